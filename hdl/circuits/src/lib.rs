@@ -1,0 +1,1 @@
+//! The CENT near-memory accelerator as rust-hdl circuits.

@@ -1,0 +1,1 @@
+//! Lowers rust-hdl circuits to a netlist, Verilog and a vectorised simulator.

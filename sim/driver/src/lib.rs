@@ -1,0 +1,1 @@
+//! Maps language models onto the nearbank device.

@@ -1,0 +1,1 @@
+//! The nearbank circuits, compiled, with their DRAM cells and host port.

@@ -1,0 +1,1 @@
+//! Testbenches and golden models for the nearbank circuits.
