@@ -1,0 +1,73 @@
+//! Models with generated weights, for runs that need no download.
+
+use anyhow::{Result, ensure};
+use half::bf16;
+use rand::{RngCore, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::{Buffer, Config, Extent, Model, Weight, tensor::Format};
+
+const MAX_WEIGHTS: u64 = 1 << 28;
+
+impl Model {
+    /// A model of up to 2^28 random weights, the same on every machine for one `config` and `seed`.
+    ///
+    /// Attention scores and logits have a standard deviation of about 2, so that an error in
+    /// either shows in the result.
+    pub fn seeded(config: Config, seed: u64) -> Result<Model> {
+        config.check()?;
+        let count = |weight: Weight| {
+            let [rows, columns] = weight.shape(&config);
+            rows as u64 * columns as u64
+        };
+        let total: u64 = Weight::stored(&config).map(count).sum();
+        ensure!(
+            total <= MAX_WEIGHTS,
+            "a seeded model of {total} weights is over the limit of {MAX_WEIGHTS}; make it smaller"
+        );
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut bytes = Vec::with_capacity(2 * total as usize);
+        let extents = Weight::stored(&config)
+            .map(|weight| {
+                let start = bytes.len();
+                let (mean, deviation) = distribution(weight, &config);
+                for _ in 0..count(weight) {
+                    let value = mean + deviation * unit_variance(&mut random);
+                    bytes.extend(bf16::from_f32(value).to_le_bytes());
+                }
+                (
+                    weight,
+                    Extent {
+                        buffer: 0,
+                        bytes: start..bytes.len(),
+                        format: Format::Bf16,
+                    },
+                )
+            })
+            .collect();
+        Ok(Model {
+            config,
+            buffers: vec![Box::new(bytes) as Buffer],
+            extents,
+        })
+    }
+}
+
+/// The mean and standard deviation of a weight's values.
+fn distribution(weight: Weight, config: &Config) -> (f32, f32) {
+    let [_, inputs] = weight.shape(config);
+    let with_gain = |gain: f32| (0.0, gain / (inputs as f32).sqrt());
+    match weight {
+        _ if weight.is_norm() => (1.0, 0.25),
+        Weight::Embedding if !config.tied => (0.0, 1.0),
+        Weight::Embedding | Weight::Head => with_gain(2.0),
+        Weight::Query(_) | Weight::Key(_) => with_gain(1.4),
+        _ => with_gain(1.0),
+    }
+}
+
+/// A uniform value of mean 0 and variance 1. It is made from the generator's raw words, which,
+/// unlike rand's distributions, stay the same from version to version.
+fn unit_variance(random: &mut ChaCha8Rng) -> f32 {
+    random.next_u32() as i32 as f32 / -(i32::MIN as f32) * 3f32.sqrt()
+}

@@ -1,0 +1,153 @@
+//! Turns the name that a user gives into a model's files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::checkpoint::{self, INDEX_FILE, SINGLE_FILE};
+use super::hub::{Hub, Repository};
+use super::{CONFIG_FILE, Config, Model, TOKENIZER_FILE, Tokenizer};
+
+const TINY_SEED: u64 = 0;
+
+/// A model that has been found, and whose tokenizer and weights are fetched only when asked for.
+#[derive(Debug)]
+pub struct Source {
+    name: String,
+    config: Config,
+    /// `None` for the built-in model.
+    files: Option<Files>,
+}
+
+#[derive(Debug)]
+enum Files {
+    Folder(PathBuf),
+    Hub(Repository),
+}
+
+impl Source {
+    /// Finds `tiny`, a local folder or a hub name (`owner/name`), in that order.
+    /// Reads or downloads only config.json.
+    pub fn find(name: &str) -> Result<Source> {
+        Self::find_with(name, Hub::from_environment)
+    }
+
+    pub(super) fn find_with(name: &str, hub: impl FnOnce() -> Result<Hub>) -> Result<Source> {
+        if name == "tiny" {
+            return Ok(Self {
+                name: name.into(),
+                config: Config::tiny(),
+                files: None,
+            });
+        }
+        let path = Path::new(name);
+        let no_folder = || {
+            anyhow!(
+                "there is no folder {name:?}; check the path, or give a hub name (owner/name) or `tiny`"
+            )
+        };
+        ensure!(
+            !path.is_file(),
+            "{name:?} is a file; give the folder that holds config.json and the weights"
+        );
+        let files = if path.is_dir() {
+            Files::Folder(path.into())
+        } else if Repository::is_name(name) {
+            let repository = hub()?.repository(name);
+            repository
+                .complete_snapshot()
+                .map_or(Files::Hub(repository), Files::Folder)
+        } else {
+            return Err(no_folder());
+        };
+        let config = match files.require(name, CONFIG_FILE) {
+            // `models/lama` has the form of a hub name, but beside a folder `models` it is a typo.
+            Err(_) if !path.is_dir() && path.parent().is_some_and(Path::is_dir) => {
+                return Err(no_folder());
+            }
+            path => Config::read(&path?)?,
+        };
+        Ok(Self {
+            name: name.into(),
+            config,
+            files: Some(files),
+        })
+    }
+
+    /// The model's sizes and constants.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Reads or downloads only tokenizer.json.
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
+        match &self.files {
+            Some(files) => Tokenizer::read(
+                &files.require(&self.name, TOKENIZER_FILE)?,
+                self.config.vocabulary,
+            ),
+            None => Tokenizer::bytes(),
+        }
+    }
+
+    /// Maps the weights, downloading them if need be, and checks them against the config.
+    pub fn load(&self) -> Result<Model> {
+        match &self.files {
+            Some(files) => checkpoint::load(&self.name, &self.config, &files.weights(&self.name)?),
+            None => Model::seeded(self.config.clone(), TINY_SEED),
+        }
+    }
+}
+
+impl Files {
+    /// The file, if it is on this machine.
+    fn local(&self, file: &str) -> Option<PathBuf> {
+        let folder = match self {
+            Self::Folder(folder) => folder,
+            Self::Hub(repository) => repository.folder(),
+        };
+        Some(folder.join(file)).filter(|path| path.is_file())
+    }
+
+    /// The file, if the model has it.
+    fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
+        match (self.local(file), self) {
+            (None, Self::Hub(repository)) => repository.download(file),
+            (path, _) => Ok(path),
+        }
+    }
+
+    fn require(&self, name: &str, file: &str) -> Result<PathBuf> {
+        self.fetch(file)?.ok_or_else(|| match (self, file) {
+            (Self::Hub(_), CONFIG_FILE) => anyhow!(
+                "{name:?} is neither a folder nor a model with a {file} on the hub (HTTP 404); check the spelling"
+            ),
+            _ => anyhow!("{name:?} has no {file}; use a complete checkpoint, as transformers saves it"),
+        })
+    }
+
+    fn weights(&self, name: &str) -> Result<Vec<PathBuf>> {
+        // With an index already here, do not ask the hub again for a single file that it lacks.
+        let single = match self.local(INDEX_FILE) {
+            Some(_) => self.local(SINGLE_FILE),
+            None => self.fetch(SINGLE_FILE)?,
+        };
+        if let Some(file) = single {
+            return Ok(vec![file]);
+        }
+        let Some(index) = self.fetch(INDEX_FILE)? else {
+            let pickles = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
+            ensure!(
+                pickles.iter().all(|file| self.local(file).is_none()),
+                "{name:?} has only PyTorch .bin weights; save them as safetensors with transformers' save_pretrained"
+            );
+            bail!(
+                "{name:?} has no {SINGLE_FILE} or {INDEX_FILE}; use a checkpoint with safetensors weights, not .bin or GGUF"
+            );
+        };
+        checkpoint::shard_names(&index)?
+            .iter()
+            .map(|shard| self.require(name, shard))
+            .collect()
+    }
+}
