@@ -1,0 +1,198 @@
+use std::fs;
+
+use approx::assert_relative_eq;
+use nearbank_driver::model::{Config, Source};
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use crate::{assert_refused, find, folder_with};
+
+fn parse(changes: Value) -> anyhow::Result<Config> {
+    Ok(find(&folder_with(changes))?.config().clone())
+}
+
+#[test]
+fn missing_keys_take_their_defaults() {
+    let config = parse(json!({})).unwrap();
+    assert_eq!(
+        (config.kv_heads, config.head_dim, config.context),
+        (2, 4, 2048)
+    );
+    assert_eq!((config.norm_epsilon, config.tied), (1e-6, false));
+    assert_relative_eq!(config.rope_frequencies()[..], [1.0, 0.01]);
+}
+
+#[test]
+fn explicit_keys_are_read() {
+    let config = parse(json!({
+        "head_dim": 6, "num_key_value_heads": 1, "max_position_embeddings": 77,
+        "rms_norm_eps": 1e-5, "tie_word_embeddings": true, "eos_token_id": [3, 4],
+    }))
+    .unwrap();
+    assert_eq!(
+        (config.hidden, config.ffn, config.layers, config.vocabulary),
+        (8, 5, 1, 12)
+    );
+    assert_eq!(
+        (
+            config.heads,
+            config.kv_heads,
+            config.head_dim,
+            config.context
+        ),
+        (2, 1, 6, 77)
+    );
+    assert_eq!((config.norm_epsilon, config.tied), (1e-5, true));
+    assert_eq!(config.end_tokens, [3, 4]);
+    assert_eq!(parse(json!({"eos_token_id": 0})).unwrap().end_tokens, [0]);
+}
+
+#[test]
+fn a_sliding_window_caps_the_context() {
+    let mut mistral = json!({"model_type": "mistral", "num_key_value_heads": 1});
+    assert_eq!(parse(mistral.clone()).unwrap().context, 4096);
+    for (window, context) in [
+        (json!(100), 100),
+        (json!(null), 131_072),
+        (json!(200_000), 131_072),
+    ] {
+        mistral["sliding_window"] = window;
+        assert_eq!(parse(mistral.clone()).unwrap().context, context);
+    }
+}
+
+#[test]
+fn old_and_new_rope_spellings_agree() {
+    let old = json!({"rope_theta": 100, "rope_scaling": {"type": "linear", "factor": 4}});
+    let new =
+        json!({"rope_parameters": {"rope_theta": 100.0, "rope_type": "linear", "factor": 4.0}});
+    for spelling in [old, new] {
+        assert_relative_eq!(
+            parse(spelling).unwrap().rope_frequencies()[..],
+            [0.25, 0.025]
+        );
+    }
+}
+
+#[test]
+fn llama3_scaling_keeps_blends_and_slows() {
+    let config = parse(json!({"head_dim": 6, "rope_theta": 1e9, "rope_scaling": {
+        "rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
+        "original_max_position_embeddings": 8192,
+    }}));
+    // The middle pair turns 1.30380 times in 8192 positions, so 0.101266 of it is kept.
+    let expected = [1.0, 2.13608e-4, 1e-6 / 8.0];
+    assert_relative_eq!(
+        config.unwrap().rope_frequencies()[..],
+        expected,
+        max_relative = 1e-5
+    );
+}
+
+#[test]
+fn unsupported_and_impossible_settings_are_refused_by_name() {
+    for (key, value) in [
+        ("model_type", json!("gpt2")),
+        ("hidden_act", json!("gelu")),
+        ("attention_bias", json!(true)),
+        ("mlp_bias", json!(true)),
+        ("quantization_config", json!({"bits": 4})),
+        ("auto_map", json!({"AutoModelForCausalLM": "custom.Model"})),
+        ("partial_rotary_factor", json!(0.5)),
+        ("rope_interleaved", json!(true)),
+        ("rope_theta", json!(0)),
+        ("hidden_size", json!(null)),
+        ("hidden_size", json!(9)),
+        ("num_attention_heads", json!(0)),
+        ("num_key_value_heads", json!(3)),
+        ("head_dim", json!(3)),
+        ("num_hidden_layers", json!(-1)),
+        ("vocab_size", json!(1u64 << 40)),
+        ("rms_norm_eps", json!("small")),
+        ("sliding_window", json!(0)),
+    ] {
+        assert_refused(parse(json!({key: value})), key);
+    }
+    for (changes, words) in [
+        (
+            json!({"architectures": ["LlamaForSequenceClassification"]}),
+            "Classification",
+        ),
+        (
+            json!({"rope_scaling": {"type": "yarn", "factor": 2}}),
+            "yarn",
+        ),
+        (json!({"rope_scaling": {"factor": 2}}), "factor"),
+        (
+            json!({"rope_scaling": {"type": "linear"}}),
+            "factor is missing",
+        ),
+        (
+            json!({"rope_parameters": {"partial_rotary_factor": 0.5}}),
+            "partial_rotary",
+        ),
+        (
+            json!({"rope_theta": 5, "rope_parameters": {"rope_theta": 6}}),
+            "both 5 and 6",
+        ),
+    ] {
+        assert_refused(parse(changes), words);
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let folder = folder_with(json!({}));
+    let clean = find(&folder).unwrap();
+    let path = folder.path().join("config.json");
+    let text = fs::read_to_string(&path)
+        .unwrap()
+        .replace(',', " ,\r\n\r\n");
+    fs::write(&path, format!("\u{feff}{text}\r\n")).unwrap();
+    assert_eq!(find(&folder).unwrap().config(), clean.config());
+}
+
+#[test]
+fn wrong_paths_are_explained() {
+    let folder = folder_with(json!({}));
+    let config = folder.path().join("config.json");
+    assert_refused(Source::find(config.to_str().unwrap()), "is a file");
+    fs::write(&config, "{\"model_type\": ").unwrap();
+    assert_refused(find(&folder), "not valid JSON");
+    fs::remove_file(&config).unwrap();
+    assert_refused(find(&folder), "has no config.json");
+    for name in [
+        "", "smol", "./smol", "../smol", "/no/such", "a/b/c", "a/..", "a/b?c", "a\nb/c",
+    ] {
+        assert_refused(Source::find(name), "there is no folder");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_value_gives_a_usable_config_or_one_line(
+        key in select(&[
+            "model_type", "hidden_size", "num_attention_heads", "num_key_value_heads", "head_dim",
+            "sliding_window", "eos_token_id", "rope_theta", "rope_scaling", "hidden_act",
+        ][..]),
+        value in prop_oneof![
+            (-1..9).prop_map(Value::from),
+            any::<u64>().prop_map(Value::from),
+            any::<f64>().prop_map(Value::from),
+            "[a\n]{0,3}".prop_map(Value::from),
+            "[a\n]{0,3}".prop_map(|key| json!({key: [1]})),
+        ],
+    ) {
+        match parse(json!({key: value})) {
+            Ok(config) => {
+                let frequencies = config.rope_frequencies();
+                prop_assert_eq!(2 * frequencies.len(), config.head_dim);
+                prop_assert!(frequencies.iter().all(|frequency| frequency.is_normal()));
+                prop_assert_eq!(config.heads % config.kv_heads, 0);
+            }
+            refused => assert_refused(refused, "config.json"),
+        }
+    }
+}
