@@ -1,1 +1,7 @@
-//! Testbenches and golden models for the nearbank circuits.
+//! A testbench for each nearbank block, the golden models that check them, and the flows that take
+//! a block to Verilog simulators and to place and route.
+
+pub mod benches;
+pub mod flow;
+mod golden;
+mod recording;

@@ -1,1 +1,23 @@
-//! The CENT near-memory accelerator as rust-hdl circuits.
+//! The CENT near-memory accelerator as synchronous rust-hdl circuits.
+//!
+//! Every block has one clock and, where it holds control state, one synchronous, active-high reset.
+//! A block's documentation is its data sheet. Latency counts clock edges: an input in cycle `n`
+//! shows at the output in cycle `n + LATENCY`.
+
+// rust-hdl's derives add public methods that cannot be documented.
+#![allow(missing_docs)]
+// `#[hdl_gen]` takes neither iterators nor compound assignment.
+#![allow(clippy::needless_range_loop, clippy::assign_op_pattern)]
+
+#[macro_use]
+mod prelude;
+
+mod catalogue;
+pub mod device;
+pub mod float;
+pub mod isa;
+pub mod pim;
+pub mod pnm;
+pub mod stream;
+
+pub use catalogue::Circuit;

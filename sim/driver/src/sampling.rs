@@ -15,11 +15,7 @@ pub struct Sampler {
 impl Sampler {
     /// Always picks the largest logit.
     pub fn greedy() -> Sampler {
-        Self {
-            candidates: 1,
-            temperature: 1.0,
-            random: ChaCha8Rng::seed_from_u64(0),
-        }
+        Self { candidates: 1, temperature: 1.0, random: ChaCha8Rng::seed_from_u64(0) }
     }
 
     /// Draws from the softmax of `logits / temperature`, over the `top_k` largest or over all.
@@ -33,19 +29,13 @@ impl Sampler {
         if temperature == 0.0 {
             return Ok(Self::greedy());
         }
-        Ok(Self {
-            candidates: top_k.unwrap_or(usize::MAX),
-            temperature,
-            random: ChaCha8Rng::seed_from_u64(seed),
-        })
+        Ok(Self { candidates: top_k.unwrap_or(usize::MAX), temperature, random: ChaCha8Rng::seed_from_u64(seed) })
     }
 
     /// The next token. Among equal logits the lowest id ranks first. A NaN is an error.
     pub fn pick(&mut self, logits: &[f32]) -> Result<u32> {
         if let Some(id) = logits.iter().position(|logit| logit.is_nan()) {
-            bail!(
-                "the logit of token {id} is NaN; check the weights, and the circuits if you changed them"
-            );
+            bail!("the logit of token {id} is NaN; check the weights, and the circuits if you changed them");
         }
         let candidates = top(logits, self.candidates);
         let Some(&(best, largest)) = candidates.first() else {
@@ -70,9 +60,7 @@ impl Sampler {
 /// The `k` largest logits with their ids, largest first. Ties go to the lowest id; NaN ranks last.
 pub fn top(logits: &[f32], k: usize) -> Vec<(u32, f32)> {
     let by_rank = |&(left_id, left): &(u32, f32), &(right_id, right): &(u32, f32)| {
-        let by_logit = right
-            .partial_cmp(&left)
-            .unwrap_or(left.is_nan().cmp(&right.is_nan()));
+        let by_logit = right.partial_cmp(&left).unwrap_or(left.is_nan().cmp(&right.is_nan()));
         by_logit.then(left_id.cmp(&right_id))
     };
     let mut ranked: Vec<_> = (0..).zip(logits.iter().copied()).collect();
@@ -114,11 +102,7 @@ mod tests {
         let drawn = with_seed(1);
         for (id, weight) in (0..).zip([1.0, 4.0, 0.0, 9.0]) {
             let count = drawn.iter().filter(|&&drawn| drawn == id).count();
-            assert_abs_diff_eq!(
-                count as f64 / drawn.len() as f64,
-                weight / 14.0,
-                epsilon = 0.015
-            );
+            assert_abs_diff_eq!(count as f64 / drawn.len() as f64, weight / 14.0, epsilon = 0.015);
         }
         assert_eq!(drawn, with_seed(1));
         assert_ne!(drawn, with_seed(2));

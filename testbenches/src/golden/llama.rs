@@ -20,10 +20,7 @@ struct KeyValue {
 impl<'a> FloatLlama<'a> {
     /// Starts an empty sequence.
     pub fn new(model: &'a Model) -> Self {
-        Self {
-            model,
-            cache: vec![Vec::new(); model.config().layers],
-        }
+        Self { model, cache: vec![Vec::new(); model.config().layers] }
     }
 
     /// Appends `token` to the sequence and gives the logits of the next one.
@@ -52,14 +49,9 @@ impl<'a> FloatLlama<'a> {
 
         let cache = &self.cache[layer];
         let mut mixed = vec![0.0; queries.len()];
-        for (head, (query, mixed)) in queries
-            .chunks(width)
-            .zip(mixed.chunks_mut(width))
-            .enumerate()
-        {
+        for (head, (query, mixed)) in queries.chunks(width).zip(mixed.chunks_mut(width)).enumerate() {
             let start = head / (config.heads / config.kv_heads) * width;
-            let score =
-                |past: &KeyValue| dot(query, &past.keys[start..][..width]) / (width as f64).sqrt();
+            let score = |past: &KeyValue| dot(query, &past.keys[start..][..width]) / (width as f64).sqrt();
             let scores: Vec<f64> = cache.iter().map(score).collect();
             for (share, past) in softmax(&scores).into_iter().zip(cache) {
                 add_scaled(mixed, share, &past.values[start..][..width]);
@@ -72,11 +64,7 @@ impl<'a> FloatLlama<'a> {
         let gates = self.project(Weight::Gate(layer), input);
         let ups = self.project(Weight::Up(layer), input);
         let silu = |gate: f64| gate / (1.0 + (-gate).exp());
-        let gated: Vec<f64> = gates
-            .into_iter()
-            .zip(ups)
-            .map(|(gate, up)| silu(gate) * up)
-            .collect();
+        let gated: Vec<f64> = gates.into_iter().zip(ups).map(|(gate, up)| silu(gate) * up).collect();
         self.project(Weight::Down(layer), &gated)
     }
 
@@ -96,35 +84,21 @@ impl<'a> FloatLlama<'a> {
     fn norm(&self, gains: Weight, input: &[f64]) -> Vec<f64> {
         let mean_square = dot(input, input) / input.len() as f64;
         let root = (mean_square + self.model.config().norm_epsilon).sqrt();
-        input
-            .iter()
-            .zip(self.row(gains, 0))
-            .map(|(value, gain)| value / root * gain)
-            .collect()
+        input.iter().zip(self.row(gains, 0)).map(|(value, gain)| value / root * gain).collect()
     }
 
     fn project(&self, matrix: Weight, input: &[f64]) -> Vec<f64> {
-        (0..self.model.tensor(matrix).rows())
-            .map(|row| dot(&self.row(matrix, row), input))
-            .collect()
+        (0..self.model.tensor(matrix).rows()).map(|row| dot(&self.row(matrix, row), input)).collect()
     }
 
     fn row(&self, weight: Weight, row: usize) -> Vec<f64> {
         let widen = |bits: u16| f64::from(f32::from_bits(u32::from(bits) << 16));
-        self.model
-            .tensor(weight)
-            .row(row)
-            .into_iter()
-            .map(widen)
-            .collect()
+        self.model.tensor(weight).row(row).into_iter().map(widen).collect()
     }
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter()
-        .zip(right)
-        .map(|(left, right)| left * right)
-        .sum()
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
 }
 
 fn add_scaled(sums: &mut [f64], scale: f64, values: &[f64]) {

@@ -24,16 +24,11 @@ struct Entry {
 
 /// The files that an index names, each a plain name inside the index's folder.
 pub(super) fn shard_names(index: &Path) -> Result<BTreeSet<String>> {
-    let map: BTreeMap<String, String> = json::required(&json::read(index)?, "weight_map")
-        .map_err(|error| anyhow!("{index:?}: {error}"))?;
-    ensure!(
-        !map.is_empty(),
-        "{index:?} lists no tensors; download it again"
-    );
+    let map: BTreeMap<String, String> =
+        json::required(&json::read(index)?, "weight_map").map_err(|error| anyhow!("{index:?}: {error}"))?;
+    ensure!(!map.is_empty(), "{index:?} lists no tensors; download it again");
     if let Some(name) = map.values().find(|name| !is_plain_name(name)) {
-        bail!(
-            "{index:?} names the shard {name:?}, which is not a plain file name; correct it or download it again"
-        );
+        bail!("{index:?} names the shard {name:?}, which is not a plain file name; correct it or download it again");
     }
     Ok(map.into_values().collect())
 }
@@ -60,29 +55,17 @@ pub(super) fn load(name: &str, config: &Config, files: &[PathBuf]) -> Result<Mod
         maps.push(map);
     }
     let extents = assign(config, entries, &maps).map_err(|error| anyhow!("{name:?}: {error}"))?;
-    let buffers = maps
-        .into_iter()
-        .map(|map| Box::new(map) as Buffer)
-        .collect();
-    Ok(Model {
-        config: config.clone(),
-        buffers,
-        extents,
-    })
+    let buffers = maps.into_iter().map(|map| Box::new(map) as Buffer).collect();
+    Ok(Model { config: config.clone(), buffers, extents })
 }
 
-#[allow(
-    unsafe_code,
-    reason = "mapping lets a checkpoint be larger than memory"
-)]
+#[allow(unsafe_code, reason = "mapping lets a checkpoint be larger than memory")]
 fn map_file(path: &Path) -> Result<Mmap> {
     // SAFETY: the map is only read, and is valid while no other program rewrites the file.
     // Downloads never do: they put a new file in place by renaming it.
     File::open(path)
         .and_then(|file| unsafe { Mmap::map(&file) })
-        .map_err(|error| {
-            anyhow!("cannot read {path:?} ({error}); check that it is a readable file")
-        })
+        .map_err(|error| anyhow!("cannot read {path:?} ({error}); check that it is a readable file"))
 }
 
 /// The file's tensors, named without the `model.` prefix.
@@ -90,34 +73,20 @@ fn read_header(path: &Path, contents: &[u8], file: usize) -> Result<Vec<(String,
     json::refuse_lfs_pointer(path, contents)?;
     let (_, header) = SafeTensors::read_metadata(contents).map_err(|error| {
         let cause = error.to_string();
-        anyhow!(
-            "{path:?} is truncated or damaged ({}); delete it and download it again",
-            cause.escape_debug()
-        )
+        anyhow!("{path:?} is truncated or damaged ({}); delete it and download it again", cause.escape_debug())
     })?;
     let data_start = contents.len() - header.data_len();
     let entries = header.tensors().into_iter().map(|(name, info)| {
         let (start, end) = info.data_offsets;
-        let entry = Entry {
-            file,
-            bytes: data_start + start..data_start + end,
-            dtype: info.dtype,
-            shape: info.shape.clone(),
-        };
-        (
-            name.strip_prefix("model.").unwrap_or(&name).to_owned(),
-            entry,
-        )
+        let entry =
+            Entry { file, bytes: data_start + start..data_start + end, dtype: info.dtype, shape: info.shape.clone() };
+        (name.strip_prefix("model.").unwrap_or(&name).to_owned(), entry)
     });
     Ok(entries.collect())
 }
 
 /// Pairs each weight with its tensor, and refuses a tensor that would go unused.
-fn assign(
-    config: &Config,
-    mut entries: BTreeMap<String, Entry>,
-    maps: &[Mmap],
-) -> Result<HashMap<Weight, Extent>> {
+fn assign(config: &Config, mut entries: BTreeMap<String, Entry>, maps: &[Mmap]) -> Result<HashMap<Weight, Extent>> {
     // A tied matrix may be saved under either name, or under both.
     if config.tied
         && let Some(head) = entries.remove(&Weight::Head.name())
@@ -140,10 +109,7 @@ fn assign(
         extents.insert(weight, extent(weight, entry, config)?);
     }
     // Older checkpoints store RoPE's frequencies, which transformers also computes afresh.
-    match entries
-        .keys()
-        .find(|name| !name.ends_with("rotary_emb.inv_freq"))
-    {
+    match entries.keys().find(|name| !name.ends_with("rotary_emb.inv_freq")) {
         Some(name) if name.ends_with(".bias") => {
             bail!("the bias tensor {name:?} is not supported; use a model without biases")
         }
@@ -160,24 +126,14 @@ fn extent(weight: Weight, entry: Entry, config: &Config) -> Result<Extent> {
         Dtype::BF16 => Format::Bf16,
         Dtype::F16 => Format::F16,
         Dtype::F32 => Format::F32,
-        other => bail!(
-            "the tensor {name} is {other}, which is not supported; use BF16, F16 or F32 weights"
-        ),
+        other => bail!("the tensor {name} is {other}, which is not supported; use BF16, F16 or F32 weights"),
     };
     let shape = weight.shape(config);
-    let expected = if weight.is_norm() {
-        &shape[1..]
-    } else {
-        &shape[..]
-    };
+    let expected = if weight.is_norm() { &shape[1..] } else { &shape[..] };
     ensure!(
         entry.shape == expected,
         "the tensor {name} has shape {:?}, but config.json implies {expected:?}; use the config.json that came with these weights",
         entry.shape
     );
-    Ok(Extent {
-        buffer: entry.file,
-        bytes: entry.bytes,
-        format,
-    })
+    Ok(Extent { buffer: entry.file, bytes: entry.bytes, format })
 }

@@ -44,16 +44,8 @@ struct Defaults {
     window: Option<usize>,
 }
 
-const LLAMA: Defaults = Defaults {
-    kv_heads: None,
-    context: 2048,
-    window: None,
-};
-const MISTRAL: Defaults = Defaults {
-    kv_heads: Some(8),
-    context: 131_072,
-    window: Some(4096),
-};
+const LLAMA: Defaults = Defaults { kv_heads: None, context: 2048, window: None };
+const MISTRAL: Defaults = Defaults { kv_heads: Some(8), context: 131_072, window: Some(4096) };
 
 impl Config {
     /// The sizes of the built-in `tiny` model.
@@ -101,10 +93,7 @@ impl Config {
         let head_dim = json::optional(file, "head_dim")?;
         let context = json::optional(file, "max_position_embeddings")?.unwrap_or(defaults.context);
         let window = size_or("sliding_window", defaults.window)?;
-        ensure!(
-            window != Some(0),
-            "sliding_window is 0; make it positive or null"
-        );
+        ensure!(window != Some(0), "sliding_window is 0; make it positive or null");
         ensure!(
             head_dim.is_some() || heads == 0 || hidden.is_multiple_of(heads),
             "hidden_size {hidden} is not a multiple of num_attention_heads {heads}; correct them or give head_dim"
@@ -133,13 +122,7 @@ impl Config {
 
     /// Refuses sizes that are zero, inconsistent or past the limits.
     pub(super) fn check(&self) -> Result<()> {
-        let Self {
-            heads,
-            kv_heads,
-            head_dim,
-            norm_epsilon,
-            ..
-        } = *self;
+        let Self { heads, kv_heads, head_dim, norm_epsilon, .. } = *self;
         for (key, size, limit) in [
             ("hidden_size", self.hidden, 1 << 16),
             ("intermediate_size", self.ffn, 1 << 18),
@@ -150,23 +133,14 @@ impl Config {
             ("vocab_size", self.vocabulary, 1 << 21),
             ("max_position_embeddings", self.context, 1 << 24),
         ] {
-            ensure!(
-                (1..=limit).contains(&size),
-                "{key} is {size}; it must be from 1 to {limit}"
-            );
+            ensure!((1..=limit).contains(&size), "{key} is {size}; it must be from 1 to {limit}");
         }
         ensure!(
             heads.is_multiple_of(kv_heads),
             "num_attention_heads {heads} is not a multiple of num_key_value_heads {kv_heads}; correct them"
         );
-        ensure!(
-            head_dim.is_multiple_of(2),
-            "head_dim is {head_dim}; RoPE needs it to be even"
-        );
-        ensure!(
-            (0.0..=1.0).contains(&norm_epsilon),
-            "rms_norm_eps is {norm_epsilon:?}; it must be from 0 to 1"
-        );
+        ensure!(head_dim.is_multiple_of(2), "head_dim is {head_dim}; RoPE needs it to be even");
+        ensure!((0.0..=1.0).contains(&norm_epsilon), "rms_norm_eps is {norm_epsilon:?}; it must be from 0 to 1");
         Ok(())
     }
 }
@@ -174,16 +148,9 @@ impl Config {
 /// Refuses the settings that would change the result and that the driver does not implement.
 fn refuse_unsupported(file: &Object) -> Result<()> {
     for name in json::optional::<Vec<String>>(file, "architectures")?.unwrap_or_default() {
-        let supported = [
-            "LlamaForCausalLM",
-            "LlamaModel",
-            "MistralForCausalLM",
-            "MistralModel",
-        ];
+        let supported = ["LlamaForCausalLM", "LlamaModel", "MistralForCausalLM", "MistralModel"];
         ensure!(
-            supported
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(&name)),
+            supported.iter().any(|known| known.eq_ignore_ascii_case(&name)),
             "the architecture {name:?} is not supported; use a LlamaForCausalLM or MistralForCausalLM model"
         );
     }

@@ -73,9 +73,6 @@ impl Model {
 
 impl fmt::Debug for Model {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Model")
-            .field("config", &self.config)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Model").field("config", &self.config).finish_non_exhaustive()
     }
 }

@@ -32,10 +32,7 @@ enum Scaling {
 
 impl Default for Rope {
     fn default() -> Self {
-        Self {
-            theta: DEFAULT_THETA,
-            scaling: Scaling::None,
-        }
+        Self { theta: DEFAULT_THETA, scaling: Scaling::None }
     }
 }
 
@@ -49,34 +46,19 @@ impl Rope {
         };
         let scaling = match json::optional::<String>(&settings, "rope_type")?.as_deref() {
             None | Some("default") => Scaling::None,
-            Some("linear") => Scaling::Linear {
-                factor: number("factor")?,
-            },
+            Some("linear") => Scaling::Linear { factor: number("factor")? },
             Some("llama3") => {
                 let (low, high) = (number("low_freq_factor")?, number("high_freq_factor")?);
-                ensure!(
-                    low < high,
-                    "low_freq_factor {low} is not below high_freq_factor {high}; correct them"
-                );
+                ensure!(low < high, "low_freq_factor {low} is not below high_freq_factor {high}; correct them");
                 let original_context = number("original_max_position_embeddings")?;
-                Scaling::Llama3 {
-                    factor: number("factor")?,
-                    low,
-                    high,
-                    original_context,
-                }
+                Scaling::Llama3 { factor: number("factor")?, low, high, original_context }
             }
-            Some(other) => bail!(
-                "RoPE scaling {other:?} is not supported; use a model with default, linear or llama3 RoPE"
-            ),
+            Some(other) => {
+                bail!("RoPE scaling {other:?} is not supported; use a model with default, linear or llama3 RoPE")
+            }
         };
-        if let Some(key) = settings
-            .keys()
-            .find(|key| !understood.contains(&key.as_str()))
-        {
-            bail!(
-                "the RoPE setting {key:?} is not supported with this rope_type; use a model without it"
-            );
+        if let Some(key) = settings.keys().find(|key| !understood.contains(&key.as_str())) {
+            bail!("the RoPE setting {key:?} is not supported with this rope_type; use a model without it");
         }
         let rotated = json::optional(&settings, "partial_rotary_factor")?.unwrap_or(1.0);
         ensure!(
@@ -84,10 +66,7 @@ impl Rope {
             "partial_rotary_factor {rotated} is not supported; use a model that rotates whole heads"
         );
         let theta = json::optional(&settings, "rope_theta")?.unwrap_or(DEFAULT_THETA);
-        Ok(Self {
-            theta: positive("rope_theta", theta)?,
-            scaling,
-        })
+        Ok(Self { theta: positive("rope_theta", theta)?, scaling })
     }
 
     pub(super) fn frequencies(&self, head_dim: usize) -> Vec<f64> {
@@ -103,12 +82,7 @@ impl Scaling {
         match *self {
             Self::None => frequency,
             Self::Linear { factor } => frequency / factor,
-            Self::Llama3 {
-                factor,
-                low,
-                high,
-                original_context,
-            } => {
+            Self::Llama3 { factor, low, high, original_context } => {
                 let turns = original_context * frequency / TAU;
                 let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);
                 frequency * (kept + (1.0 - kept) / factor)
@@ -128,25 +102,15 @@ fn gather_settings(config: &Object) -> Result<Object> {
     }
     let mut settings = Object::new();
     for (key, value) in entries.into_iter().filter(|(_, value)| !value.is_null()) {
-        let key = if key == "type" {
-            "rope_type".to_owned()
-        } else {
-            key
-        };
+        let key = if key == "type" { "rope_type".to_owned() } else { key };
         let earlier = settings.entry(&key).or_insert_with(|| value.clone());
         let same_number = value.is_number() && earlier.as_f64() == value.as_f64();
-        ensure!(
-            same_number || *earlier == value,
-            "{key:?} is given as both {earlier} and {value}; keep one of them"
-        );
+        ensure!(same_number || *earlier == value, "{key:?} is given as both {earlier} and {value}; keep one of them");
     }
     Ok(settings)
 }
 
 fn positive(key: &str, value: f64) -> Result<f64> {
-    ensure!(
-        (1e-6..=1e15).contains(&value),
-        "{key} is {value:?}; it must be from 1e-6 to 1e15"
-    );
+    ensure!((1e-6..=1e15).contains(&value), "{key} is {value:?}; it must be from 1e-6 to 1e15");
     Ok(value)
 }

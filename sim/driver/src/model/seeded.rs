@@ -35,21 +35,10 @@ impl Model {
                     let value = mean + deviation * unit_variance(&mut random);
                     bytes.extend(bf16::from_f32(value).to_le_bytes());
                 }
-                (
-                    weight,
-                    Extent {
-                        buffer: 0,
-                        bytes: start..bytes.len(),
-                        format: Format::Bf16,
-                    },
-                )
+                (weight, Extent { buffer: 0, bytes: start..bytes.len(), format: Format::Bf16 })
             })
             .collect();
-        Ok(Model {
-            config,
-            buffers: vec![Box::new(bytes) as Buffer],
-            extents,
-        })
+        Ok(Model { config, buffers: vec![Box::new(bytes) as Buffer], extents })
     }
 }
 

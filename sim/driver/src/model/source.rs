@@ -34,29 +34,17 @@ impl Source {
 
     pub(super) fn find_with(name: &str, hub: impl FnOnce() -> Result<Hub>) -> Result<Source> {
         if name == "tiny" {
-            return Ok(Self {
-                name: name.into(),
-                config: Config::tiny(),
-                files: None,
-            });
+            return Ok(Self { name: name.into(), config: Config::tiny(), files: None });
         }
         let path = Path::new(name);
-        let no_folder = || {
-            anyhow!(
-                "there is no folder {name:?}; check the path, or give a hub name (owner/name) or `tiny`"
-            )
-        };
-        ensure!(
-            !path.is_file(),
-            "{name:?} is a file; give the folder that holds config.json and the weights"
-        );
+        let no_folder =
+            || anyhow!("there is no folder {name:?}; check the path, or give a hub name (owner/name) or `tiny`");
+        ensure!(!path.is_file(), "{name:?} is a file; give the folder that holds config.json and the weights");
         let files = if path.is_dir() {
             Files::Folder(path.into())
         } else if Repository::is_name(name) {
             let repository = hub()?.repository(name);
-            repository
-                .complete_snapshot()
-                .map_or(Files::Hub(repository), Files::Folder)
+            repository.complete_snapshot().map_or(Files::Hub(repository), Files::Folder)
         } else {
             return Err(no_folder());
         };
@@ -67,11 +55,7 @@ impl Source {
             }
             path => Config::read(&path?)?,
         };
-        Ok(Self {
-            name: name.into(),
-            config,
-            files: Some(files),
-        })
+        Ok(Self { name: name.into(), config, files: Some(files) })
     }
 
     /// The model's sizes and constants.
@@ -82,10 +66,7 @@ impl Source {
     /// Reads or downloads only tokenizer.json.
     pub fn tokenizer(&self) -> Result<Tokenizer> {
         match &self.files {
-            Some(files) => Tokenizer::read(
-                &files.require(&self.name, TOKENIZER_FILE)?,
-                self.config.vocabulary,
-            ),
+            Some(files) => Tokenizer::read(&files.require(&self.name, TOKENIZER_FILE)?, self.config.vocabulary),
             None => Tokenizer::bytes(),
         }
     }
@@ -145,9 +126,6 @@ impl Files {
                 "{name:?} has no {SINGLE_FILE} or {INDEX_FILE}; use a checkpoint with safetensors weights, not .bin or GGUF"
             );
         };
-        checkpoint::shard_names(&index)?
-            .iter()
-            .map(|shard| self.require(name, shard))
-            .collect()
+        checkpoint::shard_names(&index)?.iter().map(|shard| self.require(name, shard)).collect()
     }
 }

@@ -23,12 +23,7 @@ pub struct Tensor<'a> {
 
 impl<'a> Tensor<'a> {
     pub(super) fn new(bytes: &'a [u8], format: Format, [rows, columns]: [usize; 2]) -> Self {
-        Self {
-            bytes,
-            format,
-            rows,
-            columns,
-        }
+        Self { bytes, format, rows, columns }
     }
 
     /// The number of outputs.
@@ -55,11 +50,7 @@ impl<'a> Tensor<'a> {
     }
 
     fn convert<const N: usize>(&self, row: usize, to_bf16: impl Fn([u8; N]) -> u16) -> Vec<u16> {
-        assert!(
-            row < self.rows,
-            "row {row} of a tensor with {} rows",
-            self.rows
-        );
+        assert!(row < self.rows, "row {row} of a tensor with {} rows", self.rows);
         let (values, _) = self.bytes.as_chunks::<N>();
         let values = &values[row * self.columns..][..self.columns];
         values.iter().map(|&bytes| to_bf16(bytes)).collect()
@@ -68,10 +59,6 @@ impl<'a> Tensor<'a> {
 
 impl fmt::Debug for Tensor<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "Tensor({:?} [{}, {}])",
-            self.format, self.rows, self.columns
-        )
+        write!(formatter, "Tensor({:?} [{}, {}])", self.format, self.rows, self.columns)
     }
 }

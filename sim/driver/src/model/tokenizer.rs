@@ -20,12 +20,8 @@ impl Tokenizer {
         // transformers neither truncates nor pads unless asked, whatever the file says.
         file.remove("truncation");
         file.remove("padding");
-        let inner = serde_json::from_str(&serde_json::to_string(&file)?).map_err(|error| {
-            anyhow!(
-                "{path:?} is not a usable tokenizer ({}); download it again",
-                one_line(error)
-            )
-        })?;
+        let inner = serde_json::from_str(&serde_json::to_string(&file)?)
+            .map_err(|error| anyhow!("{path:?} is not a usable tokenizer ({}); download it again", one_line(error)))?;
         Ok(Self { inner, vocabulary })
     }
 
@@ -37,20 +33,12 @@ impl Tokenizer {
             b'!'..=b'~' | 0xa1..=0xac | 0xae.. => Some((char::from(byte), byte)),
             _ => Some((stand_ins.next()?, byte)),
         };
-        let vocab: Vocab = (0..=u8::MAX)
-            .filter_map(spell)
-            .map(|(letter, byte)| (letter.into(), byte.into()))
-            .collect();
+        let vocab: Vocab = (0..=u8::MAX).filter_map(spell).map(|(letter, byte)| (letter.into(), byte.into())).collect();
         let vocabulary = vocab.len();
-        let model = BPE::builder()
-            .vocab_and_merges(vocab, Vec::new())
-            .build()
-            .map_err(failure)?;
+        let model = BPE::builder().vocab_and_merges(vocab, Vec::new()).build().map_err(failure)?;
         let byte_level = ByteLevel::new(false, false, false);
         let mut inner = tokenizers::Tokenizer::new(model);
-        inner
-            .with_pre_tokenizer(Some(byte_level))
-            .with_decoder(Some(byte_level));
+        inner.with_pre_tokenizer(Some(byte_level)).with_decoder(Some(byte_level));
         Ok(Self { inner, vocabulary })
     }
 
@@ -70,11 +58,7 @@ impl Tokenizer {
 
     /// Starts decoding the tokens that follow `prompt`.
     pub fn stream(&self, prompt: &[u32]) -> TextStream<'_> {
-        TextStream {
-            tokenizer: self,
-            ids: prompt.to_vec(),
-            shown: prompt.len(),
-        }
+        TextStream { tokenizer: self, ids: prompt.to_vec(), shown: prompt.len() }
     }
 
     fn check(&self, ids: &[u32]) -> Result<()> {
@@ -90,10 +74,7 @@ impl Tokenizer {
 
 impl fmt::Debug for Tokenizer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Tokenizer")
-            .field("vocabulary", &self.vocabulary)
-            .finish_non_exhaustive()
+        formatter.debug_struct("Tokenizer").field("vocabulary", &self.vocabulary).finish_non_exhaustive()
     }
 }
 
@@ -138,10 +119,7 @@ impl TextStream<'_> {
 }
 
 fn failure(error: tokenizers::Error) -> anyhow::Error {
-    anyhow!(
-        "the tokenizer failed ({}); download tokenizer.json again",
-        one_line(error)
-    )
+    anyhow!("the tokenizer failed ({}); download tokenizer.json again", one_line(error))
 }
 
 fn one_line(error: impl fmt::Display) -> String {

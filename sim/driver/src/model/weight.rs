@@ -35,24 +35,10 @@ impl Weight {
     /// Every weight with values of its own, so not a tied head.
     pub(crate) fn stored(config: &Config) -> impl Iterator<Item = Weight> + use<> {
         use Weight::*;
-        const PER_LAYER: [fn(usize) -> Weight; 9] = [
-            AttentionNorm,
-            Query,
-            Key,
-            Value,
-            Output,
-            FfnNorm,
-            Gate,
-            Up,
-            Down,
-        ];
+        const PER_LAYER: [fn(usize) -> Weight; 9] = [AttentionNorm, Query, Key, Value, Output, FfnNorm, Gate, Up, Down];
         let layers = (0..config.layers).flat_map(|layer| PER_LAYER.map(|weight| weight(layer)));
         let head = (!config.tied).then_some(Head);
-        [Embedding]
-            .into_iter()
-            .chain(layers)
-            .chain([FinalNorm])
-            .chain(head)
+        [Embedding].into_iter().chain(layers).chain([FinalNorm]).chain(head)
     }
 
     /// Rows and columns.
@@ -70,10 +56,7 @@ impl Weight {
     }
 
     pub(super) fn is_norm(self) -> bool {
-        matches!(
-            self,
-            Self::FinalNorm | Self::AttentionNorm(_) | Self::FfnNorm(_)
-        )
+        matches!(self, Self::FinalNorm | Self::AttentionNorm(_) | Self::FfnNorm(_))
     }
 
     /// The name that transformers gives it, without the `model.` prefix.

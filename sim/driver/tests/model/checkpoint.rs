@@ -18,47 +18,15 @@ const LAYOUT: [(Weight, &str, &[usize]); 12] = [
     (Weight::Embedding, EMBEDDING, &[12, 8]),
     (Weight::Head, HEAD, &[12, 8]),
     (Weight::FinalNorm, NORM, &[8]),
-    (
-        Weight::AttentionNorm(0),
-        "model.layers.0.input_layernorm.weight",
-        &[8],
-    ),
-    (
-        Weight::Query(0),
-        "model.layers.0.self_attn.q_proj.weight",
-        &[12, 8],
-    ),
-    (
-        Weight::Key(0),
-        "model.layers.0.self_attn.k_proj.weight",
-        &[6, 8],
-    ),
-    (
-        Weight::Value(0),
-        "model.layers.0.self_attn.v_proj.weight",
-        &[6, 8],
-    ),
-    (
-        Weight::Output(0),
-        "model.layers.0.self_attn.o_proj.weight",
-        &[8, 12],
-    ),
-    (
-        Weight::FfnNorm(0),
-        "model.layers.0.post_attention_layernorm.weight",
-        &[8],
-    ),
-    (
-        Weight::Gate(0),
-        "model.layers.0.mlp.gate_proj.weight",
-        &[5, 8],
-    ),
+    (Weight::AttentionNorm(0), "model.layers.0.input_layernorm.weight", &[8]),
+    (Weight::Query(0), "model.layers.0.self_attn.q_proj.weight", &[12, 8]),
+    (Weight::Key(0), "model.layers.0.self_attn.k_proj.weight", &[6, 8]),
+    (Weight::Value(0), "model.layers.0.self_attn.v_proj.weight", &[6, 8]),
+    (Weight::Output(0), "model.layers.0.self_attn.o_proj.weight", &[8, 12]),
+    (Weight::FfnNorm(0), "model.layers.0.post_attention_layernorm.weight", &[8]),
+    (Weight::Gate(0), "model.layers.0.mlp.gate_proj.weight", &[5, 8]),
     (Weight::Up(0), "model.layers.0.mlp.up_proj.weight", &[5, 8]),
-    (
-        Weight::Down(0),
-        "model.layers.0.mlp.down_proj.weight",
-        &[8, 5],
-    ),
+    (Weight::Down(0), "model.layers.0.mlp.down_proj.weight", &[8, 5]),
 ];
 
 /// Shapes and values by name.
@@ -67,9 +35,7 @@ type Tensors = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 /// Small whole numbers, which every format holds exactly, from another start in each tensor.
 fn tensors() -> Tensors {
     let numbered = LAYOUT.iter().enumerate().map(|(start, &(_, name, shape))| {
-        let values = (start..)
-            .take(shape.iter().product())
-            .map(|value| value as f32);
+        let values = (start..).take(shape.iter().product()).map(|value| value as f32);
         (name.to_owned(), (shape.to_vec(), values.collect()))
     });
     numbered.collect()
@@ -81,16 +47,11 @@ fn save(path: &Path, tensors: &Tensors, dtype: Dtype) {
         Dtype::F16 => f16::from_f32(value).to_le_bytes().to_vec(),
         _ => value.to_le_bytes().to_vec(),
     };
-    let bytes: Vec<Vec<u8>> = tensors
-        .values()
-        .map(|(_, values)| values.iter().flat_map(encode).collect())
-        .collect();
+    let bytes: Vec<Vec<u8>> = tensors.values().map(|(_, values)| values.iter().flat_map(encode).collect()).collect();
     let views = tensors
         .iter()
         .zip(&bytes)
-        .map(|((name, (shape, _)), bytes)| {
-            (name, TensorView::new(dtype, shape.clone(), bytes).unwrap())
-        });
+        .map(|((name, (shape, _)), bytes)| (name, TensorView::new(dtype, shape.clone(), bytes).unwrap()));
     fs::write(path, safetensors::serialize(views, None).unwrap()).unwrap();
 }
 
@@ -106,10 +67,7 @@ fn load(tensors: &Tensors, dtype: Dtype, tied: bool) -> anyhow::Result<Model> {
 
 fn values(model: &Model, weight: Weight) -> Vec<f32> {
     let tensor = model.tensor(weight);
-    (0..tensor.rows())
-        .flat_map(|row| tensor.row(row))
-        .map(|bits| bf16::from_bits(bits).to_f32())
-        .collect()
+    (0..tensor.rows()).flat_map(|row| tensor.row(row)).map(|bits| bf16::from_bits(bits).to_f32()).collect()
 }
 
 fn assert_holds_every_tensor(model: &Model) {
@@ -121,10 +79,7 @@ fn assert_holds_every_tensor(model: &Model) {
 
 #[test]
 fn every_format_loads_with_or_without_the_prefix() {
-    let bare = tensors()
-        .into_iter()
-        .map(|(name, tensor)| (name.replace("model.", ""), tensor))
-        .collect();
+    let bare = tensors().into_iter().map(|(name, tensor)| (name.replace("model.", ""), tensor)).collect();
     for dtype in [Dtype::BF16, Dtype::F16, Dtype::F32] {
         assert_holds_every_tensor(&load(&tensors(), dtype, false).unwrap());
         assert_holds_every_tensor(&load(&bare, dtype, false).unwrap());
@@ -170,11 +125,7 @@ fn shards_load_and_stay_inside_the_folder() {
     let second = first.split_off("model.layers.0.self_attn");
     save(&folder.path().join("1.safetensors"), &first, Dtype::BF16);
     save(&folder.path().join("2.safetensors"), &second, Dtype::F32);
-    save(
-        &folder.path().join("all.safetensors"),
-        &tensors(),
-        Dtype::F32,
-    );
+    save(&folder.path().join("all.safetensors"), &tensors(), Dtype::F32);
     assert_holds_every_tensor(&write_index("2.safetensors").unwrap());
     assert_refused(write_index("3.safetensors"), "has no 3.safetensors");
     assert_refused(write_index("all.safetensors"), "second copy");
@@ -187,36 +138,18 @@ fn shards_load_and_stay_inside_the_folder() {
 fn tensors_that_do_not_fit_the_config_are_refused() {
     let with = |name: &str, shape: &[usize]| {
         let mut tensors = tensors();
-        tensors.insert(
-            name.into(),
-            (shape.to_vec(), vec![0.0; shape.iter().product()]),
-        );
+        tensors.insert(name.into(), (shape.to_vec(), vec![0.0; shape.iter().product()]));
         load(&tensors, Dtype::BF16, false)
     };
-    assert_refused(
-        with(HEAD, &[8, 12]),
-        "shape [8, 12], but config.json implies [12, 8]",
-    );
-    assert_refused(
-        with("model.layers.0.self_attn.q_proj.bias", &[12]),
-        "bias tensor",
-    );
-    assert_refused(
-        with("model.layers.0.self_attn.q_norm.weight", &[6]),
-        "q_norm",
-    );
-    assert_refused(
-        with("model.layers.1.input_layernorm.weight", &[8]),
-        "layers.1",
-    );
+    assert_refused(with(HEAD, &[8, 12]), "shape [8, 12], but config.json implies [12, 8]");
+    assert_refused(with("model.layers.0.self_attn.q_proj.bias", &[12]), "bias tensor");
+    assert_refused(with("model.layers.0.self_attn.q_norm.weight", &[6]), "q_norm");
+    assert_refused(with("model.layers.1.input_layernorm.weight", &[8]), "layers.1");
     assert_holds_every_tensor(&with("model.layers.0.self_attn.rotary_emb.inv_freq", &[3]).unwrap());
     assert_refused(load(&tensors(), Dtype::I32, false), "is I32");
     let mut headless = tensors();
     headless.remove(HEAD);
-    assert_refused(
-        load(&headless, Dtype::BF16, false),
-        "lm_head.weight is missing",
-    );
+    assert_refused(load(&headless, Dtype::BF16, false), "lm_head.weight is missing");
 }
 
 #[test]
@@ -234,10 +167,6 @@ fn unusable_files_are_explained() {
         fs::write(&path, &whole[..length]).unwrap();
         assert_refused(source.load(), "truncated");
     }
-    fs::write(
-        &path,
-        "version https://git-lfs.github.com/spec/v1\nsize 5\n",
-    )
-    .unwrap();
+    fs::write(&path, "version https://git-lfs.github.com/spec/v1\nsize 5\n").unwrap();
     assert_refused(source.load(), "git lfs pull");
 }

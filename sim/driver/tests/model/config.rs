@@ -14,10 +14,7 @@ fn parse(changes: Value) -> anyhow::Result<Config> {
 #[test]
 fn missing_keys_take_their_defaults() {
     let config = parse(json!({})).unwrap();
-    assert_eq!(
-        (config.kv_heads, config.head_dim, config.context),
-        (2, 4, 2048)
-    );
+    assert_eq!((config.kv_heads, config.head_dim, config.context), (2, 4, 2048));
     assert_eq!((config.norm_epsilon, config.tied), (1e-6, false));
     assert_relative_eq!(config.rope_frequencies()[..], [1.0, 0.01]);
 }
@@ -29,19 +26,8 @@ fn explicit_keys_are_read() {
         "rms_norm_eps": 1e-5, "tie_word_embeddings": true, "eos_token_id": [3, 4],
     }))
     .unwrap();
-    assert_eq!(
-        (config.hidden, config.ffn, config.layers, config.vocabulary),
-        (8, 5, 1, 12)
-    );
-    assert_eq!(
-        (
-            config.heads,
-            config.kv_heads,
-            config.head_dim,
-            config.context
-        ),
-        (2, 1, 6, 77)
-    );
+    assert_eq!((config.hidden, config.ffn, config.layers, config.vocabulary), (8, 5, 1, 12));
+    assert_eq!((config.heads, config.kv_heads, config.head_dim, config.context), (2, 1, 6, 77));
     assert_eq!((config.norm_epsilon, config.tied), (1e-5, true));
     assert_eq!(config.end_tokens, [3, 4]);
     assert_eq!(parse(json!({"eos_token_id": 0})).unwrap().end_tokens, [0]);
@@ -51,11 +37,7 @@ fn explicit_keys_are_read() {
 fn a_sliding_window_caps_the_context() {
     let mut mistral = json!({"model_type": "mistral", "num_key_value_heads": 1});
     assert_eq!(parse(mistral.clone()).unwrap().context, 4096);
-    for (window, context) in [
-        (json!(100), 100),
-        (json!(null), 131_072),
-        (json!(200_000), 131_072),
-    ] {
+    for (window, context) in [(json!(100), 100), (json!(null), 131_072), (json!(200_000), 131_072)] {
         mistral["sliding_window"] = window;
         assert_eq!(parse(mistral.clone()).unwrap().context, context);
     }
@@ -64,13 +46,9 @@ fn a_sliding_window_caps_the_context() {
 #[test]
 fn old_and_new_rope_spellings_agree() {
     let old = json!({"rope_theta": 100, "rope_scaling": {"type": "linear", "factor": 4}});
-    let new =
-        json!({"rope_parameters": {"rope_theta": 100.0, "rope_type": "linear", "factor": 4.0}});
+    let new = json!({"rope_parameters": {"rope_theta": 100.0, "rope_type": "linear", "factor": 4.0}});
     for spelling in [old, new] {
-        assert_relative_eq!(
-            parse(spelling).unwrap().rope_frequencies()[..],
-            [0.25, 0.025]
-        );
+        assert_relative_eq!(parse(spelling).unwrap().rope_frequencies()[..], [0.25, 0.025]);
     }
 }
 
@@ -82,11 +60,7 @@ fn llama3_scaling_keeps_blends_and_slows() {
     }}));
     // The middle pair turns 1.30380 times in 8192 positions, so 0.101266 of it is kept.
     let expected = [1.0, 2.13608e-4, 1e-6 / 8.0];
-    assert_relative_eq!(
-        config.unwrap().rope_frequencies()[..],
-        expected,
-        max_relative = 1e-5
-    );
+    assert_relative_eq!(config.unwrap().rope_frequencies()[..], expected, max_relative = 1e-5);
 }
 
 #[test]
@@ -114,27 +88,12 @@ fn unsupported_and_impossible_settings_are_refused_by_name() {
         assert_refused(parse(json!({key: value})), key);
     }
     for (changes, words) in [
-        (
-            json!({"architectures": ["LlamaForSequenceClassification"]}),
-            "Classification",
-        ),
-        (
-            json!({"rope_scaling": {"type": "yarn", "factor": 2}}),
-            "yarn",
-        ),
+        (json!({"architectures": ["LlamaForSequenceClassification"]}), "Classification"),
+        (json!({"rope_scaling": {"type": "yarn", "factor": 2}}), "yarn"),
         (json!({"rope_scaling": {"factor": 2}}), "factor"),
-        (
-            json!({"rope_scaling": {"type": "linear"}}),
-            "factor is missing",
-        ),
-        (
-            json!({"rope_parameters": {"partial_rotary_factor": 0.5}}),
-            "partial_rotary",
-        ),
-        (
-            json!({"rope_theta": 5, "rope_parameters": {"rope_theta": 6}}),
-            "both 5 and 6",
-        ),
+        (json!({"rope_scaling": {"type": "linear"}}), "factor is missing"),
+        (json!({"rope_parameters": {"partial_rotary_factor": 0.5}}), "partial_rotary"),
+        (json!({"rope_theta": 5, "rope_parameters": {"rope_theta": 6}}), "both 5 and 6"),
     ] {
         assert_refused(parse(changes), words);
     }
@@ -145,9 +104,7 @@ fn a_file_saved_on_windows_reads_the_same() {
     let folder = folder_with(json!({}));
     let clean = find(&folder).unwrap();
     let path = folder.path().join("config.json");
-    let text = fs::read_to_string(&path)
-        .unwrap()
-        .replace(',', " ,\r\n\r\n");
+    let text = fs::read_to_string(&path).unwrap().replace(',', " ,\r\n\r\n");
     fs::write(&path, format!("\u{feff}{text}\r\n")).unwrap();
     assert_eq!(find(&folder).unwrap().config(), clean.config());
 }
@@ -161,9 +118,7 @@ fn wrong_paths_are_explained() {
     assert_refused(find(&folder), "not valid JSON");
     fs::remove_file(&config).unwrap();
     assert_refused(find(&folder), "has no config.json");
-    for name in [
-        "", "smol", "./smol", "../smol", "/no/such", "a/b/c", "a/..", "a/b?c", "a\nb/c",
-    ] {
+    for name in ["", "smol", "./smol", "../smol", "/no/such", "a/b/c", "a/..", "a/b?c", "a\nb/c"] {
         assert_refused(Source::find(name), "there is no folder");
     }
 }

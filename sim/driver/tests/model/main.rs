@@ -34,8 +34,5 @@ fn find(folder: &TempDir) -> anyhow::Result<Source> {
 fn assert_refused<T: Debug>(result: anyhow::Result<T>, words: &str) {
     let message = format!("{:#}", result.unwrap_err());
     assert!(message.contains(words), "{words:?} is not in: {message}");
-    assert!(
-        message.contains("; ") && !message.contains('\n'),
-        "{message}"
-    );
+    assert!(message.contains("; ") && !message.contains('\n'), "{message}");
 }

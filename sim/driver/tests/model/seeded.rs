@@ -6,14 +6,8 @@ use crate::assert_refused;
 fn tiny_always_has_the_same_weights() {
     let model = Source::find("tiny").unwrap().load().unwrap();
     assert_eq!(model.config(), &Config::tiny());
-    assert_eq!(
-        model.tensor(Weight::Embedding).row(0)[..4],
-        [0xbf99, 0xbf81, 0xbf70, 0x3fcf]
-    );
-    assert_eq!(
-        model.tensor(Weight::Head).row(255)[76..],
-        [0x3e0c, 0x3d93, 0xbe14, 0xbe2e]
-    );
+    assert_eq!(model.tensor(Weight::Embedding).row(0)[..4], [0xbf99, 0xbf81, 0xbf70, 0x3fcf]);
+    assert_eq!(model.tensor(Weight::Head).row(255)[76..], [0x3e0c, 0x3d93, 0xbe14, 0xbe2e]);
 }
 
 #[test]
@@ -24,10 +18,7 @@ fn odd_shapes_follow_the_config_and_the_seed() {
     let down = first.tensor(Weight::Down(1));
     assert_eq!((down.rows(), down.columns()), (7, 3));
     assert_ne!(down.row(6), second.tensor(Weight::Down(1)).row(6));
-    assert_eq!(
-        first.tensor(Weight::Head).row(9),
-        first.tensor(Weight::Embedding).row(9)
-    );
+    assert_eq!(first.tensor(Weight::Head).row(9), first.tensor(Weight::Embedding).row(9));
 }
 
 #[test]

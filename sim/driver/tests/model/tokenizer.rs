@@ -39,14 +39,8 @@ fn encoding_adds_special_tokens_and_does_not_truncate() {
 fn a_stream_keeps_leading_spaces_and_whole_characters() {
     let tokenizer = read(SENTENCE_PIECE, 12).unwrap();
     let streamed = pieces(&tokenizer, &[0, 5], &[5, 0, 5, 1, 2, 1, 2, 3, 5, 1]);
-    assert_eq!(
-        streamed,
-        [" a", "", " a", "", "é", "", "é", " ", " a", "", "\u{fffd}"]
-    );
-    assert_eq!(
-        pieces(&tokenizer, &[5, 1, 2], &[2, 5]).concat(),
-        "\u{fffd} a"
-    );
+    assert_eq!(streamed, [" a", "", " a", "", "é", "", "é", " ", " a", "", "\u{fffd}"]);
+    assert_eq!(pieces(&tokenizer, &[5, 1, 2], &[2, 5]).concat(), "\u{fffd} a");
 }
 
 #[test]
@@ -59,10 +53,7 @@ fn ids_outside_the_vocabulary_are_refused() {
 
 #[test]
 fn a_damaged_or_missing_file_is_explained() {
-    assert_refused(
-        find(&folder_with(json!({}))).unwrap().tokenizer(),
-        "has no tokenizer.json",
-    );
+    assert_refused(find(&folder_with(json!({}))).unwrap().tokenizer(), "has no tokenizer.json");
     assert_refused(read("{}", 12), "not a usable tokenizer");
     for (end, _) in SENTENCE_PIECE.trim_end().char_indices().step_by(11) {
         assert_refused(read(&SENTENCE_PIECE[..end], 12), "not valid JSON");

@@ -22,11 +22,8 @@ pub(super) fn save(response: Response, folder: &Path, file: &str) -> Result<Path
     let length = response.header("Content-Length").and_then(|length| length.parse().ok()).ok_or_else(|| {
         anyhow!("the hub gave no length to check {file} against; check HF_ENDPOINT, or give a local folder")
     })?;
-    let unwritable = |error| {
-        anyhow!(
-            "cannot write to {folder:?} ({error}); free some space, or set HF_HUB_CACHE to another folder"
-        )
-    };
+    let unwritable =
+        |error| anyhow!("cannot write to {folder:?} ({error}); free some space, or set HF_HUB_CACHE to another folder");
     fs::create_dir_all(folder).map_err(unwritable)?;
     let lock = File::create(folder.join(LOCK_FILE)).map_err(unwritable)?;
     lock.lock().map_err(unwritable)?;

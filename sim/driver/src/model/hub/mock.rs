@@ -31,18 +31,11 @@ impl MockHub {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = Arc::<Mutex<State>>::default();
         let address = listener.local_addr().ok();
-        let hub = Self {
-            home: TempDir::new().unwrap(),
-            address,
-            state: state.clone(),
-        };
+        let hub = Self { home: TempDir::new().unwrap(), address, state: state.clone() };
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head = lines
-                    .take_while(|line| !line.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("\n");
+                let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
                 let mut state = state.lock().unwrap();
                 let reply = state.replies.get(file_of(&head)).cloned();
                 state.requests.push(head);
@@ -61,28 +54,16 @@ impl MockHub {
     /// Answers requests for `file` with a status and headers, then a body.
     pub(super) fn reply(&self, file: &str, head: &str, body: &[u8]) {
         let head = format!("HTTP/1.1 {head}\r\nConnection: close\r\n\r\n");
-        self.state
-            .lock()
-            .unwrap()
-            .replies
-            .insert(file.into(), [head.as_bytes(), body].concat());
+        self.state.lock().unwrap().replies.insert(file.into(), [head.as_bytes(), body].concat());
     }
 
     pub(super) fn serve(&self, file: &str, body: impl AsRef<[u8]>) {
         let body = body.as_ref();
-        self.reply(
-            file,
-            &format!("200 OK\r\nContent-Length: {}", body.len()),
-            body,
-        );
+        self.reply(file, &format!("200 OK\r\nContent-Length: {}", body.len()), body);
     }
 
     pub(super) fn stall(&self, file: &str) {
-        self.state
-            .lock()
-            .unwrap()
-            .replies
-            .insert(file.into(), Vec::new());
+        self.state.lock().unwrap().replies.insert(file.into(), Vec::new());
     }
 
     /// The heads of the requests since the last call.
@@ -92,10 +73,7 @@ impl MockHub {
 
     /// The files asked for since the last call.
     pub(super) fn take_files(&self) -> Vec<String> {
-        self.take_requests()
-            .iter()
-            .map(|head| file_of(head).into())
-            .collect()
+        self.take_requests().iter().map(|head| file_of(head).into()).collect()
     }
 
     pub(super) fn settings(&self, variables: &[(&str, &str)]) -> Result<Hub> {
@@ -103,14 +81,8 @@ impl MockHub {
         variables.insert("HF_ENDPOINT", "http://hub.test/");
         let address = self.address;
         let resolve = move |_: &str| Ok(vec![address.ok_or(io::ErrorKind::NetworkUnreachable)?]);
-        let client = AgentBuilder::new()
-            .try_proxy_from_env(false)
-            .resolver(resolve);
-        Hub::new(
-            |name| variables.get(name).map(Into::into),
-            Some(self.home.path().into()),
-            client,
-        )
+        let client = AgentBuilder::new().try_proxy_from_env(false).resolver(resolve);
+        Hub::new(|name| variables.get(name).map(Into::into), Some(self.home.path().into()), client)
     }
 
     pub(super) fn find(&self, name: &str, variables: &[(&str, &str)]) -> Result<Source> {

@@ -34,18 +34,10 @@ pub(super) struct Hub {
 
 impl Hub {
     pub(super) fn from_environment() -> Result<Self> {
-        Self::new(
-            |name| env::var_os(name),
-            env::home_dir(),
-            AgentBuilder::new(),
-        )
+        Self::new(|name| env::var_os(name), env::home_dir(), AgentBuilder::new())
     }
 
-    fn new(
-        variable: impl Fn(&str) -> Option<OsString>,
-        home: Option<PathBuf>,
-        client: AgentBuilder,
-    ) -> Result<Self> {
+    fn new(variable: impl Fn(&str) -> Option<OsString>, home: Option<PathBuf>, client: AgentBuilder) -> Result<Self> {
         let text = |name| {
             let value = variable(name)?.to_string_lossy().trim().to_owned();
             (!value.is_empty()).then_some(value)
@@ -66,15 +58,11 @@ impl Hub {
         let token = text("HF_TOKEN");
         // Checked here because the client's own error would print the token.
         ensure!(
-            token
-                .iter()
-                .flat_map(|token| token.bytes())
-                .all(|byte| byte.is_ascii_graphic()),
+            token.iter().flat_map(|token| token.bytes()).all(|byte| byte.is_ascii_graphic()),
             "HF_TOKEN holds spaces or other characters that no token has; set it again"
         );
-        let offline = text("HF_HUB_OFFLINE").is_some_and(|value| {
-            ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str())
-        });
+        let offline = text("HF_HUB_OFFLINE")
+            .is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()));
         let silence = match text("HF_HUB_DOWNLOAD_TIMEOUT") {
             None => DEFAULT_SILENCE_SECONDS,
             Some(value) => value.parse().ok().filter(|&seconds| seconds > 0).ok_or_else(|| {
@@ -88,23 +76,13 @@ impl Hub {
             .timeout_read(Duration::from_secs(silence))
             .timeout_write(Duration::from_secs(silence))
             .build();
-        Ok(Self {
-            cache,
-            endpoint: endpoint.trim_end_matches('/').into(),
-            token,
-            offline,
-            agent,
-        })
+        Ok(Self { cache, endpoint: endpoint.trim_end_matches('/').into(), token, offline, agent })
     }
 
     /// The model `name`, which has passed [`Repository::is_name`].
     pub(super) fn repository(self, name: &str) -> Repository {
         let folder = self.cache.join("nearbank").join(name);
-        Repository {
-            hub: self,
-            name: name.into(),
-            folder,
-        }
+        Repository { hub: self, name: name.into(), folder }
     }
 }
 
@@ -118,8 +96,7 @@ pub(super) struct Repository {
 impl Repository {
     /// Whether `name` has the form `owner/name`.
     pub(super) fn is_name(name: &str) -> bool {
-        name.split_once('/')
-            .is_some_and(|(owner, model)| is_plain_name(owner) && is_plain_name(model))
+        name.split_once('/').is_some_and(|(owner, model)| is_plain_name(owner) && is_plain_name(model))
     }
 
     /// Where downloads go.
@@ -129,10 +106,7 @@ impl Repository {
 
     /// The Python client's copy of the main branch, if it has every file that a run needs.
     pub(super) fn complete_snapshot(&self) -> Option<PathBuf> {
-        let root = self
-            .hub
-            .cache
-            .join(format!("models--{}", self.name.replace('/', "--")));
+        let root = self.hub.cache.join(format!("models--{}", self.name.replace('/', "--")));
         let reference = fs::read_to_string(root.join("refs/main")).ok()?;
         let commit = Some(reference.trim()).filter(|commit| is_plain_name(commit))?;
         let snapshot = root.join("snapshots").join(commit);
@@ -165,9 +139,7 @@ impl Repository {
         let response = match request.call() {
             Ok(response) | Err(ureq::Error::Status(_, response)) => response,
             Err(ureq::Error::Transport(error)) => {
-                let cause = error
-                    .source()
-                    .map_or(error.kind().to_string(), ToString::to_string);
+                let cause = error.source().map_or(error.kind().to_string(), ToString::to_string);
                 bail!(
                     "{name:?} is not a folder, and the hub cannot be reached for its {file} ({cause}); check the network and HF_ENDPOINT, or {WITHOUT_HUB}"
                 )
@@ -185,9 +157,7 @@ impl Repository {
             403 => bail!(
                 "the hub denies access to {name:?} (HTTP 403); accept the model's terms on its page, with the account that HF_TOKEN belongs to"
             ),
-            status => bail!(
-                "the hub answered HTTP {status} for {file} of {name:?}; try again later, or {WITHOUT_HUB}"
-            ),
+            status => bail!("the hub answered HTTP {status} for {file} of {name:?}; try again later, or {WITHOUT_HUB}"),
         }
     }
 }

@@ -23,39 +23,25 @@ fn cache(hub: &MockHub) -> PathBuf {
 
 fn downloads(hub: &MockHub) -> Vec<String> {
     let entries = fs::read_dir(cache(hub).join("nearbank").join(NAME)).unwrap();
-    let mut names: Vec<_> = entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
 
 /// A safetensors file with the weights that `keep` selects, every value 0x3f3f.
 fn weights(config: &Config, keep: impl Fn(Weight) -> bool) -> Vec<u8> {
-    let views = Weight::stored(config)
-        .filter(|&weight| keep(weight))
-        .map(|weight| {
-            let shape = if weight.is_norm() {
-                vec![2]
-            } else {
-                vec![2, 2]
-            };
-            let bytes = &[0x3f; 8][..4 * shape.len()];
-            (
-                weight.name(),
-                TensorView::new(Dtype::BF16, shape, bytes).unwrap(),
-            )
-        });
+    let views = Weight::stored(config).filter(|&weight| keep(weight)).map(|weight| {
+        let shape = if weight.is_norm() { vec![2] } else { vec![2, 2] };
+        let bytes = &[0x3f; 8][..4 * shape.len()];
+        (weight.name(), TensorView::new(Dtype::BF16, shape, bytes).unwrap())
+    });
     safetensors::serialize(views, None).unwrap()
 }
 
 #[track_caller]
 fn assert_refused<T: Debug>(result: anyhow::Result<T>, words: &str) {
     let message = format!("{:#}", result.unwrap_err());
-    assert!(
-        message.contains(words) && !message.contains('\n'),
-        "{message}"
-    );
+    assert!(message.contains(words) && !message.contains('\n'), "{message}");
 }
 
 #[test]
@@ -69,20 +55,11 @@ fn each_file_is_downloaded_once_and_only_when_needed() {
     assert_refused(source.load(), "not .bin");
     hub.take_files();
 
-    hub.serve(
-        INDEX_FILE,
-        r#"{"weight_map": {"x": "norms", "y": "matrices"}}"#,
-    );
+    hub.serve(INDEX_FILE, r#"{"weight_map": {"x": "norms", "y": "matrices"}}"#);
     hub.serve("norms", weights(source.config(), Weight::is_norm));
-    hub.serve(
-        "matrices",
-        weights(source.config(), |weight| !weight.is_norm()),
-    );
+    hub.serve("matrices", weights(source.config(), |weight| !weight.is_norm()));
     source.load().unwrap();
-    assert_eq!(
-        hub.take_files(),
-        [SINGLE_FILE, INDEX_FILE, "matrices", "norms"]
-    );
+    assert_eq!(hub.take_files(), [SINGLE_FILE, INDEX_FILE, "matrices", "norms"]);
 
     for variables in [OFFLINE, &[]] {
         let model = hub.find(NAME, variables).unwrap().load().unwrap();
@@ -96,11 +73,7 @@ fn an_interrupted_download_leaves_nothing_behind() {
     let hub = hub_with_config();
     let source = hub.find(NAME, &[]).unwrap();
     let whole = weights(source.config(), |_| true);
-    hub.reply(
-        SINGLE_FILE,
-        &format!("200 OK\r\nContent-Length: {}", whole.len()),
-        &whole[..100],
-    );
+    hub.reply(SINGLE_FILE, &format!("200 OK\r\nContent-Length: {}", whole.len()), &whole[..100]);
     assert_refused(source.load(), "broke off after 100 of");
     assert_eq!(downloads(&hub), [".lock", CONFIG_FILE]);
 
@@ -115,24 +88,13 @@ fn an_interrupted_download_leaves_nothing_behind() {
 fn the_token_follows_a_redirect_only_on_the_same_host() {
     let hub = MockHub::start();
     hub.reply(CONFIG_FILE, "307 Moved\r\nLocation: /renamed", b"");
-    hub.reply(
-        "/renamed",
-        "302 Moved\r\nLocation: http://storage.test/blob",
-        b"",
-    );
+    hub.reply("/renamed", "302 Moved\r\nLocation: http://storage.test/blob", b"");
     hub.serve("/blob", CONFIG);
     let source = hub.find(NAME, &[("HF_TOKEN", "secret\n")]).unwrap();
-    let sent: Vec<_> = hub
-        .take_requests()
-        .iter()
-        .map(|head| head.contains("secret"))
-        .collect();
+    let sent: Vec<_> = hub.take_requests().iter().map(|head| head.contains("secret")).collect();
     assert_eq!(sent, [true, true, false]);
     assert!(!format!("{source:?}").contains("secret"));
-    assert_refused(
-        hub.find(NAME, &[("HF_TOKEN", "sec\nret")]),
-        "HF_TOKEN holds",
-    );
+    assert_refused(hub.find(NAME, &[("HF_TOKEN", "sec\nret")]), "HF_TOKEN holds");
 }
 
 #[test]
@@ -145,19 +107,12 @@ fn a_python_snapshot_is_used_once_it_is_complete() {
     fs::write(root.join("refs/main"), "abc123").unwrap();
     fs::write(snapshot.join(CONFIG_FILE), CONFIG).unwrap();
     fs::write(snapshot.join(TOKENIZER_FILE), TOKENIZER).unwrap();
-    fs::write(
-        snapshot.join(INDEX_FILE),
-        r#"{"weight_map": {"x": "shard"}}"#,
-    )
-    .unwrap();
+    fs::write(snapshot.join(INDEX_FILE), r#"{"weight_map": {"x": "shard"}}"#).unwrap();
     assert_refused(hub.find(NAME, OFFLINE), "HF_HUB_OFFLINE is set");
 
     let config = Config::read(&snapshot.join(CONFIG_FILE)).unwrap();
     fs::write(snapshot.join("shard"), weights(&config, |_| true)).unwrap();
-    assert_eq!(
-        hub.find(NAME, &[]).unwrap().load().unwrap().config(),
-        &config
-    );
+    assert_eq!(hub.find(NAME, &[]).unwrap().load().unwrap().config(), &config);
     assert!(hub.take_files().is_empty());
 }
 
@@ -170,19 +125,13 @@ fn each_failure_has_its_own_line_and_caches_nothing() {
         ("404 No", "(HTTP 404); check the spelling"),
         ("503 No", "HTTP 503"),
         ("200 OK", "no length"),
-        (
-            "200 OK\r\nContent-Length: 0\r\nContent-Type: text/html",
-            "a web page",
-        ),
+        ("200 OK\r\nContent-Length: 0\r\nContent-Type: text/html", "a web page"),
     ] {
         hub.reply(CONFIG_FILE, head, b"");
         assert_refused(hub.find(NAME, &[]), words);
     }
     hub.stall(CONFIG_FILE);
-    assert_refused(
-        hub.find(NAME, &[("HF_HUB_DOWNLOAD_TIMEOUT", "1")]),
-        "cannot be reached",
-    );
+    assert_refused(hub.find(NAME, &[("HF_HUB_DOWNLOAD_TIMEOUT", "1")]), "cannot be reached");
     hub.address = None;
     assert_refused(hub.find(NAME, &[]), "a local folder or `--model tiny`");
     assert_refused(hub.find("src/mistyped", &[]), "there is no folder");
@@ -192,11 +141,7 @@ fn each_failure_has_its_own_line_and_caches_nothing() {
 #[test]
 fn the_cache_follows_the_most_specific_variable() {
     let hub = MockHub::start();
-    let variables = [
-        ("HF_HUB_CACHE", "~/a"),
-        ("HF_HOME", "~/b"),
-        ("XDG_CACHE_HOME", "~/c"),
-    ];
+    let variables = [("HF_HUB_CACHE", "~/a"), ("HF_HOME", "~/b"), ("XDG_CACHE_HOME", "~/c")];
     let folders = ["a", "b/hub", "c/huggingface/hub", ".cache/huggingface/hub"];
     for (unset, folder) in folders.into_iter().enumerate() {
         let settings = hub.settings(&variables[unset..]).unwrap();

@@ -1,0 +1,65 @@
+//! The blocks that users simulate, export and time by name.
+
+use nearbank_netlist::{Design, Error, lower};
+
+use crate::device::{Device, DeviceSize};
+use crate::pim::{Channel, ChannelControl, Pu};
+use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
+
+/// A top-level block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Circuit {
+    /// [`Pu`].
+    Pu,
+    /// [`ChannelControl`].
+    ChannelControl,
+    /// [`Channel`].
+    Channel,
+    /// [`Accumulator`].
+    Accumulator,
+    /// [`Reducer`].
+    Reducer,
+    /// [`Exponent`].
+    Exponent,
+    /// [`SharedBuffer`].
+    SharedBuffer,
+    /// [`Device`].
+    Device(DeviceSize),
+}
+
+impl Circuit {
+    /// Every block, the device at the given size.
+    pub fn all(size: DeviceSize) -> Vec<Circuit> {
+        use Circuit::*;
+        vec![Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Device(size)]
+    }
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Circuit::Pu => "pu",
+            Circuit::ChannelControl => "channel-control",
+            Circuit::Channel => "channel",
+            Circuit::Accumulator => "accumulator",
+            Circuit::Reducer => "reducer",
+            Circuit::Exponent => "exponent",
+            Circuit::SharedBuffer => "shared-buffer",
+            Circuit::Device(_) => "device",
+        }
+    }
+
+    /// Its netlist.
+    pub fn design(self) -> Result<Design, Error> {
+        match self {
+            Circuit::Pu => lower(&Pu::default()),
+            Circuit::ChannelControl => lower(&ChannelControl::default()),
+            Circuit::Channel => lower(&Channel::default()),
+            Circuit::Accumulator => lower(&Accumulator::default()),
+            Circuit::Reducer => lower(&Reducer::default()),
+            Circuit::Exponent => lower(&Exponent::default()),
+            Circuit::SharedBuffer => lower(&SharedBuffer::default()),
+            Circuit::Device(size) => lower(&Device::new(size)),
+        }
+    }
+}

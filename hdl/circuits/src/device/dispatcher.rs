@@ -1,0 +1,104 @@
+//! The instruction buffer and the decoder behind it.
+
+use super::decode::{Decode, Decoded};
+use super::scoreboard::{Cleared, Scoreboard, Ticket};
+use super::sequencer::{Claim, Delivery, Purpose, Sequencer};
+use crate::isa::{BUFFER_ADDRESS_BITS, Instruction};
+use crate::pnm::{BufferAccess, PORTS, PnmOrder, SharedBuffer};
+use crate::prelude::*;
+
+/// Buffers, decodes, checks and sequences instructions.
+///
+/// Nothing after it can stall, so it steps only while every queue that it feeds has room. `delivery`,
+/// `pnm_order` and `to_host` are timed to meet the words that `read` asks for.
+#[derive(LogicBlock, Default)]
+pub(super) struct Dispatcher {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub slice_count: Signal<In, Bits<6>>,
+    pub instructions: Sink<Instruction>,
+    pub channel_room: [Signal<In, bool>; PORTS],
+    pub host_room: Signal<In, bool>,
+    pub claim_room: Signal<In, bool>,
+    pub retired: Signal<In, Ticket>,
+    pub started: Signal<Out, bool>,
+    pub read: Signal<Out, BufferAccess>,
+    pub claim: Signal<Out, Claim>,
+    pub delivery: Signal<Out, Delivery>,
+    pub pnm_order: Signal<Out, PnmOrder>,
+    pub to_host: Signal<Out, bool>,
+    buffer: Queue<Instruction, BUFFER_ADDRESS_BITS, { (1 << BUFFER_ADDRESS_BITS) - 4 }>,
+    decode: Decode,
+    decoded: Queue<Decoded, 4, 6>,
+    to_check: Skid<Decoded>,
+    scoreboard: Scoreboard,
+    to_sequence: Skid<Cleared>,
+    sequencer: Sequencer,
+    purpose: ControlDelay<Purpose, { SharedBuffer::READ_LATENCY }>,
+    rooms: DFF<Bits<PORTS>>,
+    all_have_room: DFF<bool>,
+    gathered: Signal<Local, Bits<PORTS>>,
+}
+
+impl Logic for Dispatcher {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(
+            self,
+            clock,
+            buffer,
+            decode,
+            decoded,
+            to_check,
+            scoreboard,
+            to_sequence,
+            sequencer,
+            purpose,
+            rooms,
+            all_have_room
+        );
+        self.buffer.reset.next = self.reset.val();
+        self.decode.reset.next = self.reset.val();
+        self.decoded.reset.next = self.reset.val();
+        self.to_check.reset.next = self.reset.val();
+        self.scoreboard.reset.next = self.reset.val();
+        self.to_sequence.reset.next = self.reset.val();
+        self.sequencer.reset.next = self.reset.val();
+        self.purpose.reset.next = self.reset.val();
+
+        self.instructions.ready.next = self.buffer.room.val();
+        self.buffer.push.next = self.instructions.valid.val() && self.buffer.room.val();
+        self.buffer.data.next = self.instructions.data.val();
+        self.buffer.head.ready.next = self.decoded.room.val();
+
+        self.decode.slice_count.next = self.slice_count.val();
+        self.decode.valid.next = self.buffer.head.valid.val() && self.decoded.room.val();
+        self.decode.instruction.next = self.buffer.head.data.val();
+        self.decoded.push.next = self.decode.decoded_valid.val();
+        self.decoded.data.next = self.decode.decoded.val();
+
+        Source::<Decoded>::join(&mut self.decoded.head, &mut self.to_check.inlet);
+        Source::<Decoded>::join(&mut self.to_check.outlet, &mut self.scoreboard.inlet);
+        Source::<Cleared>::join(&mut self.scoreboard.outlet, &mut self.to_sequence.inlet);
+        Source::<Cleared>::join(&mut self.to_sequence.outlet, &mut self.sequencer.inlet);
+        self.scoreboard.retired.next = self.retired.val();
+
+        self.gathered.next = 0.into();
+        for k in 0..PORTS {
+            self.gathered.next = self.gathered.val().replace_bit(k, self.channel_room[k].val());
+        }
+        self.rooms.d.next = self.gathered.val();
+        self.all_have_room.d.next = self.rooms.q.val().all() && self.host_room.val() && self.claim_room.val();
+        self.sequencer.proceed.next = self.all_have_room.q.val();
+
+        self.started.next = self.sequencer.started.val();
+        self.read.next = self.sequencer.read.val();
+        self.claim.next = self.sequencer.claim.val();
+        self.purpose.d.next = self.sequencer.purpose.val();
+        self.delivery.next = self.purpose.q.val().delivery;
+        self.pnm_order.next = self.purpose.q.val().pnm;
+        self.to_host.next = self.purpose.q.val().to_host;
+    }
+}

@@ -1,0 +1,135 @@
+//! Holds an instruction back until the Shared Buffer writes that it depends on have landed.
+//!
+//! Reads happen in order and before any later write, so only posted writes need tracking.
+
+use super::decode::{Decoded, Producer, Span};
+use crate::prelude::*;
+
+/// Instructions whose writes can be outstanding at once.
+const ENTRIES: usize = 16;
+
+record! {
+    /// Names an entry of the scoreboard.
+    pub(super) struct Ticket {
+        valid: bool,
+        entry: Bits<4>,
+    }
+}
+
+record! {
+    pub(super) struct Cleared {
+        decoded: Decoded,
+        /// The entry to retire with the instruction's last write.
+        entry: Bits<4>,
+    }
+}
+
+/// One posted write, and whether the instruction on offer must wait for it.
+#[derive(LogicBlock, Default)]
+struct Entry {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub offered: Signal<In, Decoded>,
+    pub claim: Signal<In, bool>,
+    pub retire: Signal<In, bool>,
+    pub busy: Signal<Out, bool>,
+    pub conflicts: Signal<Out, bool>,
+    occupied: DFF<bool>,
+    span: DFF<Span>,
+    producer: DFF<Producer>,
+    on_slices: DFF<bool>,
+    read_after_write: Signal<Local, bool>,
+    same_target: Signal<Local, bool>,
+}
+
+impl Logic for Entry {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clock, occupied, span, producer, on_slices);
+        if !self.occupied.q.val() {
+            self.span.d.next = self.offered.val().target;
+            self.producer.d.next = self.offered.val().role.producer;
+            self.on_slices.d.next = self.offered.val().role.on_slices;
+        }
+        self.occupied.d.next = (self.claim.val() || (self.occupied.q.val() && !self.retire.val())) && !self.reset.val();
+        self.busy.next = self.occupied.q.val();
+
+        self.read_after_write.next = self.offered.val().role.reads
+            && self.offered.val().source.first <= self.span.q.val().last
+            && self.span.q.val().first <= self.offered.val().source.last;
+        self.same_target.next = self.offered.val().role.producer != Producer::Nobody
+            && self.offered.val().target.first <= self.span.q.val().last
+            && self.span.q.val().first <= self.offered.val().target.last;
+        // Writes from the channels and the host land in order. The PNM's can overtake them, `ACC` reads
+        // its target, and two kinds of PNM unit differ in latency, so their results could collide.
+        self.conflicts.next = self.read_after_write.val()
+            || (self.same_target.val() && (self.offered.val().role.on_slices || self.on_slices.q.val()))
+            || (self.offered.val().role.on_slices
+                && self.on_slices.q.val()
+                && self.offered.val().role.producer != self.producer.q.val());
+    }
+}
+
+/// Latency 1 with no conflict; one instruction a cycle.
+#[derive(LogicBlock, Default)]
+pub(super) struct Scoreboard {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub inlet: Sink<Decoded>,
+    pub outlet: Source<Cleared>,
+    pub retired: Signal<In, Ticket>,
+    entries: Replicas<Entry, ENTRIES>,
+    next_entry: DFF<Bits<4>>,
+    held: DFF<Cleared>,
+    holding: DFF<bool>,
+    /// The entries that the held instruction still waits for.
+    awaited: DFF<Bits<ENTRIES>>,
+    busy: Signal<Local, Bits<ENTRIES>>,
+    conflicts: Signal<Local, Bits<ENTRIES>>,
+    vacant: Signal<Local, bool>,
+    claims: Signal<Local, bool>,
+}
+
+impl Logic for Scoreboard {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clock, next_entry, held, holding, awaited);
+        self.busy.next = 0.into();
+        self.conflicts.next = 0.into();
+        for i in 0..ENTRIES {
+            self.busy.next = self.busy.val().replace_bit(i, self.entries[i].busy.val());
+            self.conflicts.next = self.conflicts.val().replace_bit(i, self.entries[i].conflicts.val());
+        }
+
+        self.outlet.valid.next = self.holding.q.val() && !self.awaited.q.val().any();
+        self.outlet.data.next = self.held.q.val();
+        self.vacant.next = !self.holding.q.val() || (self.outlet.valid.val() && self.outlet.ready.val());
+        self.inlet.ready.next = self.vacant.val() && !self.busy.val().get_bit(self.next_entry.q.val().index());
+        self.awaited.d.next = self.awaited.q.val() & self.busy.val();
+        if self.vacant.val() {
+            self.holding.d.next = self.inlet.valid.val() && self.inlet.ready.val();
+            self.held.d.next.decoded = self.inlet.data.val();
+            self.held.d.next.entry = self.next_entry.q.val();
+            self.awaited.d.next = self.conflicts.val() & self.busy.val();
+        }
+
+        self.claims.next =
+            self.inlet.valid.val() && self.inlet.ready.val() && self.inlet.data.val().role.producer != Producer::Nobody;
+        self.next_entry.d.next = self.next_entry.q.val() + self.claims.val();
+        for i in 0..ENTRIES {
+            self.entries[i].clock.next = self.clock.val();
+            self.entries[i].reset.next = self.reset.val();
+            self.entries[i].offered.next = self.inlet.data.val();
+            self.entries[i].claim.next = self.claims.val() && self.next_entry.q.val() == i.to_bits::<4>();
+            self.entries[i].retire.next = self.retired.val().valid && self.retired.val().entry == i.to_bits::<4>();
+        }
+        if self.reset.val() {
+            self.holding.d.next = false;
+            self.next_entry.d.next = 0.into();
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Splits an instruction into steps, one a cycle, each with at most one read of the Shared Buffer.
+
+use super::decode::{Decoded, Producer};
+use super::scoreboard::{Cleared, Ticket};
+use crate::pim::MicroOp;
+use crate::pnm::{BufferAccess, PnmOrder};
+use crate::prelude::*;
+
+record! {
+    /// A micro-operation for some channels.
+    pub(super) struct Delivery {
+        channels: Bits<32>,
+        op: MicroOp,
+    }
+}
+
+record! {
+    /// What becomes of the words that a step reads.
+    pub(super) struct Purpose {
+        delivery: Delivery,
+        pnm: PnmOrder,
+        to_host: bool,
+    }
+}
+
+record! {
+    /// A write that a step will cause, and where its words belong.
+    pub(super) struct Claim {
+        ports: Bits<32>,
+        producer: Producer,
+        base: Bits<11>,
+        /// Valid on an instruction's last write.
+        retires: Ticket,
+    }
+}
+
+/// Latency 2. It steps only while `proceed` is high. `ACC` takes two steps for each group of words.
+#[derive(LogicBlock, SmartDefault)]
+pub(super) struct Sequencer {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub inlet: Sink<Cleared>,
+    pub proceed: Signal<In, bool>,
+    pub started: Signal<Out, bool>,
+    pub read: Signal<Out, BufferAccess>,
+    pub purpose: Signal<Out, Purpose>,
+    pub claim: Signal<Out, Claim>,
+    /// What is left of the instruction in hand. Its spans' `first` fields are port 0's words.
+    current: DFF<Cleared>,
+    active: DFF<bool>,
+    /// This step only fetches `ACC`'s first operand.
+    fetching: DFF<bool>,
+    /// These are the instruction's last words.
+    last: DFF<bool>,
+    began: ControlDelay<bool, 1>,
+    reading: ControlDelay<BufferAccess, 1>,
+    purposed: ControlDelay<Purpose, 1>,
+    claimed: ControlDelay<Claim, 1>,
+    now: Signal<Local, Decoded>,
+    offered: Signal<Local, Decoded>,
+    steps: Signal<Local, bool>,
+    #[default(zero())]
+    no_read: Constant<BufferAccess>,
+    #[default(zero())]
+    no_purpose: Constant<Purpose>,
+    #[default(zero())]
+    no_claim: Constant<Claim>,
+}
+
+impl Logic for Sequencer {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, began, reading, purposed, claimed);
+        dff_setup!(self, clock, current, active, fetching, last);
+        self.began.reset.next = self.reset.val();
+        self.reading.reset.next = self.reset.val();
+        self.purposed.reset.next = self.reset.val();
+        self.claimed.reset.next = self.reset.val();
+        self.now.next = self.current.q.val().decoded;
+        self.steps.next = self.active.q.val() && self.proceed.val();
+
+        // Emit this step.
+        self.reading.d.next = self.no_read.val();
+        self.purposed.d.next = self.no_purpose.val();
+        self.claimed.d.next = self.no_claim.val();
+        if self.steps.val() && self.now.val().role.reads {
+            self.reading.d.next.valid = true;
+            self.reading.d.next.spread = self.now.val().spread;
+            self.reading.d.next.base = self.now.val().source.first;
+        }
+        if self.steps.val() && self.fetching.q.val() {
+            self.reading.d.next.base = self.now.val().target.first;
+            self.purposed.d.next.pnm.hold = true;
+        } else if self.steps.val() {
+            self.claimed.d.next.producer = self.now.val().role.producer;
+            self.claimed.d.next.base = self.now.val().target.first;
+            self.claimed.d.next.retires.valid = self.last.q.val();
+            self.claimed.d.next.retires.entry = self.current.q.val().entry;
+            if self.now.val().role.on_channels {
+                self.purposed.d.next.delivery.channels = self.now.val().channels;
+                self.purposed.d.next.delivery.op = self.now.val().op;
+                self.claimed.d.next.ports = self.now.val().channels;
+            } else if self.now.val().role.on_slices {
+                self.purposed.d.next.pnm = self.now.val().pnm;
+                self.claimed.d.next.ports = !(bits::<32>(0xffff_ffff_u64) << self.now.val().step_words);
+                if self.last.q.val() {
+                    self.claimed.d.next.ports =
+                        !(bits::<32>(0xffff_fffe_u64) << self.now.val().repeats.get_bits::<5>(0));
+                }
+            } else {
+                self.purposed.d.next.to_host = self.now.val().role.reads;
+                self.claimed.d.next.ports = 1.into();
+            }
+        }
+
+        // Move on to the next words, or the next instruction.
+        self.inlet.ready.next =
+            !self.active.q.val() || (self.proceed.val() && self.last.q.val() && !self.fetching.q.val());
+        self.offered.next = self.inlet.data.val().decoded;
+        if self.inlet.ready.val() {
+            self.active.d.next = self.inlet.valid.val();
+            self.current.d.next = self.inlet.data.val();
+            self.current.d.next.decoded.source.first =
+                self.offered.val().source.first - bit_cast::<11, 5>(self.offered.val().lowest_channel);
+            self.current.d.next.decoded.target.first =
+                self.offered.val().target.first - bit_cast::<11, 5>(self.offered.val().lowest_channel);
+            self.fetching.d.next = self.offered.val().pnm.accumulate;
+            self.last.d.next = self.offered.val().repeats < bit_cast::<11, 6>(self.offered.val().step_words);
+        } else if self.proceed.val() && self.fetching.q.val() {
+            self.fetching.d.next = false;
+        } else if self.proceed.val() {
+            self.fetching.d.next = self.now.val().pnm.accumulate;
+            self.last.d.next = self.now.val().repeats < (bit_cast::<11, 6>(self.now.val().step_words) << 1);
+            self.current.d.next.decoded.repeats = self.now.val().repeats - bit_cast::<11, 6>(self.now.val().step_words);
+            self.current.d.next.decoded.source.first =
+                self.now.val().source.first + bit_cast::<11, 8>(self.now.val().stride);
+            self.current.d.next.decoded.target.first =
+                self.now.val().target.first + bit_cast::<11, 8>(self.now.val().stride);
+            self.current.d.next.decoded.op.column = self.now.val().op.column + 1;
+            self.current.d.next.decoded.op.slot = self.now.val().op.slot + 1;
+            self.current.d.next.decoded.op.register = self.now.val().op.register + self.now.val().role.steps_register;
+        }
+        if self.reset.val() {
+            self.active.d.next = false;
+        }
+        self.began.d.next = self.inlet.valid.val() && self.inlet.ready.val();
+
+        self.started.next = self.began.q.val();
+        self.read.next = self.reading.q.val();
+        self.purpose.next = self.purposed.q.val();
+        self.claim.next = self.claimed.q.val();
+    }
+}

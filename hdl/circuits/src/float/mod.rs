@@ -1,0 +1,121 @@
+//! Pipelined floating-point arithmetic. docs/numbers.md states the rules that it follows.
+//!
+//! Every block here takes one input a cycle, never stalls and holds no control state.
+
+mod adder;
+mod block_sum;
+mod exponential;
+mod multiplier;
+mod normalizer;
+mod rounder;
+mod tree;
+
+pub(crate) use adder::Adder;
+pub(crate) use block_sum::{BlockSum, Sum};
+pub(crate) use exponential::Exponential;
+pub(crate) use multiplier::Multiplier;
+pub(crate) use normalizer::Normalizer;
+pub(crate) use rounder::Rounder;
+pub(crate) use tree::MaxTree;
+
+use crate::prelude::*;
+
+/// Values in a [`Word`].
+pub const LANES: usize = 16;
+
+/// A bfloat16 number: sign, 8 exponent bits, 7 fraction bits.
+pub type Bf16 = Bits<16>;
+
+/// Sixteen [`Bf16`] values, lane 0 lowest: the unit that every memory and bus moves.
+pub type Word = Bits<256>;
+
+/// Bit 0 marks positive infinity, bit 1 negative infinity, and both mark NaN. The marks of a sum
+/// are then the OR of its terms' marks.
+pub(crate) type Special = Bits<2>;
+
+choice! {
+    /// How two values combine.
+    pub enum Arithmetic {
+        /// The sum.
+        Add,
+        /// The first minus the second.
+        Subtract,
+        /// The greater; NaN if either is.
+        Max,
+    }
+}
+
+record! {
+    /// An exact value, `magnitude * 2^exponent` up to a bias. Zero has exponent 0.
+    pub(crate) struct Term {
+        magnitude: Bits<16>,
+        exponent: Bits<9>,
+        negative: bool,
+        special: Special,
+    }
+}
+
+record! {
+    /// What travels beside a magnitude on its way to be rounded.
+    pub(crate) struct Scale {
+        /// The biased exponent of the magnitude's top bit before normalising, in two's complement.
+        exponent: Bits<10>,
+        /// How far the magnitude has been shifted up since.
+        shifted: Bits<6>,
+        negative: bool,
+        special: Special,
+    }
+}
+
+/// Takes a BF16 number apart, flushing subnormals to zero. Combinational.
+#[derive(LogicBlock, Default)]
+pub(crate) struct Unpack {
+    pub value: Signal<In, Bf16>,
+    pub negative: Signal<Out, bool>,
+    pub exponent: Signal<Out, Bits<8>>,
+    /// With its leading one; zero for zero.
+    pub significand: Signal<Out, Bits<8>>,
+    pub special: Signal<Out, Special>,
+}
+
+impl Logic for Unpack {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.negative.next = self.value.val().get_bit(15);
+        self.exponent.next = self.value.val().get_bits::<8>(7);
+        self.significand.next = 0.into();
+        if self.exponent.val().any() {
+            self.significand.next = self.value.val().get_bits::<8>(0).replace_bit(7, true);
+        }
+        self.special.next = 0.into();
+        if self.exponent.val().all() {
+            self.special.next = bits::<2>(0).replace_bit(0, !self.negative.val()).replace_bit(1, self.negative.val());
+            if self.value.val().get_bits::<7>(0).any() {
+                self.special.next = 3.into();
+            }
+        }
+    }
+}
+
+/// Joins sixteen lanes into a word. Wiring only.
+#[derive(LogicBlock, Default)]
+pub(crate) struct JoinLanes {
+    pub lanes: [Signal<In, Bf16>; LANES],
+    pub word: Signal<Out, Word>,
+    lane: Signal<Local, Bf16>,
+}
+
+impl Logic for JoinLanes {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.word.next = 0.into();
+        for i in 0..LANES {
+            self.lane.next = self.lanes[15 - i].val();
+            self.word.next = (self.word.val() << 16) | bit_cast::<256, 16>(self.lane.val());
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The instruction set and its encoding. docs/isa.md is the programmer's view.
+
+mod build;
+
+pub use build::{Cell, Channels, Operand, Words};
+
+use crate::float::Arithmetic;
+use crate::pim::Format;
+use crate::prelude::*;
+
+choice! {
+    /// CENT's instructions, and two for the host's data.
+    pub enum Opcode {
+        /// In every bank, adds the dot products of a run of words to an accumulator.
+        MacAbk,
+        /// In each bank group, multiplies a run of words lane by lane.
+        EwMul,
+        /// Applies an activation table to accumulators.
+        Af,
+        /// Bank to Global Buffer.
+        CopyBkgb,
+        /// Global Buffer to bank.
+        CopyGbbk,
+        /// Shared Buffer to one bank.
+        WrSbk,
+        /// Shared Buffer lanes to one lane of every bank.
+        WrAbk,
+        /// Shared Buffer lanes to accumulators.
+        WrBias,
+        /// Shared Buffer to Global Buffer.
+        WrGb,
+        /// One bank to Shared Buffer.
+        RdSbk,
+        /// Accumulators to Shared Buffer lanes.
+        RdMac,
+        /// Exponentials of Shared Buffer words.
+        Exp,
+        /// The sum or maximum of each word's lanes.
+        Red,
+        /// Combines words lane by lane.
+        Acc,
+        /// Shared Buffer to host.
+        RdHost,
+        /// Host to Shared Buffer.
+        WrHost,
+    }
+}
+
+record! {
+    /// One instruction, in at most 128 bits. Build it with the functions below, which check its ranges.
+    #[non_exhaustive]
+    pub struct Instruction {
+        /// Bit `k` selects channel `k`.
+        channels: Bits<32>,
+        /// The operation.
+        opcode: Opcode,
+        /// The number of words or registers, less one.
+        repeats: Bits<11>,
+        /// The first Shared Buffer word read.
+        source: Bits<11>,
+        /// The first Shared Buffer word written.
+        target: Bits<11>,
+        /// How far a channel's Shared Buffer address moves from one word to the next.
+        stride: Bits<8>,
+        /// Each channel reads its own word.
+        spread: bool,
+        /// For `Acc` and `Red`.
+        arithmetic: Arithmetic,
+        /// `Red` writes its answer to every lane.
+        fill: bool,
+        /// The bank.
+        bank: Bits<4>,
+        /// The row.
+        row: Bits<14>,
+        /// The first word in the row.
+        column: Bits<6>,
+        /// The first Global Buffer word; for `WrAbk`, the lane.
+        slot: Bits<6>,
+        /// The first accumulator.
+        register: Bits<5>,
+        /// The operand comes from the other bank of the pair.
+        neighbour: bool,
+        /// The accumulator starts from zero.
+        fresh: bool,
+        /// For `RdMac`.
+        format: Format,
+    }
+}
+
+/// Instructions that the 2 MB instruction buffer holds, as a power of two.
+pub(crate) const BUFFER_ADDRESS_BITS: usize = 17;
+
+const _: () = assert!(Instruction::BITS <= 128);

@@ -1,0 +1,106 @@
+//! Accepts requests, and slips a refresh in between them when one is owed.
+
+use super::timing::{REFRESH_INTERVAL_INDEX, Setting, SettingRegister};
+use crate::pim::command::CommandTest;
+use crate::pim::{Command, MicroOp};
+use crate::prelude::*;
+
+/// Pulses once in each refresh interval; never if the interval is zero.
+#[derive(LogicBlock, SmartDefault)]
+struct RefreshTimer {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub setting: Signal<In, Setting>,
+    pub due: Signal<Out, bool>,
+    interval: SettingRegister<12>,
+    enabled: DFF<bool>,
+    /// Counts from 2, since `elapsed` is a cycle late.
+    age: DFF<Bits<12>>,
+    elapsed: DFF<bool>,
+    #[default(constant(REFRESH_INTERVAL_INDEX))]
+    index: Constant<Bits<5>>,
+}
+
+impl Logic for RefreshTimer {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, interval, enabled, age, elapsed);
+        self.interval.reset.next = self.reset.val();
+        self.interval.index.next = self.index.val();
+        self.interval.setting.next = self.setting.val();
+        self.enabled.d.next = self.interval.cycles.val().any() && !self.reset.val();
+        self.age.d.next = self.age.q.val() + 1;
+        if self.elapsed.q.val() || !self.enabled.q.val() {
+            self.age.d.next = 2.into();
+        }
+        self.elapsed.d.next =
+            self.age.q.val() == self.interval.cycles.val() && self.enabled.q.val() && !self.reset.val();
+        self.due.next = self.elapsed.q.val();
+    }
+}
+
+/// Latency 1. Takes work only while there is `room` behind it.
+#[derive(LogicBlock, SmartDefault)]
+pub(super) struct Intake {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub setting: Signal<In, Setting>,
+    pub room: Signal<In, bool>,
+    pub requests: Sink<MicroOp>,
+    /// `Nop` in a cycle with no work.
+    pub op: Signal<Out, MicroOp>,
+    pub data_accepted: Signal<Out, bool>,
+    timer: RefreshTimer,
+    /// One bit for each refresh that is owed, from the bottom.
+    owed: DFF<Bits<8>>,
+    accepting: DFF<bool>,
+    refreshing: DFF<bool>,
+    accepted: DFF<MicroOp>,
+    with_data: DFF<bool>,
+    #[default(CommandTest::of(Command::WITH_DATA))]
+    has_data: CommandTest,
+    takes: Signal<Local, bool>,
+}
+
+impl Logic for Intake {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, timer, accepting, refreshing, accepted, with_data);
+        dff_setup!(self, clock, owed);
+        self.timer.reset.next = self.reset.val();
+        self.timer.setting.next = self.setting.val();
+        if self.timer.due.val() && !self.refreshing.q.val() {
+            self.owed.d.next = (self.owed.q.val() << 1) | 1;
+        } else if self.refreshing.q.val() && !self.timer.due.val() {
+            self.owed.d.next = self.owed.q.val() >> 1;
+        }
+        self.accepting.d.next = self.room.val() && !self.owed.q.val().get_bit(0);
+        self.refreshing.d.next = self.room.val() && self.owed.q.val().get_bit(0) && !self.refreshing.q.val();
+
+        self.takes.next = self.requests.valid.val() && self.accepting.q.val();
+        self.has_data.command.next = self.requests.data.val().command;
+        self.with_data.d.next = self.takes.val() && self.has_data.holds.val();
+        self.accepted.d.next = self.requests.data.val();
+        if self.refreshing.q.val() {
+            self.accepted.d.next.command = Command::Refresh;
+            self.accepted.d.next.repeats = 0.into();
+        } else if !self.takes.val() {
+            self.accepted.d.next.command = Command::Nop;
+        }
+
+        if self.reset.val() {
+            self.owed.d.next = 0.into();
+            self.accepting.d.next = false;
+            self.refreshing.d.next = false;
+            self.with_data.d.next = false;
+            self.accepted.d.next.command = Command::Nop;
+        }
+        self.requests.ready.next = self.accepting.q.val();
+        self.op.next = self.accepted.q.val();
+        self.data_accepted.next = self.with_data.q.val();
+    }
+}

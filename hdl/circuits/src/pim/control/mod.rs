@@ -1,0 +1,95 @@
+//! The channel's controller.
+
+mod expander;
+mod intake;
+mod issuer;
+mod row_tracker;
+mod timing;
+
+use expander::Expander;
+use intake::Intake;
+use issuer::Issuer;
+use row_tracker::{Plan, RowTracker};
+pub use timing::{Setting, Timing};
+
+use super::MicroOp;
+use crate::prelude::*;
+
+/// Turns micro-operations into DRAM commands, in order, under GDDR6 timing and with refresh.
+///
+/// **Settings.** Load every one of [`Timing::settings`] after reset, one a cycle.
+///
+/// **Rate.** Column commands of one kind on an open row follow each other in every cycle, within a
+/// micro-operation and between them. Any other command follows the last by three cycles or more.
+/// Rows stay open until another is needed.
+///
+/// **Latency.** [`ChannelControl::LATENCY`] from a request to its first command, or two less when
+/// it continues a stream of the same command.
+///
+/// **Refresh** joins the queue behind the work already accepted, which postpones it by fewer than
+/// the eight intervals that GDDR6 allows.
+///
+/// **Reset** drops all work and takes every bank as closed, so the DRAM must be reset with it.
+#[derive(LogicBlock, Default)]
+pub struct ChannelControl {
+    /// The clock.
+    pub clock: Signal<In, Clock>,
+    /// Synchronous reset.
+    pub reset: Signal<In, bool>,
+    /// Loads a timing register.
+    pub setting: Signal<In, Setting>,
+    /// Column commands to carry out. `ready` is registered.
+    pub requests: Sink<MicroOp>,
+    /// A request with data was accepted in the cycle before.
+    pub data_accepted: Signal<Out, bool>,
+    /// This cycle's DRAM command.
+    pub command: Signal<Out, MicroOp>,
+    /// High one cycle before a `Rd` is a CAS latency old.
+    pub read_due: Signal<Out, bool>,
+    loaded: ControlDelay<Setting, 1>,
+    intake: Intake,
+    rows: RowTracker,
+    plans: Queue<Plan, 4, 4>,
+    next_plan: Skid<Plan>,
+    expander: Expander,
+    next_step: Skid<expander::Step>,
+    issuer: Issuer,
+}
+
+impl ChannelControl {
+    /// From a request to its first command, when no timing rule holds it back.
+    pub const LATENCY: usize = 13;
+}
+
+impl Logic for ChannelControl {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, loaded, intake, rows, plans, next_plan, expander, next_step, issuer);
+        self.loaded.reset.next = self.reset.val();
+        self.intake.reset.next = self.reset.val();
+        self.rows.reset.next = self.reset.val();
+        self.plans.reset.next = self.reset.val();
+        self.next_plan.reset.next = self.reset.val();
+        self.expander.reset.next = self.reset.val();
+        self.next_step.reset.next = self.reset.val();
+        self.issuer.reset.next = self.reset.val();
+        self.loaded.d.next = self.setting.val();
+        self.intake.setting.next = self.loaded.q.val();
+        self.issuer.setting.next = self.loaded.q.val();
+
+        Sink::<MicroOp>::link(&mut self.requests, &mut self.intake.requests);
+        self.intake.room.next = self.plans.room.val();
+        self.data_accepted.next = self.intake.data_accepted.val();
+        self.rows.op.next = self.intake.op.val();
+        self.plans.push.next = self.rows.planned.val();
+        self.plans.data.next = self.rows.plan.val();
+        Source::<Plan>::join(&mut self.plans.head, &mut self.next_plan.inlet);
+        Source::<Plan>::join(&mut self.next_plan.outlet, &mut self.expander.plans);
+        Source::<expander::Step>::join(&mut self.expander.steps, &mut self.next_step.inlet);
+        Source::<expander::Step>::join(&mut self.next_step.outlet, &mut self.issuer.steps);
+        self.command.next = self.issuer.command.val();
+        self.read_due.next = self.issuer.read_due.val();
+    }
+}

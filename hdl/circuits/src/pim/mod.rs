@@ -1,0 +1,22 @@
+//! Processing in memory: a DRAM channel with a processing unit beside each of its sixteen banks.
+
+mod bank_port;
+mod channel;
+mod command;
+mod control;
+mod global_buffer;
+mod pu;
+mod result_bus;
+
+pub use bank_port::CellAccess;
+pub use channel::{Channel, ChannelRequest};
+pub use command::{Command, MicroOp};
+pub use control::{ChannelControl, Setting, Timing};
+pub use pu::{Column, Format, MAX_BEATS, Pu, PuKind, PuOp, REGISTERS, table_segment};
+
+/// Banks in a channel, in groups of four.
+pub const BANKS: usize = 16;
+/// Rows in a bank.
+pub const ROWS: usize = 16_384;
+/// Words in a row, and in the Global Buffer.
+pub const COLUMNS: usize = 64;

@@ -1,0 +1,38 @@
+//! The one kind of on-chip memory. Swap this block to use a process's own macros.
+
+use crate::prelude::*;
+
+/// `2^A` words with one read port and one write port.
+///
+/// Read latency 1. A read misses a write made in the same cycle. Starts zeroed; no reset.
+#[derive(LogicBlock, Default)]
+pub struct Memory<T: Synth, const A: usize> {
+    /// The clock.
+    pub clock: Signal<In, Clock>,
+    /// The word to read.
+    pub read_address: Signal<In, Bits<A>>,
+    /// That word, one cycle later.
+    pub read_data: Signal<Out, T>,
+    /// Write in this cycle.
+    pub write: Signal<In, bool>,
+    /// The word to write.
+    pub write_address: Signal<In, Bits<A>>,
+    /// Its new value.
+    pub write_data: Signal<In, T>,
+    ram: RAM<T, A>,
+}
+
+impl<T: Synth, const A: usize> Logic for Memory<T, A> {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.ram.read_clock.next = self.clock.val();
+        self.ram.read_address.next = self.read_address.val();
+        self.read_data.next = self.ram.read_data.val();
+        self.ram.write_clock.next = self.clock.val();
+        self.ram.write_enable.next = self.write.val();
+        self.ram.write_address.next = self.write_address.val();
+        self.ram.write_data.next = self.write_data.val();
+    }
+}

@@ -1,0 +1,137 @@
+//! Where a kernel keeps its state. The build script and the simulator both derive it from the netlist.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::design::{Direction, Driver, MemoryPorts, Module, Net};
+use crate::flatten::Flattener;
+use crate::graph::{Graph, NodeId, Op};
+use crate::{Design, Error};
+
+/// A block as operations on slots, each slot holding one word of every instance.
+pub(crate) struct Layout<'a> {
+    pub module: &'a Module,
+    /// `Op::Leaf` numbers are slots.
+    pub graph: Graph,
+    pub slots: usize,
+    /// The slots of each port's words, by net.
+    pub ports: Vec<Vec<usize>>,
+    /// Slots written at the clock edge: registers and what the memories are asked.
+    pub clocked: Vec<(usize, NodeId)>,
+    pub memories: Vec<Memory>,
+    /// Outputs that are not registers, computed from the state after the edge.
+    pub derived: Vec<(usize, NodeId)>,
+    /// The slots that hold outputs. A kernel reports which of their lanes changed.
+    pub published: Vec<usize>,
+    /// Registers by path, for waveforms.
+    pub registers: Vec<(Vec<&'a str>, &'a Net, usize)>,
+}
+
+#[derive(Hash)]
+pub(crate) struct Memory {
+    /// The first slot of each port.
+    pub ports: MemoryPorts<usize>,
+    pub read_data: usize,
+    pub words: usize,
+    pub depth: usize,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(design: &'a Design, index: usize) -> Result<Self, Error> {
+        let module = &design.modules[index];
+        let mut flat = Flattener::new(design, index, &|_| false);
+        let mut port_values = vec![];
+        for (index, net) in module.nets.iter().enumerate() {
+            port_values.push(if net.direction().is_some() { flat.net_words(0, index)? } else { vec![] });
+        }
+
+        // Each register's next value may bring more registers to life.
+        let (mut clocked, mut registers, mut memories) = (vec![], vec![], vec![]);
+        let mut visited = 0;
+        while let Some(&leaf) = flat.leaves.get(visited) {
+            visited += 1;
+            let net = flat.declaration(leaf);
+            let operands = net.driver.operands().into_iter().map(|node| flat.node_words(leaf.scope, node));
+            let operands = operands.collect::<Result<Vec<_>, _>>()?;
+            match net.driver {
+                Driver::Register(_) => clocked.extend((leaf.first_word..).zip(operands.concat())),
+                Driver::Memory(_) => memories.push((leaf.first_word, operands.concat())),
+                _ => continue,
+            }
+            registers.push((flat.scopes[leaf.scope].path.clone(), net, leaf.first_word));
+        }
+
+        let (graph, slots) = (flat.graph, flat.leaf_words);
+        let mut layout = Self {
+            module,
+            graph,
+            slots,
+            ports: vec![],
+            clocked,
+            memories: vec![],
+            derived: vec![],
+            published: vec![],
+            registers,
+        };
+        for (read_data, operands) in memories {
+            layout.add_memory(read_data, operands);
+        }
+        for (net, words) in module.nets.iter().zip(port_values) {
+            let slots = words.into_iter().map(|word| layout.port_slot(net, word)).collect();
+            layout.ports.push(slots);
+        }
+        Ok(layout)
+    }
+
+    /// `operands` are the words of the memory's ports, in the order of [`Driver::operands`].
+    fn add_memory(&mut self, read_data: usize, operands: Vec<NodeId>) {
+        let first = self.slots;
+        let ports = MemoryPorts {
+            read_address: first,
+            write_address: first + 1,
+            write_enable: first + 2,
+            write_data: first + 3,
+        };
+        let depth = 1 << self.graph[operands[0]].width;
+        self.memories.push(Memory { ports, read_data, words: operands.len() - 3, depth });
+        self.slots += operands.len();
+        self.clocked.extend((first..).zip(operands));
+    }
+
+    fn is_clocked(&self, slot: usize) -> bool {
+        self.clocked.iter().any(|update| update.0 == slot)
+    }
+
+    fn port_slot(&mut self, port: &Net, word: NodeId) -> usize {
+        let slot = match self.graph[word].op {
+            Op::Leaf(slot) if port.direction() == Some(Direction::Input) => return slot,
+            Op::Leaf(slot) if self.is_clocked(slot) => slot,
+            _ => self.derived.iter().find(|known| known.1 == word).map(|known| known.0).unwrap_or_else(|| {
+                self.derived.push((self.slots, word));
+                self.slots += 1;
+                self.slots - 1
+            }),
+        };
+        if !self.published.contains(&slot) {
+            self.published.push(slot);
+        }
+        slot
+    }
+
+    /// An input that reaches an output without passing a register.
+    pub fn combinational_input(&self) -> Option<&'a str> {
+        let uses = self.graph.use_counts(self.derived.iter().map(|output| output.1));
+        let is_read = |slot: &usize| {
+            self.graph.nodes().iter().zip(&uses).any(|(node, &uses)| uses > 0 && node.op == Op::Leaf(*slot))
+        };
+        let mut inputs = self.module.nets.iter().zip(&self.ports).filter(|(net, _)| net.driver == Driver::Input);
+        inputs.find(|(_, slots)| slots.iter().any(is_read)).map(|(net, _)| net.name.as_str())
+    }
+
+    /// Tells whether a compiled kernel is this very circuit.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.module.rust_type, self.graph.nodes(), &self.clocked, &self.memories, &self.derived, &self.ports)
+            .hash(&mut hasher);
+        hasher.finish()
+    }
+}

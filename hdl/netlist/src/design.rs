@@ -1,0 +1,183 @@
+//! The netlist: a module for each block type, made of nets, logic and instances.
+
+use crate::graph::{Graph, NodeId, WORD_BITS};
+
+/// A lowered circuit.
+#[derive(Clone, Debug)]
+pub struct Design {
+    /// Children come before their parents; the top is last.
+    pub(crate) modules: Vec<Module>,
+}
+
+/// Which way a port's value flows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Into the circuit.
+    Input,
+    /// Out of the circuit.
+    Output,
+}
+
+/// A port of the top block, other than its clock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PortInfo {
+    /// The Verilog name. Element 3 of the array `data` is `data_3`.
+    pub name: String,
+    /// Width in bits.
+    pub width: usize,
+    /// Input or output.
+    pub direction: Direction,
+}
+
+impl PortInfo {
+    /// How many 32-bit words hold the port's value.
+    pub fn words(&self) -> usize {
+        self.width.div_ceil(WORD_BITS)
+    }
+}
+
+impl Design {
+    /// The name of the top module.
+    pub fn name(&self) -> &str {
+        &self.top().name
+    }
+
+    /// The top block's ports in the order of its fields, without the clock.
+    pub fn ports(&self) -> Vec<PortInfo> {
+        let info =
+            |net: &Net| Some(PortInfo { name: net.name.clone(), width: net.shape.width, direction: net.direction()? });
+        self.top().nets.iter().filter_map(info).collect()
+    }
+
+    /// The name of the top block's clock port, if it has one.
+    pub fn clock(&self) -> Option<&str> {
+        self.top().clock()
+    }
+
+    pub(crate) fn top(&self) -> &Module {
+        self.modules.last().expect("a design has a top module")
+    }
+
+    pub(crate) fn top_index(&self) -> usize {
+        self.modules.len() - 1
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Module {
+    /// Unique in the design, and a legal Verilog name.
+    pub name: String,
+    /// The Rust type without module paths. Constants can make several modules of one type.
+    pub rust_type: String,
+    /// Ports come first, in field order. `Op::Leaf` numbers index this list.
+    pub nets: Vec<Net>,
+    pub instances: Vec<Instance>,
+    pub graph: Graph,
+    /// The source's names for intermediate values.
+    pub labels: Vec<(NodeId, String)>,
+}
+
+impl Module {
+    pub fn clock(&self) -> Option<&str> {
+        self.nets.iter().find(|net| net.driver == Driver::Clock).map(|net| net.name.as_str())
+    }
+
+    /// The nodes that ports, registers, memories and instances read.
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> {
+        let connections = self.instances.iter().flat_map(|instance| instance.inputs.iter().map(|input| input.1));
+        self.nets.iter().flat_map(|net| net.driver.operands()).chain(connections)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Net {
+    pub name: String,
+    pub shape: Shape,
+    pub driver: Driver,
+}
+
+impl Net {
+    pub fn direction(&self) -> Option<Direction> {
+        match self.driver {
+            Driver::Input => Some(Direction::Input),
+            Driver::Output(_) => Some(Direction::Output),
+            _ => None,
+        }
+    }
+}
+
+/// A signal's width and, for a struct, where its leaf fields lie.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Shape {
+    pub width: usize,
+    pub fields: Vec<Field>,
+}
+
+impl Shape {
+    pub fn words(&self) -> usize {
+        self.width.div_ceil(WORD_BITS)
+    }
+
+    /// The offset and width of a field, which may itself be a struct.
+    pub fn field(&self, path: &str) -> Option<(usize, usize)> {
+        let is_within =
+            |field: &&Field| field.name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let leaves = self.fields.iter().filter(is_within);
+        Some((leaves.clone().next()?.offset, leaves.map(|leaf| leaf.width).sum()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Field {
+    /// Dotted where structs nest.
+    pub name: String,
+    pub offset: usize,
+    pub width: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Driver {
+    Clock,
+    Input,
+    Output(NodeId),
+    /// Logic that `update` reads before its inputs are known: a ROM.
+    Wire(NodeId),
+    /// Starts at zero and takes this value at each clock edge.
+    Register(NodeId),
+    /// The registered read data of a memory that starts zeroed. A read misses a write in its cycle.
+    Memory(MemoryPorts<NodeId>),
+    /// Net `port` of a child.
+    Instance {
+        instance: usize,
+        port: usize,
+    },
+}
+
+impl Driver {
+    pub fn operands(&self) -> Vec<NodeId> {
+        match *self {
+            Driver::Output(node) | Driver::Wire(node) | Driver::Register(node) => vec![node],
+            Driver::Memory(ports) => {
+                vec![ports.read_address, ports.write_address, ports.write_enable, ports.write_data]
+            }
+            Driver::Clock | Driver::Input | Driver::Instance { .. } => vec![],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub(crate) struct MemoryPorts<T> {
+    pub read_address: T,
+    pub write_address: T,
+    pub write_enable: T,
+    pub write_data: T,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Instance {
+    pub name: String,
+    pub module: usize,
+    /// Each input net of the child with the value that drives it.
+    pub inputs: Vec<(usize, NodeId)>,
+}

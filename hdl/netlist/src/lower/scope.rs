@@ -1,0 +1,109 @@
+//! A snapshot of a block's hierarchy, as rust-hdl's `Probe` reports it.
+
+use num_bigint::BigUint;
+use rust_hdl_core::prelude::*;
+
+use super::names::without_paths;
+use crate::replicas::COUNT_SEPARATOR;
+
+const NAME_TAG: &str = "type ";
+
+/// Carries a type's name through `Logic::timing`, the one hook that rust-hdl leaves free.
+pub fn name_tag<T>() -> Vec<TimingInfo> {
+    let name = format!("{NAME_TAG}{}", std::any::type_name::<T>());
+    vec![TimingInfo { name, clock: "clock".into(), inputs: vec![], outputs: vec![] }]
+}
+
+pub(super) struct Scope {
+    /// The field, or one name for each element of a [`crate::Replicas`].
+    pub names: Vec<String>,
+    pub rust_type: String,
+    pub body: Verilog,
+    pub atoms: Vec<AtomInfo>,
+    pub children: Vec<Scope>,
+}
+
+/// A signal or a constant.
+pub(super) struct AtomInfo {
+    /// Parts are joined by `$`, as in rust-hdl's syntax tree.
+    pub name: String,
+    pub kind: AtomKind,
+    pub descriptor: TypeDescriptor,
+    pub width: usize,
+    pub constant: Option<BigUint>,
+}
+
+impl AtomInfo {
+    pub fn is_clock(&self) -> bool {
+        self.descriptor.name == "clock"
+    }
+}
+
+impl Scope {
+    pub fn of(circuit: &dyn Block) -> Self {
+        let mut walker = Walker::default();
+        circuit.accept("top", &mut walker);
+        walker.top.expect("a block opens a scope")
+    }
+}
+
+/// Reads a sized literal such as `8'h2a` or `3'b101`. Negative ones have no reading.
+pub(super) fn parse_literal(text: &str) -> Option<(usize, BigUint)> {
+    let (width, digits) = text.trim().split_once('\'')?;
+    let (radix, digits) = digits.split_at_checked(1)?;
+    Some((width.parse().ok()?, BigUint::parse_bytes(digits.as_bytes(), if radix == "b" { 2 } else { 16 })?))
+}
+
+#[derive(Default)]
+struct Walker {
+    /// Open scopes, each with the interfaces that are open in it.
+    open: Vec<(Scope, Vec<String>)>,
+    top: Option<Scope>,
+}
+
+impl Probe for Walker {
+    fn visit_start_scope(&mut self, name: &str, block: &dyn Block) {
+        let (field, names) = match name.split_once(COUNT_SEPARATOR) {
+            Some((field, count)) => {
+                let count = count.parse().expect("Replicas writes a number");
+                (field, (0..count).map(|index: usize| format!("{field}${index}")).collect())
+            }
+            None => (name.split('$').next().unwrap_or(name), vec![name.to_owned()]),
+        };
+        let tagged = block.timing().iter().find_map(|info| info.name.strip_prefix(NAME_TAG).map(without_paths));
+        let rust_type = tagged.unwrap_or_else(|| field.to_owned());
+        self.open.push((Scope { names, rust_type, body: block.hdl(), atoms: vec![], children: vec![] }, vec![]));
+    }
+
+    fn visit_start_namespace(&mut self, name: &str, _: &dyn Block) {
+        if let Some((_, interfaces)) = self.open.last_mut() {
+            interfaces.push(format!("{name}$"));
+        }
+    }
+
+    fn visit_atom(&mut self, name: &str, atom: &dyn Atom) {
+        let Some((scope, interfaces)) = self.open.last_mut() else { return };
+        let literal = (atom.kind() == AtomKind::Constant).then(|| parse_literal(&atom.verilog().to_string()));
+        scope.atoms.push(AtomInfo {
+            name: interfaces.concat() + name,
+            kind: atom.kind(),
+            descriptor: atom.descriptor(),
+            width: atom.bits(),
+            constant: literal.flatten().map(|(_, value)| value),
+        });
+    }
+
+    fn visit_end_namespace(&mut self, _: &str, _: &dyn Block) {
+        if let Some((_, interfaces)) = self.open.last_mut() {
+            interfaces.pop();
+        }
+    }
+
+    fn visit_end_scope(&mut self, _: &str, _: &dyn Block) {
+        let (scope, _) = self.open.pop().expect("scopes nest");
+        match self.open.last_mut() {
+            Some((parent, _)) => parent.children.push(scope),
+            None => self.top = Some(scope),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Runs compiled kernels, wired as the design says.
+//!
+//! Every link between kernels is registered, so a cycle has two steps whose order among blocks does
+//! not matter: apply the clock edge to each, then copy the outputs that changed.
+
+mod kernel;
+mod plan;
+mod port;
+mod ram;
+mod shard;
+mod threads;
+mod wave;
+
+use std::collections::HashMap;
+
+pub use kernel::{Kernel, Simd};
+pub use port::{Io, Port, PortLanes};
+pub use ram::Ram;
+pub use threads::Model;
+pub use wave::Waveform;
+
+use crate::design::Shape;
+use crate::{Design, Error};
+
+/// How to simulate. None of these changes a result.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The instruction set; by default the fastest.
+    pub simd: Simd,
+    /// Whether to skip a block whose state and inputs have stopped changing; by default yes.
+    pub skip_idle: bool,
+    /// How many levels of registers a [`Waveform`] shows beside the ports; by default none.
+    pub probe_depth: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { simd: Simd::best(), skip_idle: true, probe_depth: 0 }
+    }
+}
+
+/// A port or register that a waveform can show.
+struct Probe {
+    scope: Vec<String>,
+    name: String,
+    shape: Shape,
+    words: Vec<port::Place>,
+}
+
+/// A cycle-accurate simulation of a design. Registers, memories and inputs start at zero.
+pub struct Simulator {
+    shards: Vec<shard::Shard>,
+    ports: HashMap<String, Port>,
+    probes: Vec<Probe>,
+    cycle: u64,
+}
+
+impl Simulator {
+    /// A simulation in one shard. `kernels` must cover all of the design's logic.
+    pub fn new(design: &Design, kernels: &[Kernel], options: &Options) -> Result<Self, Error> {
+        Self::sharded(design, kernels, options, |_| 0)
+    }
+
+    /// A simulation whose shards [`Simulator::run`] gives a thread each. `shard_of` places each child
+    /// of the top block, by name.
+    pub fn sharded(
+        design: &Design,
+        kernels: &[Kernel],
+        options: &Options,
+        shard_of: impl Fn(&str) -> usize,
+    ) -> Result<Self, Error> {
+        plan::build(design, kernels, options, &shard_of)
+    }
+
+    /// A port by its name in [`Design::ports`].
+    pub fn port(&self, name: &str) -> Result<Port, Error> {
+        self.ports.get(name).cloned().ok_or_else(|| Error::new("simulator", format!("the design has no port `{name}`")))
+    }
+
+    /// The ports, as they are between two edges.
+    pub fn io(&mut self) -> Io<'_> {
+        Io { shards: &mut self.shards }
+    }
+
+    /// Clock edges so far.
+    pub fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    /// Applies one clock edge, on the calling thread.
+    pub fn tick(&mut self) {
+        self.advance(true);
+        self.cycle += 1;
+    }
+
+    fn advance(&mut self, edge: bool) {
+        self.deliver_messages();
+        self.shards.iter_mut().for_each(|shard| shard.advance(edge));
+    }
+
+    fn deliver_messages(&mut self) {
+        for from in 0..self.shards.len() {
+            for to in (0..self.shards.len()).filter(|&to| to != from) {
+                let [sender, receiver] = self.shards.get_disjoint_mut([from, to]).expect("two shards");
+                sender.state.outboxes[to].drain(..).for_each(|message| receiver.state.deliver(message));
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Reading and writing the top block's ports.
+
+use super::shard::Shard;
+use crate::{LANES, Lanes, Pack};
+
+/// Where one word lives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Place {
+    pub shard: usize,
+    pub slot: usize,
+    pub lane: usize,
+    pub fanout: usize,
+}
+
+/// A port of the top block, from [`crate::Simulator::port`].
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub(super) words: Vec<Place>,
+    pub(super) is_input: bool,
+}
+
+/// Sixteen elements of an array port that are the lanes of one group, and so move as vectors.
+#[derive(Clone, Debug)]
+pub struct PortLanes(Port);
+
+impl PortLanes {
+    /// `None` unless the ports lie in that way.
+    pub fn of(ports: &[Port]) -> Option<Self> {
+        let first = ports.first().filter(|_| ports.len() == LANES)?;
+        let is_lane = |(lane, port): (usize, &Port)| {
+            port.words.iter().copied().eq(first.words.iter().map(|&word| Place { lane, ..word }))
+        };
+        ports.iter().enumerate().all(is_lane).then(|| Self(first.clone()))
+    }
+}
+
+/// The ports between two clock edges. Outputs show the state after the last edge.
+///
+/// While [`crate::Simulator::run`] has threads going, each caller reaches only the ports of its
+/// own shard, and panics on another.
+pub struct Io<'a> {
+    pub(super) shards: &'a mut [Shard],
+}
+
+impl Io<'_> {
+    #[inline]
+    fn position(&self, place: &Place) -> usize {
+        place.shard.wrapping_sub(self.shards[0].state.shard)
+    }
+
+    #[inline]
+    pub(super) fn read(&self, place: &Place) -> u32 {
+        self.shards[self.position(place)].state.slots[place.slot].0[place.lane]
+    }
+
+    /// A port's words, least significant first.
+    #[inline]
+    pub fn words(&self, port: &Port) -> impl Iterator<Item = u32> {
+        port.words.iter().map(|place| self.read(place))
+    }
+
+    /// A port's value.
+    pub fn get<T: Pack>(&self, port: &Port) -> T {
+        T::from_words(&self.words(port).collect::<Vec<_>>())
+    }
+
+    /// Whether a one-bit port is high.
+    #[inline]
+    pub fn is_high(&self, port: &Port) -> bool {
+        self.read(&port.words[0]) != 0
+    }
+
+    /// Drives an input until it is set again. Bits above the port's width must be zero.
+    #[inline]
+    pub fn set_words(&mut self, port: &Port, words: &[u32]) {
+        assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
+        for (place, &value) in port.words.iter().zip(words) {
+            let Shard { state, fanouts, .. } = &mut self.shards[self.position(place)];
+            if std::mem::replace(&mut state.slots[place.slot].0[place.lane], value) != value {
+                state.propagate(&fanouts[place.fanout], 1 << place.lane);
+            }
+        }
+    }
+
+    /// Drives an input until it is set again.
+    pub fn set<T: Pack>(&mut self, port: &Port, value: T) {
+        self.set_words(port, &value.to_words());
+    }
+
+    /// One word of sixteen ports.
+    #[inline]
+    pub fn lanes(&self, ports: &PortLanes, word: usize) -> &Lanes {
+        let place = &ports.0.words[word];
+        &self.shards[self.position(place)].state.slots[place.slot]
+    }
+
+    /// Drives one word of sixteen inputs.
+    #[inline]
+    pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
+        assert!(ports.0.is_input, "not an input");
+        let place = &ports.0.words[word];
+        let Shard { state, fanouts, .. } = &mut self.shards[self.position(place)];
+        if state.slots[place.slot] != *value {
+            state.slots[place.slot] = *value;
+            state.propagate(&fanouts[place.fanout], u16::MAX);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The part of a simulation that one thread owns: groups of instances and the wires out of them.
+
+use super::kernel::Runnable;
+use super::ram::Ram;
+use crate::simd::Instances;
+use crate::{LANES, Lanes};
+
+pub(super) const ALL_LANES: u16 = u16::MAX;
+
+/// Up to sixteen instances of one block type.
+pub(super) struct Group {
+    pub kernel: Runnable,
+    pub first_slot: usize,
+    pub count: usize,
+    pub rams: Vec<Ram>,
+    /// The fan-outs of the group's outputs are `first_fanout..`, one for each entry of `changed`.
+    pub first_fanout: usize,
+    pub changed: Vec<u16>,
+}
+
+/// Lanes of an input slot, and the group to wake when they change.
+#[derive(Clone, Copy)]
+pub(super) struct Sink {
+    pub slot: u32,
+    pub group: u32,
+    pub shard: u16,
+    pub lanes: u16,
+}
+
+/// Where the lanes of one output slot go.
+#[derive(Default)]
+pub(super) struct Fanout {
+    pub slot: usize,
+    /// Sinks in this shard that take many lanes, each with the source lane of each of its own.
+    /// `None` keeps the lanes in place.
+    pub vectors: Vec<(Sink, Option<[u8; LANES]>)>,
+    /// The lanes that have sinks in `scalars`.
+    pub scalar_lanes: u16,
+    pub scalars: [Vec<Sink>; LANES],
+}
+
+pub(super) type Message = (Sink, u32);
+
+#[derive(Default)]
+pub(super) struct Shard {
+    pub groups: Vec<Group>,
+    pub fanouts: Vec<Fanout>,
+    pub state: State,
+    pub skip_idle: bool,
+    pub ticked: Vec<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub shard: usize,
+    pub slots: Vec<Lanes>,
+    /// A group sleeps once an edge has changed none of its state, until an input changes. A further
+    /// edge would start from the same state and inputs, so it could change nothing either.
+    pub awake: Vec<bool>,
+    /// Values on their way to each other shard.
+    pub outboxes: Vec<Vec<Message>>,
+}
+
+pub(super) fn lanes_of(mut mask: u16) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+impl State {
+    #[inline]
+    pub fn deliver(&mut self, (sink, value): Message) {
+        let slot = &mut self.slots[sink.slot as usize].0;
+        if sink.lanes == ALL_LANES {
+            *slot = [value; LANES];
+        } else {
+            lanes_of(sink.lanes).for_each(|lane| slot[lane] = value);
+        }
+        self.awake[sink.group as usize] = true;
+    }
+
+    /// Copies the changed lanes of an output to the inputs that it drives.
+    #[inline]
+    pub fn propagate(&mut self, fanout: &Fanout, changed: u16) {
+        let source = self.slots[fanout.slot].0;
+        for (sink, order) in &fanout.vectors {
+            let slot = &mut self.slots[sink.slot as usize].0;
+            match order {
+                None if sink.lanes == ALL_LANES => *slot = source,
+                None => lanes_of(sink.lanes & changed).for_each(|lane| slot[lane] = source[lane]),
+                Some(order) if sink.lanes == ALL_LANES => *slot = order.map(|from| source[from as usize % LANES]),
+                Some(order) => lanes_of(sink.lanes).for_each(|lane| slot[lane] = source[order[lane] as usize % LANES]),
+            }
+            self.awake[sink.group as usize] = true;
+        }
+        for lane in lanes_of(changed & fanout.scalar_lanes) {
+            for &sink in &fanout.scalars[lane] {
+                if sink.shard as usize == self.shard {
+                    self.deliver((sink, source[lane]));
+                } else {
+                    self.outboxes[sink.shard as usize].push((sink, source[lane]));
+                }
+            }
+        }
+    }
+}
+
+impl Shard {
+    /// Applies a clock edge to every group that is awake, or just computes the outputs, and
+    /// then moves the changed outputs along the wires.
+    pub fn advance(&mut self, edge: bool) {
+        let State { slots, awake, .. } = &mut self.state;
+        self.ticked.clear();
+        for (index, awake) in awake.iter_mut().enumerate().filter(|(_, awake)| **awake) {
+            let Group { kernel, first_slot, count, rams, changed, .. } = &mut self.groups[index];
+            let active =
+                kernel.call(Instances { slots: &mut slots[*first_slot..], rams, changed, count: *count }, edge);
+            *awake = active || !edge || !self.skip_idle;
+            self.ticked.push(index);
+        }
+        for group in self.ticked.iter().map(|&index| &self.groups[index]) {
+            for (fanout, &changed) in self.fanouts[group.first_fanout..].iter().zip(&group.changed) {
+                if changed != 0 {
+                    self.state.propagate(fanout, changed);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A simulated device with its DRAM, as a host sees it.
+
+use anyhow::{Result, bail};
+use nearbank_circuits::Circuit;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::isa::Instruction;
+use nearbank_circuits::pim::Timing;
+use nearbank_netlist::{Io, Model, Options, Simulator};
+
+use crate::host::{Host, Ports, Session};
+use crate::{Cells, KERNELS, MemoryPort};
+
+/// What to simulate, and how.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MachineOptions {
+    /// The device.
+    pub size: DeviceSize,
+    /// Its clock and DRAM timing.
+    pub timing: Timing,
+    /// Threads to spread the channels over; at most one for each channel is used.
+    pub threads: usize,
+    /// The simulator's own options.
+    pub simulator: Options,
+}
+
+impl MachineOptions {
+    /// One thread, and the simulator's defaults.
+    pub fn new(size: DeviceSize, timing: Timing) -> Self {
+        Self { size, timing, threads: 1, simulator: Options::default() }
+    }
+}
+
+/// Looks at the ports before every clock edge, as a waveform writer or a checker does.
+pub trait Observer {
+    /// An error ends the run.
+    fn observe(&mut self, simulator: &mut Simulator) -> Result<()>;
+}
+
+/// The channels that one thread simulates.
+#[derive(Default)]
+struct Shard(Vec<MemoryPort>);
+
+impl Model for Shard {
+    fn step(&mut self, io: &mut Io<'_>) {
+        self.0.iter_mut().for_each(|port| port.step(io));
+    }
+}
+
+/// Deals the channels out in turn. Shard 0 also has the centre of the device, so it comes last.
+fn shard_of_channel(channel: usize, threads: usize) -> usize {
+    (channel + 1) % threads
+}
+
+/// One device's circuits, out of reset and with its timing loaded.
+pub struct Machine {
+    simulator: Simulator,
+    shards: Vec<Shard>,
+    ports: Ports,
+    size: DeviceSize,
+    /// The settings still to be loaded; that waits for the first run, so that an observer sees it.
+    timing: Option<Timing>,
+}
+
+impl Machine {
+    /// Builds the simulation.
+    pub fn new(options: &MachineOptions) -> Result<Self> {
+        let size = options.size;
+        let threads = options.threads.clamp(1, size.channels());
+        let shard_of_channel = |channel| shard_of_channel(channel, threads);
+        let shard_of = |name: &str| {
+            name.strip_prefix("channels_").and_then(|index| index.parse().ok()).map_or(0, shard_of_channel)
+        };
+        let simulator = Simulator::sharded(&Circuit::Device(size).design()?, KERNELS, &options.simulator, shard_of)?;
+
+        let mut shards: Vec<Shard> = (0..threads).map(|_| Shard::default()).collect();
+        for channel in 0..size.channels() {
+            shards[shard_of_channel(channel)].0.push(MemoryPort::of_device(&simulator, channel)?);
+        }
+        let ports = Ports::new(&simulator)?;
+        Ok(Self { simulator, shards, ports, size, timing: Some(options.timing) })
+    }
+
+    /// The device's size.
+    pub fn size(&self) -> DeviceSize {
+        self.size
+    }
+
+    /// The simulation, to find ports in or to start a waveform of.
+    pub fn simulator(&self) -> &Simulator {
+        &self.simulator
+    }
+
+    /// Clock cycles so far.
+    pub fn cycle(&self) -> u64 {
+        self.simulator.cycle()
+    }
+
+    /// One channel's cell arrays.
+    pub fn cells(&mut self, channel: usize) -> &mut Cells {
+        let threads = self.shards.len();
+        self.shards[shard_of_channel(channel, threads)].0[channel / threads].cells_mut()
+    }
+
+    /// Feeds a program through the instruction port, and returns the cycle at which each instruction
+    /// started. With an `observer`, it runs on one thread.
+    ///
+    /// It returns once every instruction has started and all `RD_HOST` and `WR_HOST` words have
+    /// crossed. Posted work goes on in the next run.
+    pub fn run(
+        &mut self,
+        program: &[Instruction],
+        host: &mut dyn Host,
+        mut observer: Option<&mut dyn Observer>,
+    ) -> Result<Vec<u64>> {
+        let missing = u64::MAX << self.size.channels();
+        if let Some(index) = program.iter().position(|instruction| instruction.channels.to_u64() & missing != 0) {
+            bail!("instruction {index} names a channel past the device's {}", self.size.channels());
+        }
+        if let Some(timing) = self.timing.take() {
+            self.power_on(timing, &mut observer)?;
+        }
+        let mut session = Session::new(program, host, self.cycle());
+        if observer.is_some() {
+            while session.step(&self.ports, &mut self.simulator.io()).is_continue() {
+                Self::tick(&mut self.simulator, &mut self.shards, &mut observer)?;
+            }
+        } else {
+            self.simulator.run(&mut self.shards, |io| session.step(&self.ports, io));
+        }
+        if let Some(fault) = self.shards.iter().flat_map(|shard| &shard.0).find_map(MemoryPort::fault) {
+            bail!("the circuit broke the DRAM's protocol: {fault}");
+        }
+        session.finish()
+    }
+
+    fn tick(simulator: &mut Simulator, shards: &mut [Shard], observer: &mut Option<&mut dyn Observer>) -> Result<()> {
+        shards.iter_mut().for_each(|shard| shard.step(&mut simulator.io()));
+        if let Some(observer) = observer {
+            observer.observe(simulator)?;
+        }
+        simulator.tick();
+        Ok(())
+    }
+
+    fn power_on(&mut self, timing: Timing, observer: &mut Option<&mut dyn Observer>) -> Result<()> {
+        let (reset, setting) = (self.simulator.port("reset")?, self.simulator.port("setting")?);
+        self.simulator.io().set(&reset, true);
+        for value in timing.settings().into_iter().chain([Default::default()]) {
+            Self::tick(&mut self.simulator, &mut self.shards, observer)?;
+            self.simulator.io().set(&reset, false);
+            self.simulator.io().set(&setting, value);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Taking a block to outside tools.

@@ -1,0 +1,3 @@
+//! Plain models that only check the circuits. None takes part in a run.
+
+pub mod llama;

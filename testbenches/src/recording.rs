@@ -1,0 +1,55 @@
+//! The values on a block's ports, cycle by cycle, so that another back end can replay them.
+
+use anyhow::Result;
+use nearbank_netlist::{Design, Direction, Port, PortInfo, Simulator};
+
+/// The ports of one direction. A frame holds their words in port order, least significant first.
+pub(crate) struct Frames {
+    pub ports: Vec<PortInfo>,
+    pub words: Vec<u32>,
+}
+
+impl Frames {
+    pub fn new(design: &Design, direction: Direction) -> Self {
+        Self { ports: design.ports().into_iter().filter(|port| port.direction == direction).collect(), words: vec![] }
+    }
+
+    pub fn frame_words(&self) -> usize {
+        self.ports.iter().map(PortInfo::words).sum()
+    }
+
+    pub fn frames(&self) -> std::slice::ChunksExact<'_, u32> {
+        self.words.chunks_exact(self.frame_words())
+    }
+
+    /// The same ports in a simulation.
+    pub fn bind(&self, simulator: &Simulator) -> Result<Vec<Port>> {
+        self.ports.iter().map(|port| Ok(simulator.port(&port.name)?)).collect()
+    }
+}
+
+/// From power-on. Frame `n` holds the inputs at edge `n`, and the outputs just before that edge.
+pub(crate) struct Recording {
+    pub inputs: Frames,
+    pub outputs: Frames,
+    bound: [Vec<Port>; 2],
+}
+
+impl Recording {
+    pub fn new(design: &Design, simulator: &Simulator) -> Result<Self> {
+        let [inputs, outputs] = [Direction::Input, Direction::Output].map(|direction| Frames::new(design, direction));
+        Ok(Self { bound: [inputs.bind(simulator)?, outputs.bind(simulator)?], inputs, outputs })
+    }
+
+    /// Adds a frame. Call it with the inputs set, just before the edge.
+    pub fn sample(&mut self, simulator: &mut Simulator) {
+        let io = simulator.io();
+        for (frames, ports) in [&mut self.inputs, &mut self.outputs].into_iter().zip(&self.bound) {
+            ports.iter().for_each(|port| frames.words.extend(io.words(port)));
+        }
+    }
+
+    pub fn cycles(&self) -> usize {
+        self.inputs.frames().len()
+    }
+}
