@@ -1,0 +1,61 @@
+//! Standard output carries the report, as text or as JSON. Progress goes to standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+
+/// How a command that ran to its end came out.
+pub enum Outcome {
+    Done,
+    CheckFailed,
+}
+
+impl Outcome {
+    pub fn of(passed: bool) -> Self {
+        if passed { Outcome::Done } else { Outcome::CheckFailed }
+    }
+}
+
+pub struct Printer {
+    json: bool,
+}
+
+impl Printer {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints a piece of the readable report at once.
+    pub fn text(&self, text: impl Display) -> Result<()> {
+        if !self.json {
+            write!(io::stdout(), "{text}")?;
+            io::stdout().flush()?;
+        }
+        Ok(())
+    }
+
+    pub fn line(&self, text: impl Display) -> Result<()> {
+        self.text(format_args!("{text}\n"))
+    }
+
+    /// Prints the JSON report.
+    pub fn json(&self, report: &impl Serialize) -> Result<()> {
+        if self.json {
+            writeln!(io::stdout(), "{}", serde_json::to_string(report)?)?;
+        }
+        Ok(())
+    }
+}
+
+/// A line for standard error. Nobody may be reading it, which is no reason to stop.
+pub fn progress(text: impl Display) {
+    writeln!(io::stderr(), "{text}").ok();
+}
+
+/// Whether the reader of standard output has left, as `head` does.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().count() == 1
+        && error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,138 @@
+//! Where things live in the channels' DRAM.
+
+use std::ops::Range;
+
+use half::bf16;
+use nearbank_circuits::float::LANES;
+use nearbank_circuits::isa::Cell;
+use nearbank_circuits::pim::{BANKS, COLUMNS, REGISTERS};
+use nearbank_engine::Word;
+
+/// Words that hold this many values.
+pub(crate) fn words_for(values: usize) -> usize {
+    values.div_ceil(LANES)
+}
+
+/// The nearest BF16, for constant tables.
+pub(crate) fn to_bf16(value: f64) -> u16 {
+    bf16::from_f32(value as f32).to_bits()
+}
+
+/// `0..count` in runs of at most `size`.
+pub(crate) fn runs(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    (0..count).step_by(size).map(move |start| start..count.min(start + size))
+}
+
+/// A word's position in every bank of every channel, counting along the rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Address(usize);
+
+impl Address {
+    pub fn plus(self, words: usize) -> Self {
+        Self(self.0 + words)
+    }
+
+    pub fn in_bank(self, bank: usize) -> Cell {
+        Cell { bank, row: self.0 / COLUMNS, column: self.0 % COLUMNS }
+    }
+
+    /// `count` words from here, cut where a row ends: the offsets of each piece and its first cell.
+    pub fn by_row(self, bank: usize, count: usize) -> impl Iterator<Item = (Range<usize>, Cell)> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let (start, cell) = (done, self.plus(done).in_bank(bank));
+            done = count.min(done + COLUMNS - cell.column);
+            (start < count).then_some((start..done, cell))
+        })
+    }
+}
+
+/// Hands out addresses in order. It may run past the end of the banks; the caller checks.
+#[derive(Default)]
+pub(crate) struct Allocator {
+    next: usize,
+}
+
+impl Allocator {
+    pub fn words(&mut self, count: usize) -> Address {
+        self.next += count;
+        Address(self.next - count)
+    }
+
+    pub fn row(&mut self) -> Address {
+        self.next = self.next.next_multiple_of(COLUMNS);
+        self.words(COLUMNS)
+    }
+
+    pub fn rows_used(&self) -> usize {
+        self.next.div_ceil(COLUMNS)
+    }
+}
+
+/// Receives each word to load: its channel, its cell and its contents.
+pub(crate) type Store<'a> = dyn FnMut(usize, Cell, &Word) + 'a;
+
+/// A matrix whose rows are dealt out over banks, then channels.
+///
+/// One row in each bank of each channel makes a *tile*, which one accumulator register sums. A *batch*
+/// of tiles is in the registers at once, and takes the input in *chunks* that fit the Global Buffer.
+/// Words lie in the order in which a product reads them, so DRAM rows are full and open once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Matrix {
+    base: Address,
+    pub channels: usize,
+    pub output_words: usize,
+    pub input_words: usize,
+    pub batch: usize,
+}
+
+impl Matrix {
+    pub fn new(dram: &mut Allocator, channels: usize, output_words: usize, input_words: usize) -> Self {
+        let base = dram.words(output_words.div_ceil(channels) * input_words);
+        Self { base, channels, output_words, input_words, batch: REGISTERS }
+    }
+
+    pub fn tiles(&self) -> usize {
+        self.output_words.div_ceil(self.channels)
+    }
+
+    /// The first word of a chunk of a tile.
+    pub fn address(&self, tile: usize, chunk: &Range<usize>) -> Address {
+        let first_tile = tile - tile % self.batch;
+        let tiles = self.batch.min(self.tiles() - first_tile);
+        self.base.plus(first_tile * self.input_words + chunk.start * tiles + (tile - first_tile) * chunk.len())
+    }
+
+    /// A row's channel, and its pieces: the words of the row and their first cell.
+    pub fn locate(&self, row: usize) -> (usize, impl Iterator<Item = (Range<usize>, Cell)>) {
+        let (bank, word) = (row % BANKS, row / BANKS);
+        let pieces = runs(self.input_words, COLUMNS).flat_map(move |chunk| {
+            let pieces = self.address(word / self.channels, &chunk).by_row(bank, chunk.len());
+            pieces.map(move |(words, cell)| (chunk.start + words.start..chunk.start + words.end, cell))
+        });
+        (word % self.channels, pieces)
+    }
+
+    /// Loads the rows that `values` gives. Whatever it leaves out stays zero.
+    pub fn load(&self, store: &mut Store<'_>, values: impl Fn(usize) -> Option<Vec<u16>>) {
+        for row in 0..self.output_words * BANKS {
+            let Some(mut values) = values(row) else { continue };
+            values.resize(self.input_words * LANES, 0);
+            let (channel, pieces) = self.locate(row);
+            for (words, first) in pieces {
+                for (column, word) in (first.column..).zip(&values.as_chunks().0[words]) {
+                    store(channel, Cell { column, ..first }, word);
+                }
+            }
+        }
+    }
+}
+
+/// Loads the same words into every bank of the first `channels`.
+pub(crate) fn load_everywhere(store: &mut Store<'_>, channels: usize, start: Address, words: &[Word]) {
+    for (channel, bank) in (0..channels).flat_map(|channel| (0..BANKS).map(move |bank| (channel, bank))) {
+        for (offset, word) in words.iter().enumerate() {
+            store(channel, start.plus(offset).in_bank(bank), word);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Which channel attends for which head, and how heads lie in the Shared Buffer.
+//!
+//! Vectors of heads are stored word by word: word `w` of head `h` is at `w * heads + h`. One access
+//! then gives every channel the same word of its own head. The projections' rows and columns are
+//! loaded in that order, so nothing is reordered at run time.
+
+use std::ops::Range;
+
+use nearbank_circuits::float::LANES;
+
+use crate::memory::{runs, words_for};
+use crate::model::Config;
+
+/// Query heads that run at once, one on each of the first channels.
+pub(crate) struct Pass {
+    /// Which group of KV heads the channels hold.
+    pub round: usize,
+    /// The heads' positions in the query and output vectors.
+    pub slots: Range<usize>,
+}
+
+pub(crate) struct HeadLayout {
+    pub heads: usize,
+    pub kv_heads: usize,
+    pub dimension: usize,
+    /// The KV heads on the channels in each round.
+    pub rounds: Vec<Range<usize>>,
+    /// With channels to spare, this many hold each KV head and share its query heads.
+    pub copies: usize,
+    pub passes: Vec<Pass>,
+    /// The query head in each slot.
+    slots: Vec<usize>,
+}
+
+impl HeadLayout {
+    pub fn new(config: &Config, channels: usize) -> Self {
+        let Config { heads, kv_heads, head_dim: dimension, .. } = *config;
+        let group = heads / kv_heads;
+        let copies = (1..=group).rfind(|copies| group % copies == 0 && copies * kv_heads <= channels).unwrap_or(1);
+        let rounds: Vec<_> = runs(kv_heads, channels).collect();
+        let (mut passes, mut slots) = (vec![], vec![]);
+        for (round, held) in rounds.iter().enumerate() {
+            for member in 0..group / copies {
+                let first = slots.len();
+                for copy in 0..copies {
+                    slots.extend(held.clone().map(|kv_head| kv_head * group + member * copies + copy));
+                }
+                passes.push(Pass { round, slots: first..slots.len() });
+            }
+        }
+        Self { heads, kv_heads, dimension, rounds, copies, passes, slots }
+    }
+
+    /// Words in half a query or key. RoPE pairs the halves, so each is padded to whole words.
+    pub fn half_words(&self) -> usize {
+        words_for(self.dimension / 2)
+    }
+
+    pub fn key_words(&self) -> usize {
+        2 * self.half_words()
+    }
+
+    pub fn value_words(&self) -> usize {
+        words_for(self.dimension)
+    }
+
+    /// Where the keys and the values start after the queries, and where all end, in words.
+    pub fn offsets(&self) -> [usize; 3] {
+        let keys = self.heads * self.key_words();
+        let values = keys + self.kv_heads * self.key_words();
+        [keys, values, values + self.kv_heads * self.value_words()]
+    }
+
+    /// The checkpoint's index for a position in a vector of `count` heads; `None` for padding.
+    fn index(&self, position: usize, count: usize, head: impl Fn(usize) -> usize, parts: usize) -> Option<usize> {
+        let (word, part_size) = (position / LANES, self.dimension / parts);
+        let within_head = word / count * LANES + position % LANES;
+        let padded = words_for(part_size) * LANES;
+        let (part, element) = (within_head / padded, within_head % padded);
+        (element < part_size).then(|| head(word % count) * self.dimension + part * part_size + element)
+    }
+
+    pub fn query_index(&self, position: usize) -> Option<usize> {
+        self.index(position, self.heads, |slot| self.slots[slot], 2)
+    }
+
+    pub fn key_index(&self, position: usize) -> Option<usize> {
+        self.index(position, self.kv_heads, |head| head, 2)
+    }
+
+    pub fn value_index(&self, position: usize) -> Option<usize> {
+        self.index(position, self.kv_heads, |head| head, 1)
+    }
+
+    pub fn output_index(&self, position: usize) -> Option<usize> {
+        self.index(position, self.heads, |slot| self.slots[slot], 1)
+    }
+}

@@ -1,0 +1,14 @@
+//! Operators as instruction sequences. Vectors are runs of Shared Buffer words, named by their first.
+
+mod attention;
+mod elementwise;
+mod gemv;
+mod heads;
+mod norm;
+mod rope;
+
+pub(crate) use attention::{Attention, KvCache};
+pub(crate) use elementwise::{Factor, Product};
+pub(crate) use heads::HeadLayout;
+pub(crate) use norm::Norm;
+pub(crate) use rope::Rope;

@@ -1,0 +1,49 @@
+//! RMSNorm.
+
+use nearbank_circuits::isa::{Channels, Instruction, Words};
+use nearbank_circuits::pim::{COLUMNS, Format};
+
+use super::{Factor, Product};
+use crate::host::HostTask;
+use crate::memory::{Matrix, runs, words_for};
+use crate::program::{Operator, Program};
+
+/// `target = source * weights * sqrt(size / (size * epsilon + source . source))`.
+pub(crate) struct Norm {
+    /// Values in the vector.
+    pub size: usize,
+    /// One row for each norm in the model.
+    pub weights: Matrix,
+    /// A word that holds `size * epsilon`.
+    pub floor: usize,
+    /// Two spare words.
+    pub scalar: usize,
+    pub source: usize,
+    pub target: usize,
+}
+
+impl Norm {
+    pub fn emit(&self, program: &mut Program, weight_row: usize) {
+        let Self { scalar, source, target, .. } = *self;
+        let words = words_for(self.size);
+        program.operator = Operator::Norm;
+        program.fetch_row(&self.weights, weight_row, target);
+
+        // The last channel's bank 0 sums the squares; the first channels may be fetching the weights.
+        let (channel, row) = (Channels(1 << (program.channels - 1)), program.scratch_row);
+        program.push(Instruction::wr_bias(channel, 1, 0, Words::shared(self.floor, 0)));
+        for chunk in runs(words, COLUMNS) {
+            let values = Words::shared(source + chunk.start, 1);
+            program.push(Instruction::wr_gb(channel, chunk.len(), 0, values));
+            program.push(Instruction::wr_sbk(channel, chunk.len(), row.in_bank(0), values));
+            program.dot(channel, row, chunk.len(), 0, false);
+        }
+        program.push(Instruction::rd_mac(channel, 1, 0, Format::High, Words::spread(scalar, 0)));
+        program.push(Instruction::rd_mac(channel, 1, 0, Format::Low, Words::spread(scalar + 1, 0)));
+
+        program.multiply([Product { target, source, factor: Factor::Vector(target), words }]);
+        program.send_to_host(HostTask::InverseRoot { numerator: self.size as f32 }, scalar);
+        program.push(Instruction::wr_host(1, scalar));
+        program.multiply([Product { target, source: target, factor: Factor::Word(scalar), words }]);
+    }
+}

@@ -1,0 +1,96 @@
+//! A token's instructions, with the operator that each belongs to and the host's part in it.
+
+use std::fmt;
+
+use nearbank_circuits::isa::Instruction;
+
+use crate::host::HostTask;
+use crate::memory::Address;
+
+/// A part of a model, for reporting where the cycles go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Operator {
+    /// Fetching the token's embedding and its position's constants.
+    Embedding,
+    /// RMSNorm.
+    Norm,
+    /// The query, key and value projections.
+    QueryKeyValue,
+    /// Rotary position embedding.
+    Rope,
+    /// Appending to the KV cache.
+    CacheAppend,
+    /// Queries times keys.
+    Scores,
+    /// Maximum, subtraction and exponential, and the division after the values.
+    Softmax,
+    /// Attention weights times values.
+    Values,
+    /// The attention's output projection.
+    AttentionOutput,
+    /// The gate and up projections, SiLU and their product.
+    GateUp,
+    /// The down projection.
+    Down,
+    /// Residual additions.
+    Residual,
+    /// The output head, and sending the logits to the host.
+    Head,
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Operator::Embedding => "embedding",
+            Operator::Norm => "norm",
+            Operator::QueryKeyValue => "qkv",
+            Operator::Rope => "rope",
+            Operator::CacheAppend => "kv-append",
+            Operator::Scores => "scores",
+            Operator::Softmax => "softmax",
+            Operator::Values => "values",
+            Operator::AttentionOutput => "attention-out",
+            Operator::GateUp => "gate-up",
+            Operator::Down => "down",
+            Operator::Residual => "residual",
+            Operator::Head => "head",
+        })
+    }
+}
+
+/// A program under construction. The operators add their methods to it.
+pub(crate) struct Program {
+    pub instructions: Vec<Instruction>,
+    pub operators: Vec<Operator>,
+    pub host_tasks: Vec<HostTask>,
+    /// What new instructions are counted under.
+    pub operator: Operator,
+    pub channels: usize,
+    /// A DRAM row that any operator may overwrite.
+    pub scratch_row: Address,
+}
+
+impl Program {
+    pub fn new(channels: usize, scratch_row: Address) -> Self {
+        Self {
+            instructions: vec![],
+            operators: vec![],
+            host_tasks: vec![],
+            operator: Operator::Embedding,
+            channels,
+            scratch_row,
+        }
+    }
+
+    pub fn push(&mut self, instruction: Instruction) {
+        self.instructions.push(instruction);
+        self.operators.push(self.operator);
+    }
+
+    /// Sends the FP32 values at `source`, as high halves and then low halves, for the host to do `task`.
+    pub fn send_to_host(&mut self, task: HostTask, source: usize) {
+        self.push(Instruction::rd_host(2 * task.words(), source));
+        self.host_tasks.push(task);
+    }
+}
