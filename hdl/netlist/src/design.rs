@@ -85,8 +85,12 @@ impl Module {
 
     /// The nodes that ports, registers, memories and instances read.
     pub fn roots(&self) -> impl Iterator<Item = NodeId> {
-        let connections = self.instances.iter().flat_map(|instance| instance.inputs.iter().map(|input| input.1));
-        self.nets.iter().flat_map(|net| net.driver.operands()).chain(connections)
+        self.nets.iter().flat_map(|net| net.driver.operands()).chain(self.connections())
+    }
+
+    /// The nodes that instances read.
+    pub fn connections(&self) -> impl Iterator<Item = NodeId> {
+        self.instances.iter().flat_map(|instance| instance.inputs.iter().map(|input| input.1))
     }
 }
 

@@ -184,7 +184,8 @@ impl Graph {
         if let [only] = joined[..] { only } else { self.add(Op::Concat(joined), width) }
     }
 
-    fn parts(&self, id: NodeId) -> Vec<NodeId> {
+    /// The parts of a concatenation, or else the node alone.
+    pub fn parts(&self, id: NodeId) -> Vec<NodeId> {
         if let Op::Concat(parts) = &self[id].op { parts.clone() } else { vec![id] }
     }
 

@@ -1,6 +1,9 @@
 //! The vector operations that generated kernels call, with the same names on every path.
 //!
 //! Comparisons give 0 or 1 in each lane, and a shift by 32 or more gives 0.
+//!
+//! `note` makes a lane of `diff` non-zero if `old` and `new` differ there. It avoids a plain OR, which
+//! LLVM would move to the end of the kernel, spilling every register on the way.
 
 use crate::sim::Ram;
 
@@ -48,7 +51,11 @@ macro_rules! path {
         #[inline(never)]
         #[$enable]
         pub fn lookup(table: &[u32], index: V) -> V {
-            bytemuck::must_cast(bytemuck::must_cast::<_, [u32; WIDTH]>(index).map(|index| table[index as usize]))
+            let mut lanes: [u32; WIDTH] = bytemuck::must_cast(index);
+            for lane in &mut lanes {
+                *lane = table[*lane as usize];
+            }
+            bytemuck::must_cast(lanes)
         }
     };
 }
@@ -56,7 +63,7 @@ macro_rules! path {
 /// 128-bit vectors: SSE2, NEON, or plain integers elsewhere.
 #[allow(missing_docs)]
 pub mod portable {
-    use wide::u32x4;
+    use wide::{u8x16, u32x4};
 
     path! {
         #[doc(hidden)] u32x4;
@@ -74,6 +81,10 @@ pub mod portable {
         fn eq(a: V, b: V) -> V { a.simd_eq(b) & splat(1) }
         fn lt(a: V, b: V) -> V { a.simd_lt(b) & splat(1) }
         fn select(flag: V, then: V, otherwise: V) -> V { flag.simd_eq(splat(0)).bitselect(otherwise, then) }
+        fn note(diff: V, old: V, new: V) -> V {
+            let [diff, change]: [u8x16; 2] = bytemuck::must_cast([diff, old ^ new]);
+            bytemuck::must_cast(diff.saturating_add(change))
+        }
         fn differing(a: V, b: V, part: usize) -> u16 { (a.simd_ne(b).to_bitmask() as u16) << (part * WIDTH) }
     }
 }
@@ -102,6 +113,7 @@ pub mod avx2 {
         fn select(flag: V, then: V, otherwise: V) -> V {
             _mm256_blendv_epi8(then, otherwise, _mm256_cmpeq_epi32(flag, splat(0)))
         }
+        fn note(diff: V, old: V, new: V) -> V { _mm256_adds_epu8(diff, xor(old, new)) }
         fn differing(a: V, b: V, part: usize) -> u16 {
             u16::from(!(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))) as u8)) << (part * WIDTH)
         }
@@ -132,6 +144,7 @@ pub mod avx512 {
         fn select(flag: V, then: V, otherwise: V) -> V {
             _mm512_mask_blend_epi32(_mm512_test_epi32_mask(flag, flag), otherwise, then)
         }
+        fn note(diff: V, old: V, new: V) -> V { _mm512_ternarylogic_epi32::<0xf6>(diff, old, new) }
         fn differing(a: V, b: V, _part: usize) -> u16 { _mm512_cmpneq_epi32_mask(a, b) }
     }
 }

@@ -59,6 +59,10 @@ fn field_comment(net: &Net) -> String {
     fields.chunks(5).map(|line| format!("  // {}: {}\n", net.name, line.join(" "))).collect()
 }
 
+fn register_parts(module: &Module, register: &Net, next: NodeId) -> Vec<NodeId> {
+    if register.shape.fields.is_empty() { vec![next] } else { module.graph.parts(next) }
+}
+
 impl<'a> Writer<'a> {
     fn new(design: &'a Design, module: &'a Module) -> Self {
         let mut names = Names::default();
@@ -68,7 +72,12 @@ impl<'a> Writer<'a> {
             names.claim(name);
         }
         let mut writer = Self { design, module, names, texts: vec![], wires: vec![] };
-        let mut uses = module.graph.use_counts(module.roots());
+        // A struct register is written field by field, so its whole next value needs no wire.
+        let roots = module.nets.iter().flat_map(|net| match net.driver {
+            Driver::Register(next) => register_parts(module, net, next),
+            _ => net.driver.operands(),
+        });
+        let mut uses = module.graph.use_counts(roots.chain(module.connections()));
         // Only a name can be sliced.
         for (id, node) in module.graph.nodes().iter().enumerate() {
             if let (Op::Slice { of, .. }, true) = (&node.op, uses[id] > 0) {
@@ -157,6 +166,22 @@ impl<'a> Writer<'a> {
         text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(text)
     }
 
+    fn register(&self, net: &Net, next: NodeId) -> String {
+        let mut offset = 0;
+        let line = |part: NodeId| {
+            let (start, width) = (offset, self.module.graph[part].width);
+            offset += width;
+            if width == net.shape.width {
+                return format!("    {} <= {};\n", net.name, self.value(part));
+            }
+            let touched =
+                net.shape.fields.iter().filter(|field| field.offset < offset && start < field.offset + field.width);
+            let fields: Vec<_> = touched.map(|field| field.name.as_str()).collect();
+            format!("    {}{} <= {};  // {}\n", net.name, bit_range(start, width), self.value(part), fields.join(", "))
+        };
+        register_parts(self.module, net, next).into_iter().map(line).collect()
+    }
+
     fn memory(&mut self, net: &Net, ports: MemoryPorts<NodeId>, clock: &str) -> String {
         let (name, width) = (&net.name, net.shape.width);
         let (cells, index) = (self.names.claim(&format!("{name}_cells")), self.names.claim(&format!("{name}_index")));
@@ -218,7 +243,7 @@ impl<'a> Writer<'a> {
                 Driver::Output(value) | Driver::Wire(value) => {
                     assignments += &format!("  assign {name} = {};\n", self.value(value))
                 }
-                Driver::Register(next) => registers += &format!("    {name} <= {};\n", self.value(next)),
+                Driver::Register(next) => registers += &self.register(net, next),
                 Driver::Memory(ports) => memories += &self.memory(net, ports, clock),
                 Driver::Clock | Driver::Input | Driver::Instance { .. } => {}
             }

@@ -9,6 +9,8 @@ use crate::graph::{Binary, NodeId, Op, WORD_BITS};
 
 /// Each path's module in [`crate::simd`], and the x86 feature that it needs.
 const PATHS: [(&str, Option<&str>); 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
+/// Changes are noted in this many vectors in turn, so that no one chain of them sets the pace.
+const CHAINS: usize = 4;
 const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 
 pub(super) fn source(layouts: &[Layout<'_>]) -> String {
@@ -48,13 +50,15 @@ fn function(layout: &Layout<'_>) -> String {
         )
     };
     let memories: String = layout.memories.iter().enumerate().map(memory).collect();
-    let for_each_part = "for p in 0..count.div_ceil(WIDTH).min(PARTS)";
+    let for_each_part =
+        format!("for p in 0..count.div_ceil(WIDTH).min(PARTS) {{\nlet mut diff = [splat(0); {CHAINS}];");
+    let any_diff = (1..CHAINS).fold("diff[0]".to_owned(), |any, chain| format!("or({any}, diff[{chain}])"));
     format!(
         "pub fn tick(Instances {{ slots, rams, changed, count }}: Instances<'_>, edge: bool) -> bool {{\n\
          let (s, changed) = (&mut slots[..{slots}], &mut changed[..{published}]);\n\
-         changed.fill(0);\nlet mut active = false;\nif edge {{\n\
-         {for_each_part} {{\nlet mut diff = splat(0);\n{clocked}active |= differing(diff, splat(0), p) & (!0 >> (16 - count)) != 0;\n}}\n\
-         {memories}}}\n{for_each_part} {{\nlet mut diff = splat(0);\n{derived}}}\nactive\n}}\n",
+         changed.fill(0);\nlet mut active = false;\nif edge {{\n{for_each_part}\n{clocked}\
+         active |= differing({any_diff}, splat(0), p) & (!0 >> (16 - count)) != 0;\n}}\n\
+         {memories}}}\n{for_each_part}\n{derived}}}\nactive\n}}\n",
         slots = layout.slots,
         published = layout.published.len(),
     )
@@ -106,9 +110,10 @@ impl<'a> Section<'a> {
     fn write(layout: &'a Layout<'a>, updates: &[(usize, NodeId)]) -> String {
         let (computed, loaded) = (vec![false; layout.graph.nodes().len()], vec![false; layout.slots]);
         let mut section = Self { layout, text: String::new(), computed, loaded };
-        for &(slot, next) in updates {
+        for (&(slot, next), chain) in updates.iter().zip((0..CHAINS).cycle()) {
             let (new, old) = (section.value(next), section.load(slot));
-            section.text += &format!("store(&mut s[{slot}], p, {new}); diff = or(diff, xor({old}, {new}));\n");
+            section.text +=
+                &format!("store(&mut s[{slot}], p, {new}); diff[{chain}] = note(diff[{chain}], {old}, {new});\n");
             if let Some(index) = layout.published.iter().position(|&published| published == slot) {
                 section.text += &format!("changed[{index}] |= differing({old}, {new}, p);\n");
             }

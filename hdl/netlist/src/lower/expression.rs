@@ -234,6 +234,9 @@ impl Body {
                 let amount = self.node(amount);
                 self.narrow(if matches!(operator, Shl) { Binary::Shl } else { Binary::Shr }, a, amount)?
             }
+            (Value::Integer(_), Add, Value::Sized(carry)) if self.graph[carry].width == 1 => {
+                return Err(NO_WIDTH.into());
+            }
             // `Bits + bool` is the one operation on two widths.
             (Value::Sized(a), Add, Value::Sized(carry)) if self.graph[carry].width == 1 => {
                 let carry = self.graph.slice(carry, 0, self.graph[a].width);

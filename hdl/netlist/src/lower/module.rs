@@ -131,10 +131,12 @@ impl Body {
                 }
                 (AtomKind::LocalSignal, _) => (Access::ReadWrite, None),
                 (AtomKind::Constant, _) => {
-                    (Access::Read, atom.constant.clone().map(|value| self.graph.constant(value, shape.width)))
+                    (Access::Read, atom.value.clone().map(|value| self.graph.constant(value, shape.width)))
                 }
                 _ => {
-                    return Err(self.error(&atom.name, "tristate signals are not supported; use an input and an output"));
+                    return Err(
+                        self.error(&atom.name, "tristate signals are not supported; use an input and an output")
+                    );
                 }
             };
             self.declare(atom.name.clone(), shape, access, value);

@@ -3,7 +3,7 @@
 use num_traits::{ToPrimitive, Zero};
 use rust_hdl_core::prelude::*;
 
-use super::scope::{Scope, parse_literal};
+use super::scope::{AtomInfo, Scope, parse_literal};
 use crate::graph::WORD_BITS;
 
 const MAX_ROM_ADDRESS_BITS: usize = 12;
@@ -29,7 +29,7 @@ pub(super) fn recognise(scope: &Scope) -> Result<Option<Primitive>, String> {
         ["d", "q", "clock"] => register(&text),
         ["address", "data"] => rom(&text, scope.atoms[0].width, scope.atoms[1].width),
         ["read_address", "read_clock", "read_data", "write_address", "write_clock", "write_data", "write_enable"] => {
-            ram(&text, scope.atoms[0].width)
+            ram(&text, scope.atoms[0].width, &scope.atoms[2])
         }
         _ => None,
     };
@@ -47,13 +47,15 @@ fn register(text: &str) -> Match {
     })
 }
 
-fn ram(text: &str, address_bits: usize) -> Match {
+fn ram(text: &str, address_bits: usize, read_data: &AtomInfo) -> Match {
     let declaration = text.strip_suffix(
         "always@(posedgeread_clock)beginread_data<=mem[read_address];end\
          always@(posedgewrite_clock)beginif(write_enable)beginmem[write_address]<=write_data;endend",
     )?;
     Some(if declaration.contains("initial") {
         Err("is a RAM with contents; lower an instance that has not been simulated, and use ROM for tables".into())
+    } else if !read_data.value.as_ref()?.is_zero() {
+        Err("is a RAM whose type's default is not zero; store a type whose default is".into())
     } else if address_bits > MAX_RAM_ADDRESS_BITS {
         Err(format!("is a RAM with over {MAX_RAM_ADDRESS_BITS} address bits; put it behind a port"))
     } else {

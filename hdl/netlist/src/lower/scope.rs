@@ -30,7 +30,8 @@ pub(super) struct AtomInfo {
     pub kind: AtomKind,
     pub descriptor: TypeDescriptor,
     pub width: usize,
-    pub constant: Option<BigUint>,
+    /// A constant's value, or what a primitive's port holds now.
+    pub value: Option<BigUint>,
 }
 
 impl AtomInfo {
@@ -83,13 +84,15 @@ impl Probe for Walker {
 
     fn visit_atom(&mut self, name: &str, atom: &dyn Atom) {
         let Some((scope, interfaces)) = self.open.last_mut() else { return };
-        let literal = (atom.kind() == AtomKind::Constant).then(|| parse_literal(&atom.verilog().to_string()));
+        // Formatting a wide value is slow, so only those that the lowering needs are read.
+        let is_needed = atom.kind() == AtomKind::Constant || matches!(scope.body, Verilog::Custom(_));
+        let literal = is_needed.then(|| parse_literal(&atom.verilog().to_string()));
         scope.atoms.push(AtomInfo {
             name: interfaces.concat() + name,
             kind: atom.kind(),
             descriptor: atom.descriptor(),
             width: atom.bits(),
-            constant: literal.flatten().map(|(_, value)| value),
+            value: literal.flatten().map(|(_, value)| value),
         });
     }
 

@@ -56,19 +56,53 @@ impl fmt::Display for Simd {
     }
 }
 
+/// An instruction set that this processor is known to run.
+#[derive(Clone, Copy)]
+pub(super) struct Detected(Simd);
+
+impl Detected {
+    pub fn new(simd: Simd) -> Option<Self> {
+        Simd::available().contains(&simd).then_some(Self(simd))
+    }
+
+    pub fn select(self, kernel: &Kernel) -> Runnable {
+        Runnable(kernel.paths[self.0 as usize])
+    }
+
+    /// Calls `work`, which is compiled for the instruction set as far as it is inlined.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn within(self, work: impl FnOnce()) {
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx2")]
+            fn avx2(work: impl FnOnce()) {
+                work();
+            }
+            #[target_feature(enable = "avx512f")]
+            fn avx512(work: impl FnOnce()) {
+                work();
+            }
+            // SAFETY: both are safe code that needs a processor feature, which `new` detected.
+            match self.0 {
+                Simd::Avx2 => return unsafe { avx2(work) },
+                Simd::Avx512 => return unsafe { avx512(work) },
+                Simd::Portable => {}
+            }
+        }
+        work();
+    }
+}
+
 /// A kernel function that this processor is known to run.
 #[derive(Clone, Copy)]
 pub(super) struct Runnable(unsafe fn(Instances<'_>, bool) -> bool);
 
 impl Runnable {
-    pub fn new(kernel: &Kernel, simd: Simd) -> Option<Self> {
-        Simd::available().contains(&simd).then(|| Self(kernel.paths[simd as usize]))
-    }
-
     /// Applies a clock edge, or only computes the outputs. Tells whether any state changed.
     #[allow(unsafe_code)]
     pub fn call(self, instances: Instances<'_>, edge: bool) -> bool {
-        // SAFETY: the function is safe code that needs a processor feature, which `new` detected.
+        // SAFETY: the function is safe code that needs the processor feature that was `Detected`.
         unsafe { self.0(instances, edge) }
     }
 }

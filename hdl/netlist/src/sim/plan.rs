@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use num_traits::ToPrimitive;
 
-use super::kernel::Runnable;
+use super::kernel::Detected;
 use super::port::{Place, Port};
 use super::ram::Ram;
 use super::shard::{Fanout, Group, Shard, Sink};
@@ -96,10 +96,9 @@ impl<'a> Planner<'a> {
                 .push(index);
         }
         let count = members.keys().map(|key| key.0 + 1).max().unwrap_or(1);
-        self.shards = (0..count).map(|_| Shard { skip_idle: options.skip_idle, ..Shard::default() }).collect();
-        for (index, shard) in self.shards.iter_mut().enumerate() {
-            (shard.state.shard, shard.state.outboxes) = (index, vec![vec![]; count]);
-        }
+        let simd = Detected::new(options.simd)
+            .ok_or_else(|| Error::new("simulator", format!("this processor does not run {}", options.simd)))?;
+        self.shards = (0..count).map(|index| Shard::new(index, count, simd, options.skip_idle)).collect();
 
         for ((shard_index, module), scopes) in members {
             let layout = Layout::new(design, module)?;
@@ -115,8 +114,7 @@ impl<'a> Planner<'a> {
             let kernel = kernel.ok_or_else(|| {
                 Error::in_block(name, "differs from the compiled block of that name; compile this variant too")
             })?;
-            let kernel = Runnable::new(kernel, options.simd)
-                .ok_or_else(|| Error::new("simulator", format!("this processor does not run {}", options.simd)))?;
+            let kernel = simd.select(kernel);
 
             let shard = &mut self.shards[shard_index];
             for scopes in scopes.chunks(LANES) {

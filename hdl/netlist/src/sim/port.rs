@@ -99,10 +99,6 @@ impl Io<'_> {
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
         assert!(ports.0.is_input, "not an input");
         let place = &ports.0.words[word];
-        let Shard { state, fanouts, .. } = &mut self.shards[self.position(place)];
-        if state.slots[place.slot] != *value {
-            state.slots[place.slot] = *value;
-            state.propagate(&fanouts[place.fanout], u16::MAX);
-        }
+        self.shards[self.position(place)].drive(place.fanout, value);
     }
 }

@@ -1,6 +1,6 @@
 //! The part of a simulation that one thread owns: groups of instances and the wires out of them.
 
-use super::kernel::Runnable;
+use super::kernel::{Detected, Runnable};
 use super::ram::Ram;
 use crate::simd::Instances;
 use crate::{LANES, Lanes};
@@ -41,16 +41,15 @@ pub(super) struct Fanout {
 
 pub(super) type Message = (Sink, u32);
 
-#[derive(Default)]
 pub(super) struct Shard {
+    pub simd: Detected,
     pub groups: Vec<Group>,
     pub fanouts: Vec<Fanout>,
     pub state: State,
-    pub skip_idle: bool,
-    pub ticked: Vec<usize>,
+    skip_idle: bool,
+    ticked: Vec<usize>,
 }
 
-#[derive(Default)]
 pub(super) struct State {
     pub shard: usize,
     pub slots: Vec<Lanes>,
@@ -70,7 +69,7 @@ pub(super) fn lanes_of(mut mask: u16) -> impl Iterator<Item = usize> {
 }
 
 impl State {
-    #[inline]
+    #[inline(always)]
     pub fn deliver(&mut self, (sink, value): Message) {
         let slot = &mut self.slots[sink.slot as usize].0;
         if sink.lanes == ALL_LANES {
@@ -82,7 +81,7 @@ impl State {
     }
 
     /// Copies the changed lanes of an output to the inputs that it drives.
-    #[inline]
+    #[inline(always)]
     pub fn propagate(&mut self, fanout: &Fanout, changed: u16) {
         let source = self.slots[fanout.slot].0;
         for (sink, order) in &fanout.vectors {
@@ -90,7 +89,9 @@ impl State {
             match order {
                 None if sink.lanes == ALL_LANES => *slot = source,
                 None => lanes_of(sink.lanes & changed).for_each(|lane| slot[lane] = source[lane]),
-                Some(order) if sink.lanes == ALL_LANES => *slot = order.map(|from| source[from as usize % LANES]),
+                Some(order) if sink.lanes == ALL_LANES => {
+                    (0..LANES).for_each(|lane| slot[lane] = source[order[lane] as usize % LANES])
+                }
                 Some(order) => lanes_of(sink.lanes).for_each(|lane| slot[lane] = source[order[lane] as usize % LANES]),
             }
             self.awake[sink.group as usize] = true;
@@ -108,9 +109,38 @@ impl State {
 }
 
 impl Shard {
+    /// Shard `index` of `count`, still empty.
+    pub fn new(index: usize, count: usize, simd: Detected, skip_idle: bool) -> Self {
+        let state = State { shard: index, slots: vec![], awake: vec![], outboxes: vec![vec![]; count] };
+        Self { simd, groups: vec![], fanouts: vec![], state, skip_idle, ticked: vec![] }
+    }
+
     /// Applies a clock edge to every group that is awake, or just computes the outputs, and
     /// then moves the changed outputs along the wires.
     pub fn advance(&mut self, edge: bool) {
+        self.simd.within(
+            #[inline(always)]
+            || self.advance_inline(edge),
+        );
+    }
+
+    /// Drives all lanes of one of the top's inputs.
+    #[inline]
+    pub fn drive(&mut self, fanout: usize, value: &Lanes) {
+        self.simd.within(
+            #[inline(always)]
+            || {
+                let fanout = &self.fanouts[fanout];
+                let old = std::mem::replace(&mut self.state.slots[fanout.slot], *value);
+                if old.0.iter().zip(value.0).fold(0, |diff, (old, new)| diff | old ^ new) != 0 {
+                    self.state.propagate(fanout, ALL_LANES);
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn advance_inline(&mut self, edge: bool) {
         let State { slots, awake, .. } = &mut self.state;
         self.ticked.clear();
         for (index, awake) in awake.iter_mut().enumerate().filter(|(_, awake)| **awake) {
