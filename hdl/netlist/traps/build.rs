@@ -1,0 +1,17 @@
+//! Compiles the probes that must be translated.
+
+#![allow(missing_docs)]
+
+#[macro_use]
+#[path = "src/probe.rs"]
+mod probe;
+#[path = "src/translated/mod.rs"]
+mod translated;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=build.rs");
+    // A probe that fails to lower is left out, so that its own test reports the error.
+    let designs: Vec<_> = translated::designs().into_iter().flatten().collect();
+    let source = nearbank_netlist::compile(&designs, |block| block != "Array")?;
+    Ok(std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("kernels.rs"), source)?)
+}

@@ -1,0 +1,16 @@
+//! A probe circuit for each way in which rust-hdl's simulation and its syntax tree can part.
+//!
+//! A probe in `translated` must behave alike in rust-hdl's simulator, in the compiled simulator and in
+//! Icarus. One in `refused` must get an error that names the place. The crate holds only tests.
+
+#![cfg(test)]
+
+#[macro_use]
+mod probe;
+
+mod agreement;
+mod refused;
+mod translated;
+mod waveform;
+
+include!(concat!(env!("OUT_DIR"), "/kernels.rs"));

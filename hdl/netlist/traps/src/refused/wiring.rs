@@ -1,0 +1,102 @@
+//! Hierarchies that lower, but that `compile` or `Simulator::new` refuses.
+
+use nearbank_netlist::{Error, Options, Simulator, compile, lower};
+
+use super::assert_refused;
+use crate::probe::*;
+use crate::translated::state::registers_start_at_zero_and_swap_at_once::Stage;
+
+fn simulator(block: &dyn Block) -> Result<Simulator, Error> {
+    Simulator::new(&lower(block).unwrap(), crate::KERNELS, &Options::default())
+}
+
+/// A parent of one `stage`, whose `update` wires it to the ports and then runs the given statements.
+/// Macro hygiene needs the attribute and `self` to come from the same place.
+macro_rules! parent {
+    ($name:ident, $stage:ty, { $($fields:tt)* } $hash:tt $attribute:tt $self:ident => $($statements:tt)*) => {
+        mod $name {
+            use super::*;
+
+            probe!(Bits<8>, { stage: $stage, $($fields)* }
+                $hash $attribute
+                fn update(&mut $self) {
+                    $self.stage.clock.next = $self.clock.val();
+                    $self.stage.a.next = $self.a.val();
+                    $self.stage.b.next = $self.b.val();
+                    $self.stage.u.next = $self.u.val();
+                    $self.stage.v.next = $self.v.val();
+                    $self.y.next = $self.stage.y.val();
+                    $($statements)*
+                }
+            );
+        }
+    };
+}
+
+parent!(sum_before, Stage, {} #[hdl_gen] self => self.stage.a.next = self.a.val() + 1;);
+parent!(complement_after, Stage, {} #[hdl_gen] self => self.y.next = !self.stage.y.val(););
+parent!(register_after, Stage, { held: DFF<Bits<8>> } #[hdl_gen] self =>
+    self.held.clock.next = self.clock.val();
+    self.held.d.next = self.stage.y.val();
+    self.y.next = self.held.q.val();
+);
+parent!(feedback, unregistered::Stage, {} #[hdl_gen] self => self.stage.a.next = self.stage.y.val(););
+parent!(around_unregistered, unregistered::Stage, {} #[hdl_gen] self =>);
+
+mod unregistered {
+    use super::*;
+
+    /// Shares its name with the compiled stages, but has no register.
+    #[derive(LogicBlock, Default)]
+    pub struct Stage {
+        pub clock: Signal<In, Clock>,
+        pub a: Signal<In, Bits<8>>,
+        pub b: Signal<In, Bits<8>>,
+        pub u: Signal<In, Bits<32>>,
+        pub v: Signal<In, Bits<32>>,
+        pub y: Signal<Out, Bits<8>>,
+    }
+
+    impl Logic for Stage {
+        named_block!();
+
+        #[hdl_gen]
+        fn update(&mut self) {
+            self.y.next = !self.a.val();
+        }
+    }
+}
+
+const NOT_WIRING: &str = "is logic between compiled blocks";
+
+#[test]
+fn logic_before_a_kernel() {
+    assert_refused(simulator(&sum_before::Probe::default()), "block `Stage`, signal `a`", NOT_WIRING);
+}
+
+#[test]
+fn logic_after_a_kernel() {
+    assert_refused(simulator(&complement_after::Probe::default()), "block `Probe`, signal `y`", NOT_WIRING);
+}
+
+#[test]
+fn register_outside_the_kernels() {
+    assert_refused(simulator(&register_after::Probe::default()), "block `Probe`, signal `held`", NOT_WIRING);
+}
+
+#[test]
+fn unregistered_link() {
+    let outcome = simulator(&around_unregistered::Probe::default());
+    assert_refused(outcome, "block `Stage`, signal `a`", "links between compiled blocks must be registered");
+}
+
+#[test]
+fn block_that_differs_from_its_kernel() {
+    assert_refused(simulator(&unregistered::Stage::default()), "block `Stage`", "differs from the compiled block");
+}
+
+#[test]
+fn combinational_loop() {
+    let outcome = compile(&[lower(&feedback::Probe::default()).unwrap()], |_| true);
+    assert_refused(outcome, "block `Probe`, signal `stage_y`", "is in a combinational loop");
+}

@@ -1,0 +1,87 @@
+//! What spoils rust-hdl's own VCD files does not spoil the compiled simulator's.
+
+use nearbank_netlist::{Options, Simulator, Waveform, lower};
+use vcd::{Command, Header, Parser, VarType};
+
+use crate::probe::*;
+use crate::translated::types::enum_state_machine::{Array, Stage};
+
+/// Steps the state machine of instance 0 alone, and returns the VCD's header and changes.
+fn dump(array: &dyn Block) -> (Header, Vec<Command>) {
+    let mut options = Options::default();
+    options.probe_depth = 3;
+    let mut simulator = Simulator::new(&lower(array).unwrap(), crate::KERNELS, &options).unwrap();
+    for name in ["a_0", "b_0"] {
+        let port = simulator.port(name).unwrap();
+        simulator.io().set_words(&port, &[1]);
+    }
+    let mut file = vec![];
+    let mut waveform = Waveform::new(&mut file, &simulator, "top", 4000, |_| true).unwrap();
+    for _ in 0..4 {
+        waveform.sample(&mut simulator).unwrap();
+        simulator.tick();
+    }
+    let mut parser = Parser::new(&file[..]);
+    (parser.parse_header().unwrap(), parser.map(Result::unwrap).collect())
+}
+
+/// The values that a two-bit variable takes.
+fn values((header, changes): &(Header, Vec<Command>), path: &[&str]) -> Vec<String> {
+    let variable = header.find_var(path).expect("the signal is traced");
+    assert_eq!((variable.var_type, variable.size), (VarType::Wire, 2));
+    let value = |change: &Command| match change {
+        Command::ChangeVector(id, value) if *id == variable.code => Some(value.to_string()),
+        _ => None,
+    };
+    changes.iter().filter_map(value).collect()
+}
+
+#[test]
+fn an_enum_is_traced_as_its_code() {
+    assert_eq!(values(&dump(&Array::default()), &["top", "stages_0", "probe", "phase"]), ["00", "01", "10", "00"]);
+}
+
+/// Its ports are clones, which rust-hdl gives one signal id.
+#[derive(LogicBlock, SmartDefault)]
+struct Clones {
+    clock: Signal<In, Clock>,
+    #[default(vec![Signal::default(); 2])]
+    a: Vec<Signal<In, Bits<8>>>,
+    #[default(vec![Signal::default(); 2])]
+    b: Vec<Signal<In, Bits<8>>>,
+    #[default(vec![Signal::default(); 2])]
+    y: Vec<Signal<Out, Bits<2>>>,
+    stages: [Stage; 2],
+}
+
+impl Logic for Clones {
+    #[hdl_gen]
+    fn update(&mut self) {
+        for i in 0..2 {
+            self.stages[i].clock.next = self.clock.val();
+            self.stages[i].a.next = self.a[i].val();
+            self.stages[i].b.next = self.b[i].val();
+            self.stages[i].u.next = 0.into();
+            self.stages[i].v.next = 0.into();
+            self.y[i].next = self.stages[i].y.val();
+        }
+    }
+}
+
+#[test]
+fn clones_are_traced_apart() {
+    let trace = dump(&Clones::default());
+    assert_eq!(values(&trace, &["top", "y_0"]), ["00", "01", "10"]);
+    assert_eq!(values(&trace, &["top", "y_1"]), ["00"]);
+}
+
+#[test]
+fn a_trace_is_written_as_it_is_made() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut simulator =
+        Simulator::new(&lower(&Array::default()).unwrap(), crate::KERNELS, &Options::default()).unwrap();
+    let mut waveform = Waveform::new(file.as_file(), &simulator, "top", 4000, |_| true).unwrap();
+    simulator.tick();
+    waveform.sample(&mut simulator).unwrap();
+    assert!(std::fs::read_to_string(file.path()).unwrap().contains("\n#4000\n"));
+}
