@@ -37,6 +37,19 @@ pub trait Observer {
     fn observe(&mut self, simulator: &mut Simulator) -> Result<()>;
 }
 
+impl<T: Observer> Observer for Option<T> {
+    fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
+        self.iter_mut().try_for_each(|observer| observer.observe(simulator))
+    }
+}
+
+impl<A: Observer, B: Observer> Observer for (A, B) {
+    fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
+        self.0.observe(simulator)?;
+        self.1.observe(simulator)
+    }
+}
+
 /// The channels that one thread simulates.
 #[derive(Default)]
 struct Shard(Vec<MemoryPort>);
@@ -132,6 +145,11 @@ impl Machine {
             bail!("the circuit broke the DRAM's protocol: {fault}");
         }
         session.finish()
+    }
+
+    /// Lets posted work go on for one cycle.
+    pub fn wait(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<()> {
+        Self::tick(&mut self.simulator, &mut self.shards, &mut observer)
     }
 
     fn tick(simulator: &mut Simulator, shards: &mut [Shard], observer: &mut Option<&mut dyn Observer>) -> Result<()> {

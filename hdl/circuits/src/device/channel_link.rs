@@ -24,7 +24,7 @@ pub(super) struct ChannelLink {
     pub oldest_result: Signal<Out, Word>,
     addressed: ControlDelay<bool, 1>,
     request: DFF<ChannelRequest>,
-    waiting_requests: Queue<ChannelRequest, 5, 18>,
+    waiting_requests: Queue<ChannelRequest, 6, 50>,
     /// Every result has a claim waiting for it, so this holds as many as the claims' queue.
     waiting_results: Queue<Word, CLAIM_ADDRESS_BITS, 1>,
     selected: Signal<Local, bool>,

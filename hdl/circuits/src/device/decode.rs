@@ -66,6 +66,7 @@ fn role(opcode: Opcode) -> Role {
     let pnm = |producer| Role { producer, on_slices: true, reads: true, ..Role::default() };
     match opcode {
         Opcode::MacAbk => burst(Command::Mac16),
+        Opcode::MacSbk => burst(Command::Mac),
         Opcode::EwMul => burst(Command::EwMul16),
         Opcode::Af => burst(Command::Af16),
         Opcode::CopyBkgb => burst(Command::Rdcp),

@@ -150,6 +150,11 @@ impl Instruction {
         }
     }
 
+    /// `MAC_SBK`: the same in `cell.bank` alone, by the Global Buffer words from `slot` on.
+    pub fn mac_sbk(channels: Channels, count: usize, cell: Cell, slot: usize, register: usize, fresh: bool) -> Self {
+        Self { opcode: Opcode::MacSbk, ..Self::mac_abk(channels, count, cell, Operand::Buffer(slot), register, fresh) }
+    }
+
     /// `EW_MUL`: in each group, multiplies `count` words of bank `cell.bank % 4` lane by lane, into the
     /// same words of the bank two away.
     pub fn ew_mul(channels: Channels, count: usize, cell: Cell, operand: Operand) -> Self {

@@ -9,7 +9,7 @@ use crate::pim::Format;
 use crate::prelude::*;
 
 choice! {
-    /// CENT's instructions, and two for the host's data.
+    /// CENT's instructions, two for the host's data, and one of GDDR6-AiM's.
     pub enum Opcode {
         /// In every bank, adds the dot products of a run of words to an accumulator.
         MacAbk,
@@ -43,6 +43,8 @@ choice! {
         RdHost,
         /// Host to Shared Buffer.
         WrHost,
+        /// `MacAbk` in one bank.
+        MacSbk,
     }
 }
 

@@ -59,6 +59,7 @@ pub(super) struct BankPort {
     selected: Signal<Local, bool>,
     in_turn: Signal<Local, bool>,
     forwards: Signal<Local, bool>,
+    macs_alone: Signal<Local, bool>,
     spread_lane: Signal<Local, Word>,
     #[default(zero())]
     no_step: Constant<DataStep>,
@@ -81,6 +82,8 @@ impl Logic for BankPort {
         self.forwards.next =
             self.selected.val() && (self.kind.val() == Command::Rd || self.kind.val() == Command::Rdcp);
 
+        self.macs_alone.next = self.selected.val() && self.kind.val() == Command::Mac;
+
         // An idle operation keeps the fields of the last, so that the PU sees no activity.
         self.pu_op.d.next.register = self.command.val().register;
         self.pu_op.d.next.fresh = self.command.val().fresh;
@@ -97,6 +100,12 @@ impl Logic for BankPort {
                 self.pu_op.d.next.kind = PuKind::Idle;
             }
         }
+        if self.macs_alone.val() {
+            self.pu_op.d.next.kind = PuKind::Mac;
+            self.pu_op.d.next.register = self.command.val().register;
+            self.pu_op.d.next.fresh = self.command.val().fresh;
+            self.pu_op.d.next.neighbour = false;
+        }
         if self.kind.val() == Command::EwMul16 && self.in_turn.val() {
             self.pu_op.d.next.kind = PuKind::Multiply;
             self.pu_op.d.next.neighbour = self.command.val().neighbour;
@@ -107,6 +116,7 @@ impl Logic for BankPort {
         if !self.lookup.val().valid {
             self.cell_access.d.next.read.column = self.command.val().column;
             self.cell_access.d.next.read.valid = self.forwards.val()
+                || self.macs_alone.val()
                 || self.kind.val() == Command::Mac16
                 || (self.kind.val() == Command::EwMul16
                     && self.command.val().bank.get_bit(1) == self.bank.val().get_bit(1));

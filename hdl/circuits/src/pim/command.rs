@@ -42,6 +42,8 @@ choice! {
         Wrmac16,
         /// Reads a register of PU `i` into lane `i`.
         Rdmac16,
+        /// Multiplies and accumulates a word in one bank, always by a Global Buffer word.
+        Mac,
     }
 }
 
@@ -50,6 +52,11 @@ impl Command {
     pub const WITH_DATA: &[Command] = &[Command::Wr, Command::Wra16, Command::Wrgb, Command::Wrmac16];
     /// The commands that return a word.
     pub const WITH_RESULT: &[Command] = &[Command::Rd, Command::Rdmac16];
+    /// The commands that a request can name. The controller adds the others.
+    pub const REQUESTED: &[Command] = {
+        use Command::*;
+        &[Rd, Wr, Wra16, Mac, Mac16, EwMul16, Af16, Rdcp, Wrcp, Wrgb, Wrmac16, Rdmac16]
+    };
 }
 
 record! {
@@ -64,7 +71,7 @@ record! {
         row: Bits<14>,
         /// `Mac16` and `EwMul16` take their operand from the other bank of the pair.
         neighbour: bool,
-        /// `Mac16` (in its first beat) and `Wrmac16` start the register from zero.
+        /// `Mac`, `Mac16` (in their first beat) and `Wrmac16` start the register from zero.
         fresh: bool,
         /// For `Rdmac16`.
         format: Format,

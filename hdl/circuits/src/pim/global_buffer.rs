@@ -42,7 +42,7 @@ pub(super) struct GlobalBuffer {
     scattered: [DFF<Bf16>; BANKS],
     #[default(CommandTest::of(Command::WITH_DATA))]
     has_data: CommandTest,
-    #[default(CommandTest::of(&[Command::Mac16, Command::EwMul16, Command::Wrcp, Command::Wr]))]
+    #[default(CommandTest::of(&[Command::Mac, Command::Mac16, Command::EwMul16, Command::Wrcp, Command::Wr]))]
     needs_broadcast: CommandTest,
 }
 

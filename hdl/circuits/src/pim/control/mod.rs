@@ -58,7 +58,7 @@ pub struct ChannelControl {
 
 impl ChannelControl {
     /// From a request to its first command, when no timing rule holds it back.
-    pub const LATENCY: usize = 13;
+    pub const LATENCY: usize = 14;
 }
 
 impl Logic for ChannelControl {

@@ -89,13 +89,13 @@ pub(super) struct RowTracker {
     pub op: Signal<In, MicroOp>,
     pub planned: Signal<Out, bool>,
     pub plan: Signal<Out, Plan>,
-    #[default(CommandTest::of(&[Rd, Wr, Rdcp, Wrcp]))]
+    #[default(CommandTest::of(&[Rd, Wr, Mac, Rdcp, Wrcp]))]
     needs_one_bank: CommandTest,
     #[default(CommandTest::of(&[Wra16, Mac16, EwMul16, Af16, Refresh]))]
     needs_all_banks: CommandTest,
     #[default(CommandTest::of(&[Wrgb, Wrmac16, Rdmac16]))]
     needs_register_mode: CommandTest,
-    #[default(CommandTest::of(&[Rd, Wr, Wra16, Mac16, Rdcp, Wrcp, Wrgb, Wrmac16, Rdmac16]))]
+    #[default(CommandTest::of(&[Rd, Wr, Wra16, Mac, Mac16, Rdcp, Wrcp, Wrgb, Wrmac16, Rdmac16]))]
     streams: CommandTest,
     classified: DFF<MicroOp>,
     classified_needs: ControlDelay<Needs, 1>,

@@ -41,17 +41,17 @@ const fn rule(from: &'static [Command], to: &'static [Command], pipeline: usize,
 
 /// The nanoseconds are those of aim_simulator's GDDR6-AiM preset. Rules bind the whole channel.
 /// Distances of 3 ns or less, such as tRRD, need none: the issuer always keeps three cycles.
-pub(super) const RULES: [Rule; 20] = [
+pub(super) const RULES: [Rule; 21] = [
     rule(OPEN, &[Rd], 0, 18.0),
     rule(OPEN, &[Wr, Wra16], 0, 14.0),
-    rule(OPEN, &[Mac16], 0, 28.0),
+    rule(OPEN, &[Mac, Mac16], 0, 28.0),
     rule(OPEN, &[Rdcp], 0, 33.0),
     rule(OPEN, &[Wrcp], 0, 24.0),
     rule(OPEN, &[Af16], 0, 43.0),
     rule(OPEN, &[EwMul16], 0, 12.5),
     rule(OPEN, CLOSE, 0, 27.0),
     rule(CLOSE, &[Act, Act16, Pre, PreA, Refresh], 0, 16.0),
-    rule(&[Rd, Rdcp, Mac16], CLOSE, 0, 6.0),
+    rule(&[Rd, Rdcp, Mac, Mac16], CLOSE, 0, 6.0),
     rule(&[Wr, Wrcp, Wra16], CLOSE, 0, 20.5),
     rule(&[Wr, Wra16, Wrgb, Wrmac16], &[Rd, Rdmac16], 0, 9.5),
     rule(&[Rd], &[Wr, Wra16, Wrgb, Wrmac16], 0, 27.5),
@@ -60,8 +60,9 @@ pub(super) const RULES: [Rule; 20] = [
     // Products, table lookups and copies must land before anything can disturb or need them.
     rule(&[EwMul16], ANY, PRODUCT_WRITTEN, 0.0),
     rule(&[EwMul16], CLOSE, PRODUCT_WRITTEN, 19.5),
-    rule(&[Af16], ANY, Pu::ACTIVATE_LATENCY, 6.0),
-    rule(&[Rdcp], &[Mac16, EwMul16, Wrcp, Wrgb], BANK_READ_LATENCY + 2, 0.0),
+    rule(&[Af16], Command::REQUESTED, Pu::ACTIVATE_LATENCY, 0.0),
+    rule(&[Af16], CLOSE, Pu::ACTIVATE_LATENCY, 6.0),
+    rule(&[Rdcp], &[Mac, Mac16, EwMul16, Wrcp, Wrgb], BANK_READ_LATENCY + 2, 0.0),
     // A bank's word must not overtake an accumulator's on the result bus.
     rule(&[Rdmac16], &[Rd, Rdcp], Pu::READ_LATENCY, 0.0),
 ];
