@@ -1,8 +1,10 @@
 //! The `nearbank` command: arguments and reports.
 
+mod flow;
 mod generate;
 mod report;
 mod settings;
+mod tb;
 mod wave;
 
 use std::process::ExitCode;
@@ -31,6 +33,18 @@ enum Command {
     /// Run a language model on the circuits
     #[command(after_help = "Example: nearbank generate --prompt \"Water boils at a temperature of\" --tokens 12")]
     Generate(generate::Arguments),
+    /// Run testbenches, dump their waveforms, and print each block's latency and throughput
+    #[command(after_help = "Example: nearbank tb pu channel")]
+    Tb(tb::Arguments),
+    /// Write a block's Verilog, with a file list and a clock constraint
+    #[command(after_help = "Example: nearbank export pu --out build/pu")]
+    Export(flow::Export),
+    /// Compare a block's Verilog with the compiled simulator, for values and speed
+    #[command(after_help = "Example: nearbank cosim channel")]
+    Cosim(flow::Cosim),
+    /// Place and route a block on an ECP5 FPGA
+    #[command(after_help = "Example: nearbank timing pu")]
+    Timing(flow::Timing),
 }
 
 fn run() -> Result<Outcome> {
@@ -38,6 +52,10 @@ fn run() -> Result<Outcome> {
     let printer = Printer::new(arguments.json);
     match arguments.command {
         Command::Generate(arguments) => generate::run(&arguments, &printer),
+        Command::Tb(arguments) => tb::run(&arguments, &printer),
+        Command::Export(arguments) => arguments.run(&printer),
+        Command::Cosim(arguments) => arguments.run(&printer),
+        Command::Timing(arguments) => arguments.run(&printer),
     }
 }
 

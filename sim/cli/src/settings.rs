@@ -73,6 +73,14 @@ fn simd(text: &str) -> Result<Simd> {
     known.with_context(|| format!("this processor runs {}", names.join(", ")))
 }
 
+/// The one of `choices` that has this name, in any letter case and with `_` for `-`.
+pub fn choose<T>(wanted: &str, kind: &str, choices: impl IntoIterator<Item = (&'static str, T)>) -> Result<T> {
+    let (names, mut values): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
+    let index = names.iter().position(|name| name.eq_ignore_ascii_case(&wanted.trim().replace('_', "-")));
+    let index = index.with_context(|| format!("there is no {kind} {wanted:?}; choose from {}", names.join(", ")))?;
+    Ok(values.swap_remove(index))
+}
+
 /// Parses the command line. Options from `--config` are added as flags, so clap checks them too.
 pub fn parse<T: Parser>() -> Result<T> {
     let mut words: Vec<OsString> = std::env::args_os().collect();

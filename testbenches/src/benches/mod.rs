@@ -1,11 +1,153 @@
-//! The testbenches.
+//! The testbenches. docs/testbenches.md says what each one checks.
 
-use anyhow::Result;
+mod accumulator;
+mod activation;
+mod channel;
+mod channel_control;
+mod controller;
+mod device;
+mod exponent;
+mod micro_ops;
+mod model;
+mod pipeline;
+mod pu;
+mod reducer;
+mod rig;
+mod shared_buffer;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
 use nearbank_circuits::Circuit;
+use nearbank_circuits::pim::Timing;
+use serde::Serialize;
 
 use crate::recording::Recording;
+use rig::{Failure, Rig};
 
-/// The busy part of a block's bench, for replay on other back ends.
+const BENCHES: &[Bench] = &[
+    pu::BENCH,
+    activation::BENCH,
+    channel_control::BENCH,
+    channel::BENCH,
+    accumulator::BENCH,
+    reducer::BENCH,
+    exponent::BENCH,
+    shared_buffer::BENCH,
+    device::BENCH,
+    model::BENCH,
+];
+
+/// Every bench.
+pub fn all() -> &'static [Bench] {
+    BENCHES
+}
+
+/// How to run a bench.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BenchOptions {
+    /// Seeds the traffic; by default 1.
+    pub seed: u64,
+    /// The clock, within [`Timing::MHZ`]; by default 250.
+    pub mhz: f64,
+    /// Where to write a VCD of the opening cycles; by default nowhere.
+    pub wave: Option<PathBuf>,
+}
+
+impl Default for BenchOptions {
+    fn default() -> Self {
+        Self { seed: 1, mhz: 250.0, wave: None }
+    }
+}
+
+impl BenchOptions {
+    fn timing(&self) -> Result<Timing> {
+        let (least, most) = Timing::MHZ.into_inner();
+        Timing::gddr6(self.mhz).with_context(|| format!("the clock must be {least} to {most} MHz, not {}", self.mhz))
+    }
+}
+
+/// What a bench found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct BenchReport {
+    /// The bench.
+    pub name: &'static str,
+    /// Every check held.
+    pub passed: bool,
+    /// Cycles simulated, or the first bad cycle.
+    pub cycles: u64,
+    /// The VCD that was written.
+    pub wave: Option<PathBuf>,
+    /// The measured latency; empty after a failure.
+    pub latency: String,
+    /// The measured throughput at the chosen clock; empty after a failure.
+    pub throughput: String,
+    /// The first bad cycle, the signal, and its expected and actual values.
+    pub failure: Option<String>,
+}
+
+/// What a bench that passed has measured.
+#[derive(Default)]
+struct Figures {
+    cycles: u64,
+    latency: String,
+    throughput: String,
+}
+
+/// A self-checking simulation.
+#[derive(Debug)]
+pub struct Bench {
+    name: &'static str,
+    about: &'static str,
+    /// A failed check is an error that holds a [`Failure`].
+    body: fn(&BenchOptions) -> Result<Figures>,
+}
+
+impl Bench {
+    /// Its name on the command line.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it checks, in one line.
+    pub fn about(&self) -> &'static str {
+        self.about
+    }
+
+    /// Runs it. A failed check or a hang is a report; an error is other trouble, such as an
+    /// unwritable wave file.
+    pub fn run(&self, options: &BenchOptions) -> Result<BenchReport> {
+        let (Figures { cycles, latency, throughput }, failure) = match (self.body)(options) {
+            Ok(figures) => (figures, None),
+            Err(error) => match error.downcast_ref::<Failure>() {
+                Some(failure) => (Figures { cycles: failure.cycle, ..Figures::default() }, Some(format!("{error:#}"))),
+                None => return Err(error),
+            },
+        };
+        let wave = options.wave.clone();
+        Ok(BenchReport { name: self.name, passed: failure.is_none(), cycles, wave, latency, throughput, failure })
+    }
+}
+
+/// The random traffic that opens a block's bench, from power-on, for replay on other back ends.
+///
+/// Its first 1,500 cycles hold every operation, special values and a reset in mid-traffic.
 pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
-    anyhow::bail!("{circuit:?} {seed}")
+    let mut rig = Rig::recorded(circuit, &BenchOptions { seed, ..BenchOptions::default() })?;
+    match circuit {
+        Circuit::Pu => pu::traffic(&mut rig),
+        Circuit::ChannelControl => channel_control::traffic(&mut rig),
+        Circuit::Channel => channel::traffic(&mut rig),
+        Circuit::Accumulator => pipeline::traffic::<accumulator::Combination>(&mut rig),
+        Circuit::Reducer => pipeline::traffic::<reducer::Reduction>(&mut rig),
+        Circuit::Exponent => pipeline::traffic::<exponent::Arguments>(&mut rig),
+        Circuit::SharedBuffer => shared_buffer::traffic(&mut rig),
+        Circuit::Device(_) => device::traffic(&mut rig),
+        _ => bail!("{} has no bench", circuit.name()),
+    }?;
+    rig.into_recording().context("the rig was recording")
 }

@@ -1,0 +1,116 @@
+//! Plays the host of a device, beside the golden model.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use nearbank_circuits::isa::{Instruction, Opcode};
+use nearbank_engine::{ScriptedHost, Word, to_port_words};
+use nearbank_netlist::Pack;
+
+use crate::benches::exponent::checked_results;
+use crate::benches::micro_ops::{expect_cells, random_cells};
+use crate::benches::rig::{Blend, Driver, Feed, Random, Rig, Throttle};
+use crate::golden::device::DeviceModel;
+
+/// A host with a random word for each that the program asks for.
+pub(super) fn host_for(program: &[Instruction], random: &mut Random) -> ScriptedHost {
+    let words = program.iter().filter(|instruction| instruction.opcode == Opcode::WrHost).map(Instruction::count);
+    ScriptedHost { outgoing: (0..words.sum()).map(|_: usize| Blend::SEASONED.word(random)).collect(), received: vec![] }
+}
+
+pub(super) struct DeviceDriver {
+    pub instructions: Feed<Instruction>,
+    pub from_host: Feed<Word>,
+    pub to_host: Throttle,
+    /// The cycle in which each instruction of the last program started, and each of its words came out.
+    pub starts: Vec<u64>,
+    pub arrivals: Vec<u64>,
+    model: DeviceModel<'static>,
+    expected: VecDeque<Word>,
+    unstarted: usize,
+    word_was_refused: bool,
+}
+
+impl DeviceDriver {
+    /// Loads random cells into a device that has no work in flight.
+    pub fn new(rig: &mut Rig) -> Result<Self> {
+        let cells: Vec<_> = (0..rig.channels()).map(|_| random_cells(&mut rig.random, Blend::SEASONED)).collect();
+        cells.iter().enumerate().for_each(|(channel, cells)| *rig.cells(channel) = cells.clone());
+        Ok(Self {
+            instructions: Feed::new("instructions", |instruction| instruction.to_words()),
+            from_host: Feed::new("from_host", |word| to_port_words(word).to_vec()),
+            to_host: Throttle::default(),
+            starts: vec![],
+            arrivals: vec![],
+            model: DeviceModel::new(cells, checked_results()?),
+            expected: VecDeque::new(),
+            unstarted: 0,
+            word_was_refused: false,
+        })
+    }
+
+    pub fn stall_at_random(&mut self) {
+        [self.instructions.throttle, self.from_host.throttle, self.to_host] = [Throttle::RANDOM; 3];
+    }
+
+    /// Queues a program, and runs it on the model.
+    pub fn submit(&mut self, rig: &mut Rig, program: &[Instruction]) {
+        let mut host = host_for(program, &mut rig.random);
+        self.instructions.waiting.extend(program);
+        self.from_host.waiting.extend(&host.outgoing);
+        program.iter().for_each(|instruction| self.model.execute(instruction, &mut host));
+        self.expected.extend(host.received);
+        for log in [&mut self.starts, &mut self.arrivals, &mut self.instructions.taken, &mut self.from_host.taken] {
+            log.clear();
+        }
+    }
+
+    pub fn run(&mut self, rig: &mut Rig, program: &[Instruction]) -> Result<()> {
+        self.submit(rig, program);
+        self.drain(rig)
+    }
+
+    /// Every write must have landed.
+    pub fn check_cells(&self, rig: &mut Rig) -> Result<()> {
+        self.model.channels.iter().enumerate().try_for_each(|(index, channel)| expect_cells(rig, index, &channel.cells))
+    }
+
+    fn receive(&mut self, rig: &mut Rig) -> Result<()> {
+        let (ready, valid) = (self.to_host.is_open(&mut rig.random), rig.get::<bool>("to_host_valid"));
+        rig.set("to_host_ready", ready);
+        if valid || self.word_was_refused {
+            let word = valid.then(|| rig.word("to_host_data"));
+            rig.expect_bits("to_host_data", self.expected.front().copied(), word)?;
+        }
+        if valid && ready {
+            self.expected.pop_front();
+            self.arrivals.push(rig.cycle());
+        }
+        self.word_was_refused = valid && !ready;
+        Ok(())
+    }
+}
+
+impl Driver for DeviceDriver {
+    fn step(&mut self, rig: &mut Rig) -> Result<()> {
+        if self.unstarted == 0 {
+            rig.expect_flag("started", false)?;
+        } else if rig.get("started") {
+            self.unstarted -= 1;
+            self.starts.push(rig.cycle());
+        }
+        self.unstarted += usize::from(self.instructions.step(rig).is_some());
+        self.from_host.step(rig);
+        self.receive(rig)?;
+        if rig.is_resetting() {
+            self.expected.clear();
+            (self.unstarted, self.word_was_refused) = (0, false);
+        }
+        rig.tick()
+    }
+
+    fn outstanding(&self) -> usize {
+        // An instruction has two events to come: it is taken, and it starts.
+        2 * self.instructions.waiting.len() + self.unstarted + self.from_host.waiting.len() + self.expected.len()
+    }
+}

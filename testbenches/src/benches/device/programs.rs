@@ -1,0 +1,141 @@
+//! Random programs of every opcode, crowded into part of the Shared Buffer.
+
+use std::ops::Range;
+
+use nearbank_circuits::float::{Arithmetic, LANES};
+use nearbank_circuits::isa::{Cell, Channels, Instruction, Opcode, Operand, Words};
+use nearbank_circuits::pim::{COLUMNS, Format, REGISTERS};
+use nearbank_circuits::pnm::BUFFER_WORDS;
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use crate::benches::micro_ops::Place;
+use crate::benches::rig::{Random, pick};
+
+/// Joins one of each opcode in a batch. The host's words keep the buffer from filling with NaN.
+const MORE_OFTEN: &[Opcode] = {
+    use Opcode::*;
+    &[RdHost, RdHost, RdHost, RdHost, WrHost, WrHost, WrHost, Acc, Acc, Red, RdSbk, RdMac]
+};
+
+pub(super) struct Programs<'a> {
+    random: &'a mut Random,
+    channels: usize,
+    window: Range<usize>,
+    place: Place,
+    /// The Shared Buffer word that the last instruction started at. The next one is often near it.
+    focus: usize,
+}
+
+impl<'a> Programs<'a> {
+    /// Programs will use `words` of the buffer, 64 or more.
+    pub fn new(random: &'a mut Random, channels: usize, words: usize) -> Self {
+        let anywhere = random.random_range(0..=BUFFER_WORDS - words);
+        let start = pick(random, &[0, anywhere, anywhere, BUFFER_WORDS - words]);
+        Self { place: Place::random(random), random, channels, window: start..start + words, focus: start }
+    }
+
+    /// A program that defines all the state it uses, runs `batches` of every opcode, and ends with
+    /// that state in the cells or sent to the host.
+    pub fn program(mut self, batches: usize) -> Vec<Instruction> {
+        let (all, start, words) = (Channels::range(0..self.channels), self.window.start, self.window.len());
+        let mut program = vec![
+            Instruction::wr_host(words, start),
+            Instruction::wr_gb(all, COLUMNS, 0, Words::shared(start, 1)),
+            Instruction::wr_bias(all, REGISTERS, 0, Words::spread(start, 1)),
+        ];
+        for _ in 0..batches {
+            let mut opcodes = [Opcode::ALL, MORE_OFTEN].concat();
+            opcodes.shuffle(self.random);
+            program.extend(opcodes.into_iter().map(|opcode| self.instruction(opcode)));
+        }
+        program.extend([Instruction::rd_host(words, start), Instruction::copy_gbbk(all, COLUMNS, Cell::default(), 0)]);
+        let at_once = (words / self.channels).min(REGISTERS);
+        for first in (0..REGISTERS).step_by(at_once) {
+            let count = at_once.min(REGISTERS - first);
+            program.push(Instruction::rd_mac(all, count, first, Format::Rounded, Words::spread(start, self.channels)));
+            program.push(Instruction::rd_host(count * self.channels, start));
+        }
+        program
+    }
+
+    /// The first of a run of words in the window.
+    fn run_start(&mut self, words: usize) -> usize {
+        let near = (self.focus + self.random.random_range(0..4)).saturating_sub(self.random.random_range(0..=words));
+        let anywhere = self.random.random_range(self.window.clone());
+        self.focus = pick(self.random, &[near, near, anywhere]).clamp(self.window.start, self.window.end - words);
+        self.focus
+    }
+
+    fn mask(&mut self) -> Channels {
+        let all = Channels::range(0..self.channels).0;
+        let (one, some) = (1 << self.random.random_range(0..self.channels), self.random.random::<u32>() & all);
+        Channels(pick(self.random, &[all, one, one | some, one | some & (one - 1)]))
+    }
+
+    fn words(&mut self, channels: Channels, count: usize, spread: bool) -> Words {
+        let width = if spread { (channels.0.ilog2() - channels.0.trailing_zeros()) as usize + 1 } else { 1 };
+        let greatest = ((self.window.len() - width) / (count - 1).max(1)).min(Words::MAX_STRIDE);
+        let any = self.random.random_range(0..=greatest);
+        let stride = pick(self.random, &[0, 1, width, width, any, greatest]).min(greatest);
+        let start = self.run_start((count - 1) * stride + width);
+        if spread { Words::spread(start, stride) } else { Words::shared(start, stride) }
+    }
+
+    fn instruction(&mut self, opcode: Opcode) -> Instruction {
+        self.place.wander(self.random);
+        match opcode {
+            Opcode::Exp | Opcode::Red | Opcode::Acc | Opcode::RdHost | Opcode::WrHost => self.on_buffer(opcode),
+            _ => self.on_channels(opcode),
+        }
+    }
+
+    fn on_buffer(&mut self, opcode: Opcode) -> Instruction {
+        let many = self.random.random_range(1..=(self.window.len() / 2).min(100));
+        let count = pick(self.random, &[1, 1, 2, 3, 5, 6, 11, many]);
+        let (source, target) = (self.run_start(count), self.run_start(count));
+        let target = if source.abs_diff(target) < count { source } else { target };
+        match opcode {
+            Opcode::Exp => Instruction::exp(count, target, source),
+            Opcode::Acc => Instruction::acc(count, target, source, pick(self.random, Arithmetic::ALL)),
+            Opcode::Red => {
+                let arithmetic = pick(self.random, &[Arithmetic::Add, Arithmetic::Max]);
+                Instruction::red(count, target, source, arithmetic, self.random.random())
+            }
+            Opcode::RdHost => Instruction::rd_host(count, source),
+            _ => Instruction::wr_host(count, source),
+        }
+    }
+
+    fn on_channels(&mut self, opcode: Opcode) -> Instruction {
+        let limit = if matches!(opcode, Opcode::Af | Opcode::WrBias | Opcode::RdMac) { REGISTERS } else { COLUMNS };
+        let many = self.random.random_range(1..=limit);
+        let count = if opcode == Opcode::WrAbk { 1 } else { pick(self.random, &[1, 1, 1, 1, 2, 2, 3, 4, 9, many]) };
+        let (channels, cell, slot) = (self.mask(), self.place.cell(count), self.place.slot(count));
+        let register = self.place.register(if limit == REGISTERS { count } else { 1 });
+        let operand = pick(self.random, &[Operand::Buffer(slot), Operand::Buffer(slot), Operand::Neighbour]);
+        let spread = matches!(opcode, Opcode::RdSbk | Opcode::RdMac) || self.random.random();
+        let mut words = || self.words(channels, count, spread);
+        match opcode {
+            Opcode::MacAbk => Instruction::mac_abk(channels, count, cell, operand, register, self.random.random()),
+            Opcode::MacSbk => Instruction::mac_sbk(channels, count, cell, slot, register, self.random.random()),
+            Opcode::EwMul => Instruction::ew_mul(channels, count, cell, operand),
+            Opcode::Af => Instruction::af(channels, count, cell.row, register),
+            Opcode::CopyBkgb => Instruction::copy_bkgb(channels, count, cell, slot),
+            Opcode::CopyGbbk => Instruction::copy_gbbk(channels, count, cell, slot),
+            Opcode::WrSbk => Instruction::wr_sbk(channels, count, cell, words()),
+            Opcode::WrAbk => Instruction::wr_abk(channels, cell, slot % LANES, words()),
+            Opcode::WrBias => Instruction::wr_bias(channels, count, register, words()),
+            Opcode::WrGb => Instruction::wr_gb(channels, count, slot, words()),
+            Opcode::RdSbk => Instruction::rd_sbk(channels, count, cell, words()),
+            Opcode::RdMac => {
+                // The low half of an FP32 is any pattern at all, which soon makes everything NaN.
+                let target = words();
+                let format =
+                    if self.random.random_ratio(1, 4) { pick(self.random, Format::ALL) } else { Format::Rounded };
+                Instruction::rd_mac(channels, count, register, format, target)
+            }
+            other => unimplemented!("{other:?} has no random form"),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Directed programs, each for one promise of the device's data sheet.
+//!
+//! They need a driver whose model knows the whole Shared Buffer, and a device without refresh.
+
+use anyhow::Result;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::float::Arithmetic;
+use nearbank_circuits::isa::{Cell, Channels, Instruction, Operand, Words};
+use nearbank_circuits::pim::{COLUMNS, Channel, Format};
+use nearbank_circuits::pnm::BUFFER_WORDS;
+
+use super::driver::DeviceDriver;
+use crate::benches::rig::{Driver, Rig, Throttle, span};
+
+/// From an instruction's entry into an idle device to `started`.
+const START_LATENCY: u64 = 13;
+/// Steps in a run that measures a rate.
+const STEPS: usize = 64;
+/// Long enough for every queue behind a stalled stream to fill.
+const LONG_STALL: u32 = 1000;
+/// Long enough for posted work to end.
+const SETTLING_CYCLES: u64 = 400;
+
+/// What the promises measure, in cycles.
+pub(super) struct Pace {
+    pub start_latency: u64,
+    pub instructions: (usize, u64),
+}
+
+pub(super) struct Promises<'a> {
+    pub rig: &'a mut Rig,
+    pub driver: DeviceDriver,
+    pub size: DeviceSize,
+}
+
+impl Promises<'_> {
+    pub fn check_all(mut self) -> Result<Pace> {
+        self.run(&[Instruction::wr_host(BUFFER_WORDS, 0), self.fill_global_buffers()])?;
+        let pace = self.one_instruction_starts_in_each_cycle()?;
+        self.words_move_at_the_stated_rates()?;
+        self.rd_mac_is_posted()?;
+        self.full_queues_lose_nothing()?;
+        self.driver.check_cells(self.rig)?;
+        Ok(pace)
+    }
+
+    fn run(&mut self, program: &[Instruction]) -> Result<()> {
+        self.driver.run(self.rig, program)?;
+        self.driver.run_for(self.rig, SETTLING_CYCLES)
+    }
+
+    fn all(&self) -> Channels {
+        Channels::range(0..self.size.channels())
+    }
+
+    fn fill_global_buffers(&self) -> Instruction {
+        Instruction::wr_gb(self.all(), COLUMNS, 0, Words::spread(0, self.size.channels()))
+    }
+
+    fn mac(&self, count: usize, row: usize) -> Instruction {
+        Instruction::mac_abk(self.all(), count, Cell { row, ..Cell::default() }, Operand::Buffer(0), 0, true)
+    }
+
+    fn read_row(&self) -> Instruction {
+        Instruction::rd_sbk(self.all(), COLUMNS, Cell::default(), Words::spread(0, self.size.channels()))
+    }
+
+    fn one_instruction_starts_in_each_cycle(&mut self) -> Result<Pace> {
+        self.run(&[self.mac(1, 0)])?;
+        let program: Vec<_> = (0..STEPS).flat_map(|word| [self.mac(1, 0), Instruction::rd_host(1, word)]).collect();
+        self.run(&program)?;
+        let (start_latency, cycles) =
+            (self.driver.starts[0] - self.driver.instructions.taken[0], span(&self.driver.starts));
+        self.rig.expect("cycles from an instruction to `started`", START_LATENCY, start_latency)?;
+        self.rig.expect("cycles to start independent instructions", program.len() as u64, cycles)?;
+        Ok(Pace { start_latency, instructions: (program.len(), cycles) })
+    }
+
+    /// How long `instruction` holds up one that reads the buffer's last word.
+    fn delay_of_last_word(&mut self, instruction: Instruction) -> Result<u64> {
+        self.run(&[instruction, Instruction::rd_host(1, BUFFER_WORDS - 1)])?;
+        Ok(self.driver.starts[1] - self.driver.starts[0])
+    }
+
+    fn words_move_at_the_stated_rates(&mut self) -> Result<()> {
+        const HALF: usize = STEPS / 2;
+        let (all, channels, words) = (self.all(), self.size.channels(), HALF * self.size.slices());
+        self.run(&[self.fill_global_buffers()])?;
+        for (name, instruction, cycles) in [
+            ("WR_GB", Instruction::wr_gb(all, HALF, 0, Words::spread(0, channels)), HALF),
+            ("EXP", Instruction::exp(words, 0, 0), HALF),
+            ("RED", Instruction::red(words, 0, 0, Arithmetic::Add, true), HALF),
+            ("ACC", Instruction::acc(words, 0, 0, Arithmetic::Add), 2 * HALF),
+            ("RD_HOST", Instruction::rd_host(HALF, 0), HALF),
+        ] {
+            let delay = self.delay_of_last_word(instruction)?;
+            self.rig.expect(&format!("cycles for {HALF} steps of {name}"), cycles as u64, delay)?;
+        }
+        self.rig.expect("cycles for words to the host", HALF as u64 + 1, span(&self.driver.arrivals))?;
+
+        // Here the reader waits for the last write, so a longer run delays it by its further words.
+        self.run(&[self.read_row()])?;
+        let from_host = |count| Instruction::wr_host(count, BUFFER_WORDS - count);
+        let target = |count: usize| Words::spread(BUFFER_WORDS - count * channels, channels);
+        let from_banks = |count| Instruction::rd_sbk(all, count, Cell::default(), target(count));
+        for (name, [short, long]) in
+            [("WR_HOST", [HALF, STEPS].map(from_host)), ("RD_SBK", [HALF, STEPS].map(from_banks))]
+        {
+            let further = self.delay_of_last_word(long)? as i64 - self.delay_of_last_word(short)? as i64;
+            self.rig.expect(&format!("cycles for {HALF} further words of {name}"), 2 * HALF as i64, further)?;
+        }
+        Ok(())
+    }
+
+    fn rd_mac_is_posted(&mut self) -> Result<()> {
+        let channels = self.size.channels();
+        let read = Instruction::rd_mac(self.all(), 1, 0, Format::Rounded, Words::spread(0, 0));
+        let (bystander, reader) = (Instruction::rd_host(1, channels), Instruction::rd_host(1, channels - 1));
+        self.run(&[self.mac(COLUMNS, 0), read, bystander, reader])?;
+        let [_, read, bystander, reader] = self.driver.starts[..] else { unreachable!("four instructions started") };
+        self.rig.expect("cycles from RD_MAC to an instruction that needs none of its words", 1, bystander - read)?;
+        let least = (COLUMNS + Channel::READ_MAC_LATENCY) as u64;
+        match reader - read {
+            wait if wait < least => {
+                Err(self.rig.failure("cycles from RD_MAC to its reader", format!("{least} or more"), wait))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The golden model finds any word that is lost.
+    fn full_queues_lose_nothing(&mut self) -> Result<()> {
+        let everything = Instruction::rd_host(BUFFER_WORDS, 0);
+        // The host sends words before any instruction wants them, and then does not listen.
+        (self.driver.instructions.throttle, self.driver.to_host) =
+            (Throttle::shut_for(100), Throttle::shut_for(LONG_STALL));
+        self.driver.from_host.refusals = 0;
+        self.run(&[Instruction::wr_host(2 * STEPS, 0), Instruction::rd_host(2 * STEPS, 0)])?;
+        self.rig.expect("from_host_ready falling", true, self.driver.from_host.refusals > 0)?;
+
+        // The channels' results pile up behind a word that the host withholds.
+        self.driver.from_host.throttle = Throttle::shut_for(LONG_STALL);
+        self.run(&[Instruction::wr_host(1, 0), self.read_row(), self.read_row(), everything])?;
+
+        // Data piles up behind long bursts in the channels.
+        let store = Instruction::wr_sbk(self.all(), COLUMNS, Cell::default(), Words::shared(1, 3));
+        let bursts = (0..8).map(|index| self.mac(COLUMNS, index % 2));
+        self.run(&bursts.chain([store, self.read_row(), everything]).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,66 @@
+use nearbank_circuits::isa::Instruction;
+use nearbank_engine::{Machine, MachineOptions};
+use rand::SeedableRng;
+
+use super::driver::host_for;
+use super::*;
+use crate::benches::exponent::checked_results;
+use crate::benches::micro_ops::random_cells;
+use crate::benches::rig::{Blend, Random, Throttle};
+use crate::golden::device::DeviceModel;
+use crate::golden::number::value;
+
+fn size(channels: usize, slices: usize) -> DeviceSize {
+    DeviceSize::new(channels, slices).unwrap()
+}
+
+#[test]
+fn channels_and_slices_may_differ_widely() {
+    for size in [size(1, 32), size(32, 1)] {
+        run_size(size, 4, &BenchOptions::default()).unwrap();
+    }
+}
+
+#[test]
+fn a_machine_gives_the_same_words_and_cycles_however_it_is_simulated() {
+    let (size, random) = (size(5, 3), &mut Random::seed_from_u64(7));
+    let cells: Vec<_> = (0..size.channels()).map(|_| random_cells(random, Blend::SEASONED)).collect();
+    let program = Programs::new(random, size.channels(), CROWDED_WORDS).program(8);
+    let host = host_for(&program, random);
+
+    let (mut model, mut model_host) = (DeviceModel::new(cells.clone(), checked_results().unwrap()), host.clone());
+    program.iter().for_each(|instruction| model.execute(instruction, &mut model_host));
+    let values = model_host.received.as_flattened();
+    let ordinary = values.iter().filter(|&&x| value(x).is_normal()).count();
+    assert!(ordinary > values.len() / 2, "only {ordinary} of {} values could show a fault", values.len());
+
+    let mut first_starts = None;
+    for (threads, skip_idle) in [1, 2, 3].into_iter().flat_map(|threads| [(threads, true), (threads, false)]) {
+        let mut options = MachineOptions::new(size, BenchOptions::default().timing().unwrap());
+        (options.threads, options.simulator.skip_idle) = (threads, skip_idle);
+        let (mut machine, mut host) = (Machine::new(&options).unwrap(), host.clone());
+        cells.iter().enumerate().for_each(|(channel, cells)| *machine.cells(channel) = cells.clone());
+        let starts = machine.run(&program, &mut host, None).unwrap();
+
+        let case = format!("{threads} threads, skip_idle {skip_idle}");
+        assert!(host.received == model_host.received, "words differ with {case}");
+        assert!(starts == *first_starts.get_or_insert_with(|| starts.clone()), "start cycles differ with {case}");
+        let same_cells =
+            model.channels.iter().enumerate().all(|(index, channel)| *machine.cells(index) == channel.cells);
+        assert!(same_cells, "cells differ with {case}");
+    }
+}
+
+#[test]
+fn a_full_instruction_buffer_loses_nothing() {
+    const MORE_THAN_FIT: usize = (1 << 17) + 200;
+    let rig = &mut Rig::new(Circuit::Device(size(1, 1)), &BenchOptions::default()).unwrap();
+    let mut driver = DeviceDriver::new(rig).unwrap();
+    driver.run(rig, &[Instruction::wr_host(BUFFER_WORDS, 0)]).unwrap();
+
+    // A period that is prime to the buffer's size shows an instruction that overwrote another.
+    let program: Vec<_> = (0..MORE_THAN_FIT).map(|index| Instruction::rd_host(1, index % (BUFFER_WORDS - 1))).collect();
+    driver.to_host = Throttle::shut_for(MORE_THAN_FIT as u32);
+    driver.run(rig, &program).unwrap();
+    assert!(driver.instructions.refusals > 0, "the buffer never filled");
+}

@@ -1,0 +1,114 @@
+//! The bench of a whole model: the driver's programs on a device, beside a float64 transformer.
+
+use anyhow::Result;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_driver::Runner;
+use nearbank_driver::model::{Config, Model};
+use nearbank_engine::MachineOptions;
+use rand::{Rng, SeedableRng};
+
+use super::rig::{DramWatch, Failure, Random, WaveWindow};
+use super::{Bench, BenchOptions, Figures};
+use crate::golden::llama::FloatLlama;
+
+pub(super) const BENCH: Bench = Bench {
+    name: "tiny",
+    about: "the seeded `tiny` model on a whole device, every logit against float64",
+    body: |options| run(Config::tiny(), DeviceSize::default(), TOKENS, options),
+};
+
+/// Enough to start a second block of the KV cache.
+const TOKENS: usize = 20;
+/// A logit's greatest error, as a share of the root mean square of its token's logits.
+const BOUND: f64 = 1.0 / 8.0;
+
+fn check_logits(cycle: u64, position: usize, expected: &[f64], actual: &[f32]) -> Result<()> {
+    let bound = BOUND * (expected.iter().map(|logit| logit * logit).sum::<f64>() / expected.len() as f64).sqrt();
+    for (id, &expected) in expected.iter().enumerate() {
+        let actual = actual.get(id).map_or(f64::NAN, |&logit| logit.into());
+        if !approx::abs_diff_eq!(expected, actual, epsilon = bound) {
+            let signal = format!("logit {id} at position {position}");
+            return Err(Failure::error(cycle, &signal, format!("{expected:.4} ± {bound:.4}"), format!("{actual:.4}")));
+        }
+    }
+    Ok(())
+}
+
+fn run(config: Config, size: DeviceSize, tokens: usize, options: &BenchOptions) -> Result<Figures> {
+    let model = Model::seeded(config, options.seed)?;
+    let mut machine_options = MachineOptions::new(size, options.timing()?);
+    machine_options.simulator.probe_depth = WaveWindow::probe_depth(options);
+    let (mut runner, mut reference) = (Runner::new(&model, &machine_options, tokens)?, FloatLlama::new(&model));
+    let simulator = runner.machine().simulator();
+    let mut watchers = (WaveWindow::open(simulator, "device", options)?, DramWatch::new(simulator, options.mhz));
+
+    let (mut random, mut last_start) = (Random::seed_from_u64(options.seed), 0);
+    for position in 0..tokens {
+        let token = random.random_range(0..model.config().vocabulary as u32);
+        last_start = runner.machine().cycle();
+        let logits = runner.decode(token, Some(&mut watchers))?;
+        check_logits(runner.machine().cycle(), position, &reference.step(token), &logits)?;
+    }
+    let cycles = runner.machine().cycle();
+    Ok(Figures {
+        cycles,
+        latency: format!("token {tokens} in {} cycles", cycles - last_start),
+        throughput: format!("{:.0} tokens/s", tokens as f64 * options.mhz * 1e6 / cycles as f64),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `tiny` with one layer and the given hidden, FFN, heads, KV heads, head width and vocabulary.
+    fn shaped(sizes: [usize; 6]) -> Config {
+        let mut config = Config::tiny();
+        [config.hidden, config.ffn, config.heads, config.kv_heads, config.head_dim, config.vocabulary] = sizes;
+        config.layers = 1;
+        config
+    }
+
+    #[track_caller]
+    fn assert_accurate(config: Config, channels: usize, tokens: usize) {
+        let size = DeviceSize::new(channels, 1 + channels % 5).unwrap();
+        if let Err(error) = run(config.clone(), size, tokens, &BenchOptions::default()) {
+            panic!("{error:#}, for {config:?} on {channels} channels");
+        }
+    }
+
+    #[test]
+    fn random_shapes_run_on_any_number_of_channels() {
+        let mut random = Random::seed_from_u64(1);
+        for _ in 0..16 {
+            let [hidden, ffn, vocabulary] = [(); 3].map(|()| random.random_range(24..200));
+            let [kv_heads, group, half_head] = [4, 3, 24].map(|most| random.random_range(1..=most));
+            let mut config = shaped([hidden, ffn, kv_heads * group, kv_heads, 2 * half_head, vocabulary]);
+            config.tied = random.random();
+            assert_accurate(config, random.random_range(1..=12), 18);
+        }
+    }
+
+    #[test]
+    fn inputs_longer_than_the_global_buffer_are_summed_in_chunks() {
+        assert_accurate(shaped([1100, 1050, 2, 1, 16, 1200]), 2, 2);
+    }
+
+    #[test]
+    fn a_feed_forward_layer_larger_than_the_shared_buffer_runs_in_slices() {
+        assert_accurate(shaped([32, 40_000, 1, 1, 16, 32]), 7, 2);
+    }
+
+    #[test]
+    fn a_context_longer_than_one_tile_of_scores_is_scored_twice() {
+        // A tile holds at most 64 blocks of 16 positions.
+        assert_accurate(shaped([32, 16, 1, 1, 16, 16]), 1, 1060);
+    }
+
+    #[test]
+    fn a_wrong_or_missing_logit_fails() {
+        let check = |actual: &[f32]| check_logits(0, 0, &[2.0, -2.0], actual).is_ok();
+        assert!(check(&[2.2, -2.0]));
+        assert!(!check(&[2.3, -2.0]) && !check(&[2.0, f32::NAN]) && !check(&[2.0]));
+    }
+}

@@ -1,0 +1,143 @@
+//! Comparisons, and the failure that ends a bench.
+
+use std::collections::VecDeque;
+use std::fmt::{self, Debug, Display};
+
+use anyhow::Result;
+
+use super::Rig;
+
+/// Cycles without progress after which a block counts as hung.
+const PATIENCE: u64 = 20_000;
+
+/// A check that did not hold.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub cycle: u64,
+    message: String,
+}
+
+impl Failure {
+    pub fn error(cycle: u64, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
+        Self { cycle, message: format!("{signal}: expected {expected}, got {actual}") }.into()
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "cycle {}, {}", self.cycle, self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl Rig {
+    /// A failure in this cycle.
+    pub fn failure(&self, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
+        Failure::error(self.cycle(), signal, expected, actual)
+    }
+
+    /// Compares counts, flags or commands.
+    pub fn expect<T: PartialEq + Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
+        match expected == actual {
+            true => Ok(()),
+            false => Err(self.failure(signal, format!("{expected:?}"), format!("{actual:?}"))),
+        }
+    }
+
+    /// Compares bit patterns, and shows them in hexadecimal.
+    pub fn expect_bits<T: PartialEq + Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
+        match expected == actual {
+            true => Ok(()),
+            false => Err(self.failure(signal, format!("{expected:04x?}"), format!("{actual:04x?}"))),
+        }
+    }
+
+    /// Checks a one-bit output.
+    pub fn expect_flag(&mut self, port: &str, expected: bool) -> Result<()> {
+        let actual = self.get(port);
+        self.expect(port, expected, actual)
+    }
+
+    /// Checks that a number lies within `bound` of its float64 reference.
+    pub fn expect_near(&self, signal: impl Display, reference: f64, bound: f64, actual: f64) -> Result<()> {
+        match (actual - reference).abs() <= bound {
+            true => Ok(()),
+            false => {
+                Err(self.failure(&signal.to_string(), format!("{reference:e} ± {bound:e}"), format!("{actual:e}")))
+            }
+        }
+    }
+}
+
+/// The cycles from the first of some events to the last, both included.
+pub(crate) fn span(cycles: &[u64]) -> u64 {
+    cycles.first().zip(cycles.last()).map_or(0, |(first, last)| last - first + 1)
+}
+
+/// Things that must happen in given cycles, in order.
+pub(crate) struct Schedule<T>(VecDeque<(u64, T)>);
+
+impl<T> Default for Schedule<T> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<T> Schedule<T> {
+    /// Makes `item` due `latency` cycles from now.
+    pub fn add(&mut self, rig: &Rig, latency: usize, item: T) {
+        self.0.push_back((rig.cycle() + latency as u64, item));
+    }
+
+    /// What is due in this cycle. A reset drops whatever is due later.
+    pub fn take(&mut self, rig: &Rig) -> Option<T> {
+        let is_due = self.0.front().is_some_and(|(cycle, _)| *cycle == rig.cycle());
+        let due = is_due.then(|| self.0.pop_front()).flatten();
+        if rig.is_resetting() {
+            self.0.clear();
+        }
+        due.map(|(_, item)| item)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// Feeds a block the work that is queued for it, and checks what comes out.
+pub(crate) trait Driver {
+    /// Drives and checks one cycle, and applies its edge. A reset makes it forget all work.
+    fn step(&mut self, rig: &mut Rig) -> Result<()>;
+
+    /// How many things have yet to happen.
+    fn outstanding(&self) -> usize;
+
+    fn run_for(&mut self, rig: &mut Rig, cycles: u64) -> Result<()> {
+        (0..cycles).try_for_each(|_| self.step(rig))
+    }
+
+    /// Steps until nothing is outstanding. A hang is a failure.
+    fn drain(&mut self, rig: &mut Rig) -> Result<()> {
+        let mut last_progress = rig.cycle();
+        while let before @ 1.. = self.outstanding() {
+            self.step(rig)?;
+            if self.outstanding() != before {
+                last_progress = rig.cycle();
+            } else if rig.cycle() - last_progress > PATIENCE {
+                return Err(Failure::error(last_progress, "progress", format!("{before} more events"), "a hang"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Resets the block for one cycle, whatever it is doing, and reloads its timing registers.
+    fn reset(&mut self, rig: &mut Rig) -> Result<()> {
+        rig.raise_reset();
+        self.step(rig)?;
+        while !rig.is_configured() {
+            self.step(rig)?;
+        }
+        Ok(())
+    }
+}

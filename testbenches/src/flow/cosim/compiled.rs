@@ -1,0 +1,98 @@
+//! Replays a stimulus on the compiled simulator.
+
+use std::hint::black_box;
+use std::ops::Range;
+use std::time::Instant;
+
+use anyhow::Result;
+use nearbank_engine::KERNELS;
+use nearbank_netlist::{Design, LANES, Lanes, Options, Port, PortLanes, Simulator};
+
+use super::replay::{Replay, Stimulus, layout};
+use crate::recording::Frames;
+
+/// The ports of one direction in a simulation, with their places in a frame.
+#[derive(Default)]
+struct Binding {
+    /// One word of sixteen ports that move as a vector, and each lane's place.
+    vectors: Vec<(PortLanes, usize, [usize; LANES])>,
+    scalars: Vec<(Port, Range<usize>)>,
+}
+
+/// Frames in the order in which a [`Binding`] moves them.
+#[derive(Default)]
+struct Trace {
+    vectors: Vec<Lanes>,
+    scalars: Vec<u32>,
+}
+
+impl Binding {
+    fn new(frames: &Frames, simulator: &Simulator) -> Result<Self> {
+        let (ports, places): (_, Vec<_>) = (frames.bind(simulator)?, layout(frames).map(|port| port.1).collect());
+        let (mut binding, mut next) = (Self::default(), 0);
+        while next < ports.len() {
+            if let Some(lanes) = ports.get(next..next + LANES).and_then(PortLanes::of) {
+                let vector = |word| (lanes.clone(), word, std::array::from_fn(|lane| places[next + lane].start + word));
+                binding.vectors.extend((0..places[next].len()).map(vector));
+                next += LANES;
+            } else {
+                binding.scalars.push((ports[next].clone(), places[next].clone()));
+                next += 1;
+            }
+        }
+        Ok(binding)
+    }
+
+    fn split<'a>(&self, frames: impl Iterator<Item = &'a [u32]>) -> Trace {
+        let mut trace = Trace::default();
+        for frame in frames {
+            trace.vectors.extend(self.vectors.iter().map(|(_, _, places)| Lanes(places.map(|place| frame[place]))));
+            trace.scalars.extend(self.scalars.iter().flat_map(|(_, place)| &frame[place.clone()]));
+        }
+        trace
+    }
+
+    /// The inverse of [`Binding::split`].
+    fn join(&self, trace: &Trace, frame_words: usize, cycles: usize) -> Vec<Option<u32>> {
+        let mut words = vec![None; frame_words * cycles];
+        let (mut vectors, mut scalars) = (trace.vectors.iter().flat_map(|lanes| lanes.0), trace.scalars.iter());
+        for frame in words.chunks_exact_mut(frame_words) {
+            self.vectors.iter().flat_map(|vector| vector.2).for_each(|place| frame[place] = vectors.next());
+            let places = self.scalars.iter().flat_map(|scalar| scalar.1.clone());
+            places.for_each(|place| frame[place] = scalars.next().copied());
+        }
+        words
+    }
+}
+
+/// Runs `passes` times from power-on, and gives the time of the fastest.
+pub fn replay(design: &Design, options: &Options, stimulus: &Stimulus<'_>, passes: usize) -> Result<Replay> {
+    let Stimulus { recording, cycles } = *stimulus;
+    let power_on = || Simulator::new(design, KERNELS, options);
+    let first = power_on()?;
+    let (inputs, outputs) = (Binding::new(&recording.inputs, &first)?, Binding::new(&recording.outputs, &first)?);
+    let driven = inputs.split(stimulus.input_frames());
+    let (mut seen, mut seconds) = (Trace::default(), f64::INFINITY);
+    for simulator in std::iter::once(Ok(first)).chain((1..passes).map(|_| power_on())) {
+        let mut simulator = simulator?;
+        seen.vectors.clear();
+        seen.scalars.clear();
+        let (mut vectors, mut scalars) = (driven.vectors.iter(), &driven.scalars[..]);
+        let start = Instant::now();
+        for _ in 0..cycles {
+            let mut io = simulator.io();
+            for ((lanes, word, _), value) in inputs.vectors.iter().zip(&mut vectors) {
+                io.set_lanes(lanes, *word, value);
+            }
+            for (port, place) in &inputs.scalars {
+                io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
+            }
+            seen.vectors.extend(outputs.vectors.iter().map(|(lanes, word, _)| io.lanes(lanes, *word)));
+            outputs.scalars.iter().for_each(|(port, _)| seen.scalars.extend(io.words(port)));
+            simulator.tick();
+        }
+        black_box(&seen);
+        seconds = seconds.min(start.elapsed().as_secs_f64());
+    }
+    Ok(Replay { outputs: outputs.join(&seen, recording.outputs.frame_words(), cycles), seconds })
+}

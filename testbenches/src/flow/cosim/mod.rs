@@ -1,0 +1,136 @@
+//! Replays a bench's stimulus on the exported Verilog and on the compiled simulator.
+
+pub(super) mod compiled;
+mod icarus;
+pub(super) mod replay;
+mod verilator;
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use nearbank_circuits::Circuit;
+use nearbank_netlist::{Design, Options, Simd};
+use serde::Serialize;
+
+use super::export::{ExportReport, clock_port, write_design};
+use super::tool::scratch_folder;
+use crate::benches::stimulus;
+use replay::Stimulus;
+
+/// Each timed side runs this often from power-on, and its fastest pass counts.
+const PASSES: usize = 7;
+/// Icarus is thousands of times slower, so by default it replays only the start.
+const ICARUS_CYCLES: usize = 1000;
+
+/// The program that runs the Verilog.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum VerilogSimulator {
+    /// Compiled and two-state: the yardstick for speed.
+    #[default]
+    Verilator,
+    /// Interpreted and four-state: it also finds unknown values.
+    Icarus,
+}
+
+impl fmt::Display for VerilogSimulator {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, formatter)
+    }
+}
+
+/// How to co-simulate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CosimOptions {
+    /// The program that runs the Verilog.
+    pub with: VerilogSimulator,
+    /// Seeds the stimulus.
+    pub seed: u64,
+    /// The compiled simulator's instruction set; by default the fastest.
+    pub simd: Simd,
+    /// Replay at most this many cycles. By default Verilator gets all of them, and Icarus the first 1,000.
+    pub cycles: Option<usize>,
+}
+
+impl Default for CosimOptions {
+    fn default() -> Self {
+        Self { with: VerilogSimulator::default(), seed: 1, simd: Simd::best(), cycles: None }
+    }
+}
+
+/// The outcome of [`cosim`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CosimReport {
+    /// Whether every output agreed in every cycle.
+    #[serde(rename = "match")]
+    pub matches: bool,
+    /// Cycles compared.
+    pub cycles: usize,
+    /// `verilog_seconds / compiled_seconds`.
+    pub speedup: f64,
+    /// The program that ran the Verilog.
+    pub with: VerilogSimulator,
+    /// The compiled simulator's instruction set.
+    pub simd: String,
+    /// The compiled simulator's time for those cycles.
+    pub compiled_seconds: f64,
+    /// The Verilog simulator's time for them.
+    pub verilog_seconds: f64,
+    /// The first cycle and port that differ, with both values.
+    pub mismatch: Option<String>,
+}
+
+/// Runs a block's Verilog and its compiled simulator on the same stimulus, one thread each, and
+/// compares every output in every cycle. An unknown bit is a mismatch.
+///
+/// Both times cover reading the inputs from memory, simulating, and storing the outputs to memory.
+/// They leave out compiling, loading and comparing.
+pub fn cosim(circuit: Circuit, options: &CosimOptions) -> Result<CosimReport> {
+    ensure!(options.cycles != Some(0), "zero cycles would compare nothing; ask for one or more");
+    ensure!(
+        Simd::available().contains(&options.simd),
+        "this processor does not run {}; use {}",
+        options.simd,
+        Simd::best()
+    );
+    let (design, folder) = (circuit.design()?, scratch_folder()?);
+    let exported = write_design(&design, folder.path())?;
+    compare(circuit, &Project { design: &design, exported: &exported, folder: folder.path() }, options)
+}
+
+/// A design, and the scratch folder that holds its Verilog.
+pub(super) struct Project<'a> {
+    pub design: &'a Design,
+    pub exported: &'a ExportReport,
+    pub folder: &'a Path,
+}
+
+pub(super) fn compare(circuit: Circuit, project: &Project<'_>, options: &CosimOptions) -> Result<CosimReport> {
+    let (recording, clock) = (stimulus(circuit, options.seed)?, clock_port(project.design)?);
+    let prefix = |default| Stimulus::prefix(&recording, options.cycles.unwrap_or(default));
+    let (stimulus, replay): (_, fn(&Project<'_>, &str, &Stimulus<'_>) -> _) = match options.with {
+        VerilogSimulator::Verilator => (prefix(usize::MAX), verilator::replay),
+        VerilogSimulator::Icarus => (prefix(ICARUS_CYCLES), icarus::replay),
+    };
+    let verilog = replay(project, clock, &stimulus)?;
+    let mut simulator_options = Options::default();
+    simulator_options.simd = options.simd;
+    let compiled = compiled::replay(project.design, &simulator_options, &stimulus, PASSES)?;
+
+    let mismatch = stimulus
+        .first_mismatch([("the compiled simulator", &compiled.outputs), (&options.with.to_string(), &verilog.outputs)]);
+    Ok(CosimReport {
+        matches: mismatch.is_none(),
+        cycles: stimulus.cycles,
+        speedup: verilog.seconds / compiled.seconds,
+        with: options.with,
+        simd: options.simd.to_string(),
+        compiled_seconds: compiled.seconds,
+        verilog_seconds: verilog.seconds,
+        mismatch,
+    })
+}

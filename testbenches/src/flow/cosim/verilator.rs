@@ -1,0 +1,54 @@
+//! Replays a stimulus on Verilator's fastest single-threaded model of the Verilog.
+
+use anyhow::{Context, Result, ensure};
+
+use super::replay::{Replay, Stimulus, layout};
+use super::{PASSES, Project};
+use crate::flow::tool::{Tool, read, write};
+use crate::recording::Frames;
+
+const INSTALL: &str = "apt-get install verilator g++ make";
+const VERILATOR: Tool<'_> = Tool { program: "verilator", install: INSTALL };
+const MAKE: Tool<'_> = Tool { program: "make", install: INSTALL };
+
+/// Every speed option that Verilator's manual recommends for a model on one thread.
+const FAST_MODEL: &[&str] = &["-O3", "--x-assign", "fast", "--x-initial", "fast", "--noassert"];
+const FAST_CODE: &[&str] = &["OPT_FAST=-O3 -march=native", "OPT_GLOBAL=-O2"];
+
+pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>) -> Result<Replay> {
+    let Project { exported, folder, .. } = *project;
+    ensure!(
+        !folder.to_string_lossy().contains(char::is_whitespace),
+        "Verilator cannot build in {folder:?}; set TMPDIR to a path without spaces"
+    );
+    write(folder, "harness.cpp", include_str!("harness.cpp"))?;
+    write(folder, "ports.h", ports_header(clock, stimulus))?;
+    let inputs: Vec<_> = stimulus.input_frames().flatten().flat_map(|word| word.to_le_bytes()).collect();
+    write(folder, "inputs.bin", inputs)?;
+
+    let sources = ["--top-module", &exported.top, "-f", &exported.file_list, "harness.cpp"];
+    VERILATOR.run(folder, &[&["--cc", "--exe", "--prefix", "Vblock", "--Mdir", "."], FAST_MODEL, &sources].concat())?;
+    eprintln!("compiling Verilator's model of {}", exported.top);
+    let jobs = format!("-j{}", std::thread::available_parallelism().map_or(1, usize::from));
+    MAKE.run(folder, &[&["-f", "Vblock.mk", &jobs], FAST_CODE].concat())?;
+
+    let model = folder.join("Vblock");
+    let printed = Tool { program: &model.to_string_lossy(), install: INSTALL }.run(folder, &[])?;
+    let seconds =
+        printed.trim().parse().with_context(|| format!("Verilator's model printed {printed:?}, not a time"))?;
+    let bytes = read(folder, "outputs.bin")?;
+    Ok(Replay { outputs: bytes.as_chunks().0.iter().map(|&word| Some(u32::from_le_bytes(word))).collect(), seconds })
+}
+
+fn ports_header(clock: &str, stimulus: &Stimulus<'_>) -> String {
+    let list = |direction: &str, frames: &Frames| {
+        let ports: String = layout(frames).map(|(port, words)| format!(" X({}, {})", port.name, words.start)).collect();
+        format!("#define {direction}_WORDS {}ul\n#define {direction}S(X){ports}\n", frames.frame_words())
+    };
+    format!(
+        "#define CLOCK {clock}\n#define CYCLES {}ul\n#define PASSES {PASSES}\n{}{}",
+        stimulus.cycles,
+        list("INPUT", &stimulus.recording.inputs),
+        list("OUTPUT", &stimulus.recording.outputs)
+    )
+}

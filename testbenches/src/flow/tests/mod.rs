@@ -1,0 +1,77 @@
+//! The three back ends agree on every block, cycle by cycle.
+
+mod export;
+mod native;
+mod verilog;
+
+use nearbank_circuits::Circuit;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_netlist::{Options, Simd};
+
+use super::cosim::compiled;
+use super::cosim::replay::{Observed, Stimulus, layout};
+use crate::benches::stimulus;
+
+const SEED: u64 = 7;
+
+fn small_device() -> DeviceSize {
+    DeviceSize::new(1, 2).unwrap()
+}
+
+/// Checks a back end's outputs against those that the bench saw.
+fn assert_replays(stimulus: &Stimulus<'_>, back_end: &str, outputs: &[Observed]) {
+    let recorded: Vec<_> = stimulus.recording.outputs.words.iter().copied().map(Some).collect();
+    assert_eq!(stimulus.first_mismatch([("the bench", &recorded), (back_end, outputs)]), None);
+}
+
+/// Checks that a port takes enough values for agreement on it to mean something.
+fn assert_busy(stimulus: &Stimulus<'_>, port: &str) {
+    const DISTINCT_VALUES: usize = 8;
+    let outputs = &stimulus.recording.outputs;
+    let (_, words) = layout(outputs).find(|(info, _)| info.name == port).expect("an output");
+    let values: std::collections::HashSet<_> =
+        outputs.frames().take(stimulus.cycles).map(|frame| &frame[words.clone()]).collect();
+    assert!(values.len() >= DISTINCT_VALUES, "`{port}` takes {} values in {} cycles", values.len(), stimulus.cycles);
+}
+
+/// The output that carries a block's results.
+fn result_port(circuit: Circuit) -> &'static str {
+    match circuit {
+        Circuit::Pu => "reading",
+        Circuit::ChannelControl => "command",
+        Circuit::SharedBuffer => "read_data_0",
+        Circuit::Device(_) => "to_host_data",
+        _ => "result",
+    }
+}
+
+#[test]
+fn every_block_replays_on_every_simd_path_with_and_without_sleeping() {
+    for circuit in Circuit::all(small_device()) {
+        let (design, recording) = (circuit.design().unwrap(), stimulus(circuit, SEED).unwrap());
+        let stimulus = Stimulus::prefix(&recording, usize::MAX);
+        assert_busy(&stimulus, result_port(circuit));
+        for (simd, skip_idle) in Simd::available().into_iter().flat_map(|simd| [(simd, true), (simd, false)]) {
+            let mut options = Options::default();
+            (options.simd, options.skip_idle) = (simd, skip_idle);
+            let replay = compiled::replay(&design, &options, &stimulus, 1).unwrap();
+            assert_replays(&stimulus, &format!("{} with {options:?}", circuit.name()), &replay.outputs);
+        }
+    }
+}
+
+#[test]
+fn a_wrong_unknown_or_missing_output_is_a_mismatch() {
+    let recording = stimulus(Circuit::Exponent, SEED).unwrap();
+    let stimulus = Stimulus::prefix(&recording, 2);
+    let frame_words = recording.outputs.frame_words();
+    let zeros = vec![Some(0); 2 * frame_words];
+    let changed = |word| [&zeros[..frame_words], &[word], &zeros[frame_words + 1..]].concat();
+    let mismatch = |a: &[Observed], b: &[Observed]| stimulus.first_mismatch([("A", a), ("B", b)]);
+    let expected = |a, b| Some(format!("cycle 1, port `result_valid`: A gives {a}, B gives {b}"));
+
+    assert_eq!(mismatch(&zeros, &zeros), None);
+    assert_eq!(mismatch(&zeros, &changed(Some(1))), expected("0x00000000", "0x00000001"));
+    assert_eq!(mismatch(&changed(None), &changed(None)), expected("0xXXXXXXXX", "0xXXXXXXXX"));
+    assert_eq!(mismatch(&zeros, &zeros[..frame_words]), expected("0x00000000", "nothing"));
+}

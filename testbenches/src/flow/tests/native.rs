@@ -1,0 +1,122 @@
+//! rust-hdl's own simulator, the reference, gives what the compiled one gave the bench.
+
+use nearbank_circuits::Circuit;
+use nearbank_circuits::device::Device;
+use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
+use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
+use nearbank_circuits::stream::{Sink, Source};
+use nearbank_netlist::Pack;
+use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
+
+use super::{SEED, assert_busy, assert_replays, result_port, small_device};
+use crate::benches::stimulus;
+use crate::flow::cosim::replay::{Observed, Stimulus};
+
+/// rust-hdl keeps a byte for each bit of a wide value, and builds blocks on the stack.
+const STACK_BYTES: usize = 512 << 20;
+const MAX_SETTLING_PASSES: usize = 100;
+
+/// Typed signals as the words of a frame.
+trait Ports {
+    /// Sets the inputs from the front of `frame`.
+    fn drive(&mut self, _frame: &mut &[u32]) {}
+    /// Appends the outputs.
+    fn observe(&self, _words: &mut Vec<Observed>) {}
+}
+
+impl<T: Pack> Ports for Signal<In, T> {
+    fn drive(&mut self, frame: &mut &[u32]) {
+        self.next = T::from_words(frame.split_off(..T::BITS.div_ceil(32)).expect("words for every input"));
+    }
+}
+
+impl<T: Pack> Ports for Signal<Out, T> {
+    fn observe(&self, words: &mut Vec<Observed>) {
+        words.extend(self.val().to_words().into_iter().map(Some));
+    }
+}
+
+impl<P: Ports> Ports for [P] {
+    fn drive(&mut self, frame: &mut &[u32]) {
+        self.iter_mut().for_each(|port| port.drive(frame));
+    }
+
+    fn observe(&self, words: &mut Vec<Observed>) {
+        self.iter().for_each(|port| port.observe(words));
+    }
+}
+
+/// Implements [`Ports`] from a type's port fields, in order and without the clock.
+macro_rules! ports {
+    ($($type:ident$(<$data:ident>)?: $($field:ident),+;)*) => {$(
+        impl$(<$data: Pack>)? Ports for $type$(<$data>)? {
+            fn drive(&mut self, frame: &mut &[u32]) {
+                $(self.$field.drive(frame);)+
+            }
+
+            fn observe(&self, words: &mut Vec<Observed>) {
+                $(self.$field.observe(words);)+
+            }
+        }
+    )*};
+}
+
+ports! {
+    Sink<T>: valid, data, ready;
+    Source<T>: valid, data, ready;
+    Pu: reset, op, cells, broadcast, neighbour, bias, reading_valid, reading, product_column, product, lookup;
+    ChannelControl: reset, setting, requests, data_accepted, command, read_due;
+    Channel: reset, setting, requests, result_valid, result, result_due, command, access, write_data, read_data;
+    Accumulator: reset, valid, arithmetic, a, b, result_valid, result;
+    Reducer: reset, valid, max, fill, word, result_valid, result;
+    Exponent: reset, valid, word, result_valid, result;
+    SharedBuffer: reset, read, read_data, write, write_data;
+    Device: reset, setting, instructions, started, from_host, to_host, command, access, write_data, read_data;
+}
+
+fn check<B: Block + Ports>(circuit: Circuit, cycles: usize, build: fn() -> B, clock: fn(&mut B) -> &mut Clock) {
+    let recording = stimulus(circuit, SEED).unwrap();
+    let stimulus = Stimulus::prefix(&recording, cycles);
+    assert_busy(&stimulus, result_port(circuit));
+    let replay = || {
+        let (mut block, mut outputs) = (build(), vec![]);
+        block.connect_all();
+        let settle = |block: &mut B, level: bool| {
+            *clock(block) = level.into();
+            assert!(simulate(block, MAX_SETTLING_PASSES), "the block does not settle");
+        };
+        for mut frame in stimulus.input_frames() {
+            block.drive(&mut frame);
+            assert!(frame.is_empty(), "an input is missing from `ports!`");
+            settle(&mut block, false);
+            block.observe(&mut outputs);
+            settle(&mut block, true);
+        }
+        outputs
+    };
+    let outputs = std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, replay).unwrap().join().unwrap()
+    });
+    assert_replays(&stimulus, "rust-hdl", &outputs);
+}
+
+/// A test for each block, on as many cycles as rust-hdl runs in some seconds.
+macro_rules! agree {
+    ($($test:ident: $circuit:expr, $build:expr, $cycles:expr;)*) => {$(
+        #[test]
+        fn $test() {
+            check($circuit, $cycles, $build, |block| &mut block.clock.next);
+        }
+    )*};
+}
+
+agree! {
+    pu: Circuit::Pu, Pu::default, 3000;
+    channel_control: Circuit::ChannelControl, ChannelControl::default, 20_000;
+    channel: Circuit::Channel, Channel::default, 500;
+    accumulator: Circuit::Accumulator, Accumulator::default, 2000;
+    reducer: Circuit::Reducer, Reducer::default, 2000;
+    exponent: Circuit::Exponent, Exponent::default, 2000;
+    shared_buffer: Circuit::SharedBuffer, SharedBuffer::default, 500;
+    device: Circuit::Device(small_device()), || Device::new(small_device()), 800;
+}

@@ -1,0 +1,169 @@
+//! Watches one channel's DRAM commands for anything that a GDDR6-AiM part forbids.
+//!
+//! It works in nanoseconds and bank by bank, from aim_simulator's timing table, and shares no rule
+//! with the controller. Unlike there, `Wra16` leaves rows open, and `Act16` may find banks that are
+//! already open on its row.
+
+#[cfg(test)]
+mod tests;
+
+use nearbank_circuits::isa::Cell;
+use nearbank_circuits::pim::BANKS;
+use nearbank_circuits::pim::Command::{self, *};
+
+/// From `Rd` to the end of its data.
+pub const READ_DONE_NS: f64 = 26.0;
+const REFRESH_INTERVAL_NS: f64 = 1666.5;
+const MAX_POSTPONED_REFRESHES: u64 = 8;
+/// Absorbs the rounding of a cycle count to nanoseconds.
+const TOLERANCE_NS: f64 = 1e-6;
+
+/// Which banks a gap binds. An all-bank command counts as one in every bank.
+#[derive(Clone, Copy)]
+enum Scope {
+    Bank,
+    Group,
+    Channel,
+}
+
+impl Scope {
+    fn joins(self, a: usize, b: usize) -> bool {
+        match self {
+            Scope::Bank => a == b,
+            Scope::Group => a / 4 == b / 4,
+            Scope::Channel => true,
+        }
+    }
+}
+
+const ONE_BANK: &[Command] = &[Act, Pre, Rd, Wr, Mac, Rdcp, Wrcp];
+const ROW_ACCESSES: &[Command] = &[Rd, Wr, Rdcp, Wrcp, Wra16, Mac, Mac16, EwMul16, Af16];
+const REGISTER_ACCESSES: &[Command] = &[Rdmac16, Wrgb, Wrmac16];
+const READS: &[Command] = &[Rd, Mac, Mac16, Rdcp, Rdmac16, EwMul16];
+const WRITES: &[Command] = &[Wr, Wra16, Wrcp, Wrgb, Wrmac16];
+const WRITES_BESIDE_MULTIPLY: &[Command] = &[Wr, Wra16, Wrcp, Wrmac16, EwMul16];
+const OPENS: &[Command] = &[Act, Act16];
+const CLOSES: &[Command] = &[Pre, PreA];
+
+/// From, to, where, and the least nanoseconds between them.
+const GAPS: &[(&[Command], &[Command], Scope, f64)] = &[
+    (READS, READS, Scope::Channel, 1.0),
+    (WRITES, WRITES, Scope::Channel, 1.0),
+    (WRITES_BESIDE_MULTIPLY, WRITES_BESIDE_MULTIPLY, Scope::Channel, 1.0),
+    (&[Rd], &[Wr, Wra16], Scope::Channel, 25.0),
+    (&[Rd], &[Wrgb, Wrmac16], Scope::Channel, 27.5),
+    (&[Rdmac16], &[Wrgb, Wrmac16], Scope::Channel, 2.5),
+    (&[Wr], &[Rd], Scope::Channel, 8.5),
+    (&[Wr], &[Rd, Rdmac16], Scope::Group, 9.5),
+    (&[Wra16], &[Rd, Rdmac16], Scope::Channel, 9.5),
+    (&[Wrgb], &[Rd, Rdmac16], Scope::Channel, 6.0),
+    (&[Wrmac16], &[Rd, Rdmac16], Scope::Channel, 7.0),
+    (OPENS, &[Rd], Scope::Bank, 18.0),
+    (OPENS, &[Wr, Wra16], Scope::Bank, 14.0),
+    (OPENS, &[Mac, Mac16], Scope::Bank, 28.0),
+    (OPENS, &[Rdcp], Scope::Bank, 33.0),
+    (OPENS, &[Wrcp], Scope::Bank, 24.0),
+    (OPENS, &[Af16], Scope::Bank, 43.0),
+    (OPENS, &[EwMul16], Scope::Bank, 12.5),
+    (OPENS, CLOSES, Scope::Bank, 27.0),
+    (OPENS, OPENS, Scope::Group, 3.0),
+    (OPENS, OPENS, Scope::Channel, 2.5),
+    (&[Rd, Rdcp, Mac, Mac16, Af16], CLOSES, Scope::Group, 6.0),
+    (&[Wr, Wrcp, Wra16], CLOSES, Scope::Group, 20.5),
+    (&[EwMul16], CLOSES, Scope::Channel, 19.5),
+    (CLOSES, &[Pre, PreA, Act16, Refresh], Scope::Channel, 16.0),
+    (CLOSES, &[Act], Scope::Bank, 16.0),
+    (&[Tmod], Command::ALL, Scope::Channel, 16.0),
+    (&[Refresh], Command::ALL, Scope::Channel, 105.0),
+];
+
+/// The least nanoseconds between two commands to the same bank.
+pub fn least_gap_ns(from: Command, to: Command) -> f64 {
+    GAPS.iter().filter(|gap| gap.0.contains(&from) && gap.1.contains(&to)).map(|gap| gap.3).fold(0.0, f64::max)
+}
+
+/// A broken rule.
+#[derive(Debug, PartialEq)]
+pub struct Violation {
+    pub expected: String,
+    pub actual: String,
+}
+
+/// A DRAM's state, from its reset at time zero.
+pub struct DramChecker {
+    needs_refresh: bool,
+    refreshes: u64,
+    open_rows: [Option<usize>; BANKS],
+    register_mode: bool,
+    /// When each bank last had each command.
+    last_ns: [[f64; BANKS]; Command::ALL.len()],
+    /// When any bank last had each command. Most gaps are settled by this alone.
+    latest_ns: [f64; Command::ALL.len()],
+}
+
+impl DramChecker {
+    pub fn new(needs_refresh: bool) -> Self {
+        const NEVER: f64 = f64::NEG_INFINITY;
+        let (last_ns, latest_ns) = ([[NEVER; BANKS]; _], [NEVER; _]);
+        Self { needs_refresh, refreshes: 0, open_rows: [None; BANKS], register_mode: false, last_ns, latest_ns }
+    }
+
+    /// Takes one cycle's command, `Nop` included.
+    pub fn check(&mut self, now_ns: f64, command: Command, cell: Cell) -> Result<(), Violation> {
+        let owed = ((now_ns / REFRESH_INTERVAL_NS) as u64).saturating_sub(self.refreshes);
+        if self.needs_refresh && owed > MAX_POSTPONED_REFRESHES {
+            let expected = format!("at most {MAX_POSTPONED_REFRESHES} refreshes postponed");
+            return Err(Violation { expected, actual: owed.to_string() });
+        }
+        if command == Nop {
+            return Ok(());
+        }
+        if command != Tmod && REGISTER_ACCESSES.contains(&command) != self.register_mode {
+            let mode = |registers| if registers { "register mode" } else { "normal mode" };
+            let expected = format!("{} for {command:?}", mode(!self.register_mode));
+            return Err(Violation { expected, actual: mode(self.register_mode).into() });
+        }
+        let banks = if ONE_BANK.contains(&command) { cell.bank..cell.bank + 1 } else { 0..BANKS };
+        banks.clone().try_for_each(|bank| self.move_bank(command, bank, cell.row))?;
+        self.check_gaps(now_ns, command, ONE_BANK.contains(&command).then_some(cell.bank))?;
+        self.last_ns[command as usize][banks].fill(now_ns);
+        self.latest_ns[command as usize] = now_ns;
+        self.register_mode ^= command == Tmod;
+        self.refreshes += u64::from(command == Refresh);
+        Ok(())
+    }
+
+    fn move_bank(&mut self, command: Command, bank: usize, row: usize) -> Result<(), Violation> {
+        let found = self.open_rows[bank];
+        let (needed, left) = match command {
+            Act => (None, Some(row)),
+            Act16 => (found.and(Some(row)), Some(row)),
+            Pre | PreA => (found, None),
+            Refresh => (None, None),
+            _ if ROW_ACCESSES.contains(&command) => (Some(row), found),
+            _ => (found, found),
+        };
+        if found != needed {
+            let state = |row: Option<usize>| row.map_or("closed".into(), |row| format!("open on row {row}"));
+            let expected = format!("bank {bank} {} for {command:?}", state(needed));
+            return Err(Violation { expected, actual: state(found) });
+        }
+        self.open_rows[bank] = left;
+        Ok(())
+    }
+
+    fn check_gaps(&self, now_ns: f64, command: Command, only_bank: Option<usize>) -> Result<(), Violation> {
+        for &(from, _, scope, least_ns) in GAPS.iter().filter(|gap| gap.1.contains(&command)) {
+            let is_too_recent = |ns: f64| now_ns - ns < least_ns - TOLERANCE_NS;
+            for &earlier in from.iter().filter(|&&earlier| is_too_recent(self.latest_ns[earlier as usize])) {
+                let times = &self.last_ns[earlier as usize];
+                let mut bound = (0..BANKS).filter(|&other| only_bank.is_none_or(|bank| scope.joins(bank, other)));
+                if let Some(other) = bound.find(|&other| is_too_recent(times[other])) {
+                    let expected = format!("{least_ns} ns or more from {earlier:?} in bank {other} to {command:?}");
+                    return Err(Violation { expected, actual: format!("{:.1} ns", now_ns - times[other]) });
+                }
+            }
+        }
+        Ok(())
+    }
+}
