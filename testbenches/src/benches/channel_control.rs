@@ -6,7 +6,7 @@ use nearbank_circuits::pim::Command::{self, *};
 use nearbank_circuits::pim::{COLUMNS, ChannelControl};
 use nearbank_netlist::Pack;
 
-use super::controller::{Controller, RequestDriver, cas_latency, least_distance};
+use super::controller::{Controller, RequestDriver, STREAMING, cas_latency, least_distance};
 use super::micro_ops::{Mix, Request};
 use super::rig::{Driver, FIRST_RESET, Rig, Schedule, TRAFFIC_CYCLES, span};
 use super::{Bench, BenchOptions, Figures};
@@ -17,8 +17,6 @@ pub(super) const BENCH: Bench = Bench {
     body: run,
 };
 
-/// The commands that stream from one request to the next.
-const STREAMING: [Command; 10] = [Rd, Wr, Wra16, Mac, Mac16, Rdcp, Wrcp, Wrgb, Wrmac16, Rdmac16];
 /// Longer than any timing rule binds.
 const SETTLING_CYCLES: u64 = 120;
 
@@ -93,7 +91,10 @@ fn streams(rig: &mut Rig, driver: &mut ControlDriver) -> Result<()> {
         let cycles = span(&driver.controller.cycles_of(command));
         rig.expect(&format!("cycles for {COLUMNS} requests of {command:?}"), COLUMNS as u64, cycles)?;
     }
-    Ok(())
+    driver.reset(rig)?;
+    driver.run_requests(rig, [Request::new(Mac16, 0, COLUMNS), Request::new(Rdmac16, 0, 1)])?;
+    let switch = driver.controller.cycles_of(Tmod)[0] - driver.controller.cycles_of(Mac16)[COLUMNS - 1];
+    rig.expect("cycles from a stream to its mode switch", 1, switch)
 }
 
 /// Checks that one whole row of MACs follows another as early as it may, and returns that period.
@@ -145,7 +146,7 @@ mod tests {
     fn the_checker_catches_a_timing_register_that_is_one_cycle_short() {
         for (ns, from) in [(18, "Act"), (33, "Act"), (43, "Act"), (16, ""), (105, "Refresh")] {
             let failure = failure_with(ns, ns - 1);
-            assert!(failure.contains(&format!("command: expected {ns} ns or more from {from}")), "{failure}");
+            assert!(failure.contains(&format!("channel 0: expected {ns} ns or more from {from}")), "{failure}");
             assert!(failure.ends_with(&format!("got {}.0 ns", ns - 1)), "{failure}");
         }
     }

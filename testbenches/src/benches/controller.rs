@@ -11,6 +11,11 @@ use super::rig::{Driver, Feed, Rig, Throttle};
 use crate::golden::channel::Operation;
 use crate::golden::dram_checker::{READ_DONE_NS, least_gap_ns};
 
+/// The commands that stream from one request to the next.
+pub(super) const STREAMING: [Command; 10] = {
+    use Command::*;
+    [Rd, Wr, Wra16, Mac, Mac16, Rdcp, Wrcp, Wrgb, Wrmac16, Rdmac16]
+};
 /// The least distance between two commands that do not form a stream.
 const LEAST_DISTANCE: u64 = 3;
 
@@ -75,6 +80,7 @@ impl Controller {
 
     fn check_distance(&self, rig: &Rig, command: Command) -> Result<()> {
         match self.issued.last() {
+            Some((_, last)) if command == Command::Tmod && STREAMING.contains(last) => Ok(()),
             Some(&(cycle, last)) if last != command && rig.cycle() - cycle < LEAST_DISTANCE => {
                 let expected = format!("{LEAST_DISTANCE} cycles or more from {last:?} to {command:?}");
                 Err(rig.failure("command", expected, rig.cycle() - cycle))

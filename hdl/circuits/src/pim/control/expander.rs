@@ -7,7 +7,8 @@ use crate::prelude::*;
 record! {
     pub(super) struct Step {
         op: MicroOp,
-        /// It continues a stream of one column command, so no timing rule can hold it back.
+        /// It continues a stream of one column command or ends it with `Tmod`, so no
+        /// timing rule can hold it back.
         follows: bool,
     }
 }
@@ -45,6 +46,7 @@ impl Logic for Expander {
 
         if self.now.val().switch_mode {
             self.steps.data.next.op.command = Command::Tmod;
+            self.steps.data.next.follows = self.now.val().may_switch_at_once;
             self.next_plan.next.switch_mode = false;
         } else if self.now.val().precharge {
             self.steps.data.next.op.command = Command::Pre;

@@ -42,6 +42,9 @@ impl Logic for RefreshTimer {
 }
 
 /// Latency 1. Takes work only while there is `room` behind it.
+///
+/// `room` answers late, so it rests for seven cycles after a request that will take eight or more.
+/// That costs no rate, and keeps down the work that a refresh can find ahead of it.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Intake {
     pub clock: Signal<In, Clock>,
@@ -55,6 +58,8 @@ pub(super) struct Intake {
     timer: RefreshTimer,
     /// One bit for each refresh that is owed, from the bottom.
     owed: DFF<Bits<8>>,
+    /// One bit for each cycle of rest that is left, from the bottom.
+    resting: DFF<Bits<6>>,
     accepting: DFF<bool>,
     refreshing: DFF<bool>,
     accepted: DFF<MicroOp>,
@@ -62,6 +67,7 @@ pub(super) struct Intake {
     #[default(CommandTest::of(Command::WITH_DATA))]
     has_data: CommandTest,
     takes: Signal<Local, bool>,
+    takes_long: Signal<Local, bool>,
 }
 
 impl Logic for Intake {
@@ -69,7 +75,7 @@ impl Logic for Intake {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, timer, accepting, refreshing, accepted, with_data);
+        clock!(self, clock, timer, resting, accepting, refreshing, accepted, with_data);
         dff_setup!(self, clock, owed);
         self.timer.reset.next = self.reset.val();
         self.timer.setting.next = self.setting.val();
@@ -78,10 +84,20 @@ impl Logic for Intake {
         } else if self.refreshing.q.val() && !self.timer.due.val() {
             self.owed.d.next = self.owed.q.val() >> 1;
         }
-        self.accepting.d.next = self.room.val() && !self.owed.q.val().get_bit(0);
+
         self.refreshing.d.next = self.room.val() && self.owed.q.val().get_bit(0) && !self.refreshing.q.val();
 
         self.takes.next = self.requests.valid.val() && self.accepting.q.val();
+        self.takes_long.next = self.takes.val()
+            && ((self.requests.data.val().repeats >> 3).any() || self.requests.data.val().command == Command::Af16);
+        self.resting.d.next = self.resting.q.val() >> 1;
+        if self.takes_long.val() {
+            self.resting.d.next = 0x3f.into();
+        }
+        self.accepting.d.next = self.room.val()
+            && !self.owed.q.val().get_bit(0)
+            && !self.takes_long.val()
+            && !self.resting.q.val().get_bit(0);
         self.has_data.command.next = self.requests.data.val().command;
         self.with_data.d.next = self.takes.val() && self.has_data.holds.val();
         self.accepted.d.next = self.requests.data.val();
@@ -94,6 +110,7 @@ impl Logic for Intake {
 
         if self.reset.val() {
             self.owed.d.next = 0.into();
+            self.resting.d.next = 0.into();
             self.accepting.d.next = false;
             self.refreshing.d.next = false;
             self.with_data.d.next = false;

@@ -20,11 +20,11 @@ use crate::prelude::*;
 /// **Settings.** Load every one of [`Timing::settings`] after reset, one a cycle.
 ///
 /// **Rate.** Column commands of one kind on an open row follow each other in every cycle, within a
-/// micro-operation and between them. Any other command follows the last by three cycles or more.
-/// Rows stay open until another is needed.
+/// micro-operation and between them, and so may the `Tmod` that ends such a stream. Any other command
+/// follows the last by three cycles or more. Rows stay open until another is needed.
 ///
 /// **Latency.** [`ChannelControl::LATENCY`] from a request to its first command, or two less when
-/// it continues a stream of the same command.
+/// it continues or ends a stream.
 ///
 /// **Refresh** joins the queue behind the work already accepted, which postpones it by fewer than
 /// the eight intervals that GDDR6 allows.
@@ -49,7 +49,8 @@ pub struct ChannelControl {
     loaded: ControlDelay<Setting, 1>,
     intake: Intake,
     rows: RowTracker,
-    plans: Queue<Plan, 4, 4>,
+    /// Its level covers the ten cycles that new work takes to reach it.
+    plans: Queue<Plan, 5, 11>,
     next_plan: Skid<Plan>,
     expander: Expander,
     next_step: Skid<expander::Step>,

@@ -13,6 +13,8 @@ record! {
     pub(super) struct Plan {
         op: MicroOp,
         switch_mode: bool,
+        /// No timing rule lies between the command before and a mode switch.
+        may_switch_at_once: bool,
         precharge: bool,
         activate: bool,
         all_banks: bool,
@@ -30,6 +32,7 @@ record! {
         refresh: bool,
         register_mode: bool,
         switch_mode: bool,
+        may_switch_at_once: bool,
         repeats_kind: bool,
     }
 }
@@ -101,6 +104,7 @@ pub(super) struct RowTracker {
     classified_needs: ControlDelay<Needs, 1>,
     one_bank: ControlDelay<bool, 1>,
     last_command: DFF<Command>,
+    last_streams: DFF<bool>,
     in_register_mode: DFF<bool>,
     wanted: ControlDelay<Bits<16>, 1>,
     selected: DFF<MicroOp>,
@@ -122,7 +126,7 @@ impl Logic for RowTracker {
     fn update(&mut self) {
         clock!(self, clock, classified, classified_needs, one_bank, wanted, selected, selected_needs);
         clock!(self, clock, compared, compared_needs, decided, decided_valid);
-        dff_setup!(self, clock, last_command, in_register_mode);
+        dff_setup!(self, clock, last_command, last_streams, in_register_mode);
         self.classified_needs.reset.next = self.reset.val();
         self.one_bank.reset.next = self.reset.val();
         self.wanted.reset.next = self.reset.val();
@@ -142,6 +146,7 @@ impl Logic for RowTracker {
         self.classified_needs.d.next.refresh = self.op.val().command == Command::Refresh;
         self.classified_needs.d.next.register_mode = self.needs_register_mode.holds.val();
         self.classified_needs.d.next.switch_mode = false;
+        self.classified_needs.d.next.may_switch_at_once = false;
         self.classified_needs.d.next.repeats_kind = self.streams.holds.val();
 
         // Stage 2: select the banks, and compare with the operation before.
@@ -153,13 +158,16 @@ impl Logic for RowTracker {
         self.selected.d.next = self.classified.q.val();
         self.selected_needs.d.next = self.needs.val();
         self.selected_needs.d.next.switch_mode = self.needs.val().register_mode != self.in_register_mode.q.val();
+        self.selected_needs.d.next.may_switch_at_once = self.last_streams.q.val();
         self.selected_needs.d.next.repeats_kind =
             self.needs.val().repeats_kind && self.classified.q.val().command == self.last_command.q.val();
         if self.reset.val() {
             self.last_command.d.next = Command::Nop;
+            self.last_streams.d.next = false;
             self.in_register_mode.d.next = false;
         } else if self.needs.val().valid {
             self.last_command.d.next = self.classified.q.val().command;
+            self.last_streams.d.next = self.needs.val().repeats_kind;
             self.in_register_mode.d.next = self.needs.val().register_mode;
         }
 
@@ -181,6 +189,7 @@ impl Logic for RowTracker {
         // Stage 5: decide.
         self.decided.d.next.op = self.compared.q.val();
         self.decided.d.next.switch_mode = self.compared_needs.q.val().switch_mode;
+        self.decided.d.next.may_switch_at_once = self.compared_needs.q.val().may_switch_at_once;
         self.decided.d.next.precharge = self.must_close.val().any();
         self.decided.d.next.activate = self.must_open.val().any();
         self.decided.d.next.all_banks = self.compared_needs.q.val().all_banks;
