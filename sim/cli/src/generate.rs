@@ -11,9 +11,9 @@ use nearbank_driver::{Runner, Usage};
 use nearbank_engine::MachineOptions;
 use serde::Serialize;
 
+use crate::recorders::Recorders;
 use crate::report::{Outcome, Printer, progress};
-use crate::settings::{Simulation, Size, Vectors};
-use crate::wave::{self, WaveFile};
+use crate::settings::DeviceRun;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,11 +36,7 @@ pub struct Arguments {
     #[arg(long, allow_negative_numbers = true)]
     temperature: Option<f64>,
     #[command(flatten)]
-    size: Size,
-    #[command(flatten)]
-    simulation: Simulation,
-    #[command(flatten)]
-    vectors: Vectors,
+    run: DeviceRun,
 }
 
 #[derive(Default, Serialize)]
@@ -76,15 +72,12 @@ fn printable(text: &str) -> String {
 }
 
 pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
-    let Arguments { simulation, .. } = arguments;
+    let simulation = &arguments.run.simulation;
     let mut sampler = match (arguments.top_k, arguments.temperature) {
         (None, None) => Sampler::greedy(),
         (top_k, temperature) => Sampler::random(top_k, temperature.unwrap_or(1.0), simulation.seed)?,
     };
-    let mut options = MachineOptions::new(arguments.size.device()?, simulation.timing);
-    options.threads = simulation.threads();
-    options.simulator.simd = arguments.vectors.simd;
-    options.simulator.probe_depth = if simulation.wave.is_some() { wave::PROBE_DEPTH } else { 0 };
+    let options = arguments.run.options()?;
 
     // Everything that can be refused is checked before the weights are fetched.
     let source = Source::find(&arguments.model)?;
@@ -95,9 +88,8 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let positions = context.len() + arguments.tokens as usize;
     Runner::check(source.config(), options.size, positions)?;
     let model = source.load()?;
-    let wave_file = simulation.wave.as_deref().map(WaveFile::create).transpose()?;
     let mut runner = Runner::new(&model, &options, positions)?;
-    let mut wave = wave_file.map(|file| file.start(runner.machine(), simulation.timing.mhz())).transpose()?;
+    let mut recorders = Recorders::start(&arguments.run, runner.machine())?;
 
     progress(format_args!("{} is loaded; simulating {positions} tokens", arguments.model));
     let started = Instant::now();
@@ -105,13 +97,13 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let mut stream = tokenizer.stream(&prompt);
     printer.text(printable(&arguments.prompt))?;
     for &token in context {
-        let observer = wave.as_mut().and_then(|wave| wave.observer(runner.machine()));
+        let observer = recorders.observer(runner.machine());
         runner.prefill(token, observer)?;
     }
     let prefill_cycles = runner.usage().total_cycles();
     let mut token = last;
     for _ in 0..arguments.tokens {
-        let observer = wave.as_mut().and_then(|wave| wave.observer(runner.machine()));
+        let observer = recorders.observer(runner.machine());
         let logits = runner.decode(token, observer)?;
         token = sampler.pick(&logits)?;
         report.tokens.push(token);
@@ -130,7 +122,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let rest = stream.finish()?;
     printer.line(printable(&rest))?;
     report.text += &rest;
-    wave.map(wave::DeviceWave::finish).transpose()?;
+    recorders.finish(runner.machine())?;
 
     let usage = runner.usage();
     let (mhz, decode_cycles) = (simulation.timing.mhz(), usage.total_cycles() - prefill_cycles);
@@ -180,8 +172,5 @@ fn print_summary(report: &Report, usage: &Usage, options: &MachineOptions, print
         wall_s / steps as f64,
         options.simulator.simd
     ))?;
-    if let Some(path) = &report.wave {
-        printer.line(format_args!("{} holds the first {} cycles.", path.display(), cycles.min(wave::MAX_CYCLES)))?;
-    }
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! The `nearbank` command: arguments and reports.
 
+mod draft;
 mod flow;
 mod generate;
+mod recorders;
 mod report;
 mod settings;
 mod tb;
-mod wave;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -36,6 +38,10 @@ enum Command {
     /// Run testbenches, dump their waveforms, and print each block's latency and throughput
     #[command(after_help = "Example: nearbank tb pu channel")]
     Tb(tb::Arguments),
+    /// Replay an aim_simulator trace on the circuits
+    #[command(after_help = "Example: nearbank trace gemv.trace --commands gemv.csv")]
+    #[command(mut_arg("mhz", |mhz| mhz.default_value("1000")))]
+    Trace(trace::Arguments),
     /// Write a block's Verilog, with a file list and a clock constraint
     #[command(after_help = "Example: nearbank export pu --out build/pu")]
     Export(flow::Export),
@@ -53,6 +59,7 @@ fn run() -> Result<Outcome> {
     match arguments.command {
         Command::Generate(arguments) => generate::run(&arguments, &printer),
         Command::Tb(arguments) => tb::run(&arguments, &printer),
+        Command::Trace(arguments) => trace::run(&arguments, &printer),
         Command::Export(arguments) => arguments.run(&printer),
         Command::Cosim(arguments) => arguments.run(&printer),
         Command::Timing(arguments) => arguments.run(&printer),

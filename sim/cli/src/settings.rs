@@ -1,14 +1,18 @@
 //! The options that several commands share, and reading any option from a TOML file.
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{Args, Parser};
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pim::Timing;
+use nearbank_engine::MachineOptions;
 use nearbank_netlist::Simd;
+
+use crate::recorders::PROBE_DEPTH;
 
 #[derive(Args)]
 pub struct Simulation {
@@ -73,6 +77,42 @@ fn simd(text: &str) -> Result<Simd> {
     known.with_context(|| format!("this processor runs {}", names.join(", ")))
 }
 
+/// The options of the commands that run a whole device.
+#[derive(Args)]
+pub struct DeviceRun {
+    #[command(flatten)]
+    size: Size,
+    #[command(flatten)]
+    pub simulation: Simulation,
+    /// Write every DRAM command here, as CSV
+    #[arg(long, value_name = "FILE")]
+    pub commands: Option<PathBuf>,
+    #[command(flatten)]
+    vectors: Vectors,
+}
+
+impl DeviceRun {
+    pub fn options(&self) -> Result<MachineOptions> {
+        let mut options = MachineOptions::new(self.size.device()?, self.simulation.timing);
+        options.threads = self.simulation.threads();
+        options.simulator.simd = self.vectors.simd;
+        options.simulator.probe_depth = if self.simulation.wave.is_some() { PROBE_DEPTH } else { 0 };
+        Ok(options)
+    }
+}
+
+const MAX_TEXT_MIB: u64 = 1024;
+
+/// A text file that the user names.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_TEXT_MIB << 20).read_to_string(&mut text))
+        .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+    ensure!((text.len() as u64) < MAX_TEXT_MIB << 20, "{} reaches the limit of {MAX_TEXT_MIB} MiB", path.display());
+    Ok(text)
+}
+
 /// The one of `choices` that has this name, in any letter case and with `_` for `-`.
 pub fn choose<T>(wanted: &str, kind: &str, choices: impl IntoIterator<Item = (&'static str, T)>) -> Result<T> {
     let (names, mut values): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
@@ -119,8 +159,7 @@ pub fn parse<T: Parser>() -> Result<T> {
 }
 
 fn read_table(path: &Path) -> Result<toml::Table> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
+    let text = read_text(path)?;
     text.parse().map_err(|error: toml::de::Error| {
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
         anyhow!("{}:{line}: {}", path.display(), error.message().trim().replace('\n', "; "))

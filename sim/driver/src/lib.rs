@@ -16,13 +16,14 @@
 
 pub mod activation;
 mod host;
-mod llama;
 mod memory;
 pub mod model;
 mod operators;
 mod program;
 mod runner;
 pub mod sampling;
+pub mod trace;
+mod transformer;
 
 pub use program::Operator;
 pub use runner::{Runner, Usage};

@@ -77,6 +77,8 @@ pub(crate) type Store<'a> = dyn FnMut(usize, Cell, &Word) + 'a;
 /// One row in each bank of each channel makes a *tile*, which one accumulator register sums. A *batch*
 /// of tiles is in the registers at once, and takes the input in *chunks* that fit the Global Buffer.
 /// Words lie in the order in which a product reads them, so DRAM rows are full and open once.
+///
+/// A bias is one more word at the end of each row, which the product meets with a word of ones.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Matrix {
     base: Address,
@@ -84,12 +86,23 @@ pub(crate) struct Matrix {
     pub output_words: usize,
     pub input_words: usize,
     pub batch: usize,
+    pub biased: bool,
 }
 
 impl Matrix {
     pub fn new(dram: &mut Allocator, channels: usize, output_words: usize, input_words: usize) -> Self {
-        let base = dram.words(output_words.div_ceil(channels) * input_words);
-        Self { base, channels, output_words, input_words, batch: REGISTERS }
+        Self::projection(dram, channels, [output_words, input_words], false)
+    }
+
+    pub fn projection(dram: &mut Allocator, channels: usize, shape: [usize; 2], biased: bool) -> Self {
+        let [output_words, input_words] = shape;
+        let base = dram.words(output_words.div_ceil(channels) * (input_words + usize::from(biased)));
+        Self { base, channels, output_words, input_words, batch: REGISTERS, biased }
+    }
+
+    /// The words in a row, with its bias.
+    pub fn row_words(&self) -> usize {
+        self.input_words + usize::from(self.biased)
     }
 
     pub fn tiles(&self) -> usize {
@@ -100,13 +113,13 @@ impl Matrix {
     pub fn address(&self, tile: usize, chunk: &Range<usize>) -> Address {
         let first_tile = tile - tile % self.batch;
         let tiles = self.batch.min(self.tiles() - first_tile);
-        self.base.plus(first_tile * self.input_words + chunk.start * tiles + (tile - first_tile) * chunk.len())
+        self.base.plus(first_tile * self.row_words() + chunk.start * tiles + (tile - first_tile) * chunk.len())
     }
 
     /// A row's channel, and its pieces: the words of the row and their first cell.
     pub fn locate(&self, row: usize) -> (usize, impl Iterator<Item = (Range<usize>, Cell)>) {
         let (bank, word) = (row % BANKS, row / BANKS);
-        let pieces = runs(self.input_words, COLUMNS).flat_map(move |chunk| {
+        let pieces = runs(self.row_words(), COLUMNS).flat_map(move |chunk| {
             let pieces = self.address(word / self.channels, &chunk).by_row(bank, chunk.len());
             pieces.map(move |(words, cell)| (chunk.start + words.start..chunk.start + words.end, cell))
         });
@@ -115,9 +128,16 @@ impl Matrix {
 
     /// Loads the rows that `values` gives. Whatever it leaves out stays zero.
     pub fn load(&self, store: &mut Store<'_>, values: impl Fn(usize) -> Option<Vec<u16>>) {
+        self.load_with_biases(store, |row| Some((values(row)?, 0)));
+    }
+
+    /// The same for rows that each come with their bias.
+    pub fn load_with_biases(&self, store: &mut Store<'_>, values: impl Fn(usize) -> Option<(Vec<u16>, u16)>) {
         for row in 0..self.output_words * BANKS {
-            let Some(mut values) = values(row) else { continue };
+            let Some((mut values, bias)) = values(row) else { continue };
             values.resize(self.input_words * LANES, 0);
+            values.push(bias);
+            values.resize(self.row_words() * LANES, 0);
             let (channel, pieces) = self.locate(row);
             for (words, first) in pieces {
                 for (column, word) in (first.column..).zip(&values.as_chunks().0[words]) {

@@ -13,11 +13,11 @@ use crate::memory::Address;
 pub enum Operator {
     /// Fetching the token's embedding and its position's constants.
     Embedding,
-    /// RMSNorm.
+    /// RMSNorm or LayerNorm.
     Norm,
     /// The query, key and value projections.
     QueryKeyValue,
-    /// Rotary position embedding.
+    /// Rotary position embedding, and scaling the queries.
     Rope,
     /// Appending to the KV cache.
     CacheAppend,
@@ -29,7 +29,7 @@ pub enum Operator {
     Values,
     /// The attention's output projection.
     AttentionOutput,
-    /// The gate and up projections, SiLU and their product.
+    /// The up projection and the activation, with the gate if there is one.
     GateUp,
     /// The down projection.
     Down,
@@ -69,10 +69,12 @@ pub(crate) struct Program {
     pub channels: usize,
     /// A DRAM row that any operator may overwrite.
     pub scratch_row: Address,
+    /// A Shared Buffer word of ones.
+    pub ones: usize,
 }
 
 impl Program {
-    pub fn new(channels: usize, scratch_row: Address) -> Self {
+    pub fn new(channels: usize, scratch_row: Address, ones: usize) -> Self {
         Self {
             instructions: vec![],
             operators: vec![],
@@ -80,6 +82,7 @@ impl Program {
             operator: Operator::Embedding,
             channels,
             scratch_row,
+            ones,
         }
     }
 

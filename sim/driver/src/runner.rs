@@ -7,9 +7,9 @@ use nearbank_circuits::device::DeviceSize;
 use nearbank_engine::{Machine, MachineOptions, Observer};
 
 use crate::host::ScalarHost;
-use crate::llama::Placement;
 use crate::model::{Config, Model};
 use crate::program::Operator;
+use crate::transformer::Placement;
 
 /// What the tokens so far have cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,11 +2,13 @@
 //! circuits: the DRAM cell arrays and the host.
 
 mod cells;
+mod commands;
 mod host;
 mod machine;
 mod memory_port;
 
 pub use cells::Cells;
+pub use commands::{CommandLog, CommandPorts, command_name};
 pub use host::{Host, ScriptedHost};
 pub use machine::{Machine, MachineOptions, Observer};
 pub use memory_port::MemoryPort;

@@ -1,7 +1,5 @@
 //! The bench of the driver's activation tables, evaluated by a channel's sixteen PUs.
 
-use std::f64::consts::FRAC_2_PI;
-
 use anyhow::Result;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::isa::Cell;
@@ -15,6 +13,7 @@ use super::controller::RequestDriver;
 use super::micro_ops::Request;
 use super::rig::{Rig, every_number};
 use super::{Bench, BenchOptions, Figures};
+use crate::golden::activation::exact;
 use crate::golden::number::{Exact, value};
 
 pub(super) const BENCH: Bench = Bench {
@@ -26,17 +25,6 @@ pub(super) const BENCH: Bench = Bench {
 /// The error may be this share of the exact value, plus the absolute part.
 const RELATIVE_BOUND: f64 = 1.0 / 128.0;
 const ABSOLUTE_BOUND: f64 = 1.0 / 4096.0;
-
-fn exact(function: Activation, x: f64) -> f64 {
-    let sigmoid = |x: f64| 1.0 / (1.0 + (-x).exp());
-    match function {
-        Activation::Sigmoid => sigmoid(x),
-        _ if x == f64::NEG_INFINITY => 0.0,
-        Activation::Silu => x * sigmoid(x),
-        Activation::Gelu => 0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
-        other => unimplemented!("{other:?} has no golden model"),
-    }
-}
 
 /// Each function's table in the row of its index.
 fn tables() -> Cells {

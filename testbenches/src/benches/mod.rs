@@ -25,7 +25,8 @@ use nearbank_circuits::pim::Timing;
 use serde::Serialize;
 
 use crate::recording::Recording;
-use rig::{Failure, Rig};
+use rig::Rig;
+pub use rig::{DramWatch, Failure};
 
 const BENCHES: &[Bench] = &[
     pu::BENCH,

@@ -9,7 +9,7 @@ use rand::{Rng, SeedableRng};
 
 use super::rig::{DramWatch, Failure, Random, WaveWindow};
 use super::{Bench, BenchOptions, Figures};
-use crate::golden::llama::FloatLlama;
+use crate::golden::transformer::FloatTransformer;
 
 pub(super) const BENCH: Bench = Bench {
     name: "tiny",
@@ -38,7 +38,7 @@ fn run(config: Config, size: DeviceSize, tokens: usize, options: &BenchOptions) 
     let model = Model::seeded(config, options.seed)?;
     let mut machine_options = MachineOptions::new(size, options.timing()?);
     machine_options.simulator.probe_depth = WaveWindow::probe_depth(options);
-    let (mut runner, mut reference) = (Runner::new(&model, &machine_options, tokens)?, FloatLlama::new(&model));
+    let (mut runner, mut reference) = (Runner::new(&model, &machine_options, tokens)?, FloatTransformer::new(&model));
     let simulator = runner.machine().simulator();
     let mut watchers = (WaveWindow::open(simulator, "device", options)?, DramWatch::new(simulator, options.mhz));
 
@@ -59,6 +59,9 @@ fn run(config: Config, size: DeviceSize, tokens: usize, options: &BenchOptions) 
 
 #[cfg(test)]
 mod tests {
+    use nearbank_driver::activation::Activation;
+    use nearbank_driver::model::Architecture;
+
     use super::*;
 
     /// `tiny` with one layer and the given hidden, FFN, heads, KV heads, head width and vocabulary.
@@ -90,6 +93,34 @@ mod tests {
     }
 
     #[test]
+    fn any_mix_of_llama_and_gpt2_parts_runs() {
+        let mut random = Random::seed_from_u64(2);
+        for case in 0..16 {
+            let [hidden, ffn, vocabulary] = [(); 3].map(|()| random.random_range(24..200));
+            let (heads, width) = (random.random_range(1..=5), random.random_range(4..40));
+            let mut config = shaped([hidden, ffn, heads, heads, width, vocabulary]);
+            let parts = &mut config.architecture;
+            *parts = Architecture::GPT2;
+            if case >= 4 {
+                [parts.layer_norm, parts.learned_positions, parts.gated] = random.random();
+                [parts.query_key_value_bias, parts.output_bias, parts.ffn_bias] = random.random();
+                parts.activation = Activation::ALL[case % Activation::ALL.len()];
+            }
+            config.head_dim += usize::from(!config.architecture.learned_positions) * (width % 2);
+            assert_accurate(config, random.random_range(1..=12), 4);
+        }
+    }
+
+    #[test]
+    fn a_bias_may_end_a_chunk_start_one_or_follow_a_slice() {
+        for (hidden, ffn) in [(1008, 1024), (32, 40_000)] {
+            let mut config = shaped([hidden, ffn, 2, 2, 16, 32]);
+            config.architecture = Architecture::GPT2;
+            assert_accurate(config, 5, 2);
+        }
+    }
+
+    #[test]
     fn inputs_longer_than_the_global_buffer_are_summed_in_chunks() {
         assert_accurate(shaped([1100, 1050, 2, 1, 16, 1200]), 2, 2);
     }
@@ -97,6 +128,11 @@ mod tests {
     #[test]
     fn a_feed_forward_layer_larger_than_the_shared_buffer_runs_in_slices() {
         assert_accurate(shaped([32, 40_000, 1, 1, 16, 32]), 7, 2);
+    }
+
+    #[test]
+    fn a_residual_too_wide_for_its_carry_is_summed_without_one() {
+        assert_accurate(shaped([9000, 16, 1, 1, 16, 16]), 16, 1);
     }
 
     #[test]

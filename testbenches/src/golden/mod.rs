@@ -1,8 +1,9 @@
 //! Plain models that only check the circuits. None takes part in a run.
 
+pub mod activation;
 pub mod channel;
 pub mod device;
 pub mod dram_checker;
-pub mod llama;
 pub mod number;
 pub mod register;
+pub mod transformer;

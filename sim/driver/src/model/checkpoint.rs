@@ -9,7 +9,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use memmap2::Mmap;
 use safetensors::{Dtype, SafeTensors};
 
-use super::{Buffer, Config, Extent, Model, Weight, json, tensor::Format};
+use super::family::{Family, Module};
+use super::tensor::{Format, Layout};
+use super::{Buffer, Config, Extent, Model, Parameter, Weight, json};
 
 pub(super) const SINGLE_FILE: &str = "model.safetensors";
 pub(super) const INDEX_FILE: &str = "model.safetensors.index.json";
@@ -40,12 +42,13 @@ pub(super) fn is_plain_name(name: &str) -> bool {
 }
 
 /// Loads the model `name` from `files`.
-pub(super) fn load(name: &str, config: &Config, files: &[PathBuf]) -> Result<Model> {
+pub(super) fn load(name: &str, family: &Family, config: &Config, files: &[PathBuf]) -> Result<Model> {
     let mut maps = Vec::new();
     let mut entries = BTreeMap::new();
     for (file, path) in files.iter().enumerate() {
         let map = map_file(path)?;
         for (tensor, entry) in read_header(path, &map, file)? {
+            let tensor = tensor.strip_prefix(family.prefix).unwrap_or(&tensor).to_owned();
             ensure!(
                 !entries.contains_key(&tensor),
                 "{path:?} holds a second copy of {tensor:?}; save or download the checkpoint again"
@@ -54,7 +57,7 @@ pub(super) fn load(name: &str, config: &Config, files: &[PathBuf]) -> Result<Mod
         }
         maps.push(map);
     }
-    let extents = assign(config, entries, &maps).map_err(|error| anyhow!("{name:?}: {error}"))?;
+    let extents = assign(family, config, entries, &maps).map_err(|error| anyhow!("{name:?}: {error}"))?;
     let buffers = maps.into_iter().map(|map| Box::new(map) as Buffer).collect();
     Ok(Model { config: config.clone(), buffers, extents })
 }
@@ -68,7 +71,7 @@ fn map_file(path: &Path) -> Result<Mmap> {
         .map_err(|error| anyhow!("cannot read {path:?} ({error}); check that it is a readable file"))
 }
 
-/// The file's tensors, named without the `model.` prefix.
+/// The file's tensors.
 fn read_header(path: &Path, contents: &[u8], file: usize) -> Result<Vec<(String, Entry)>> {
     json::refuse_lfs_pointer(path, contents)?;
     let (_, header) = SafeTensors::read_metadata(contents).map_err(|error| {
@@ -80,60 +83,92 @@ fn read_header(path: &Path, contents: &[u8], file: usize) -> Result<Vec<(String,
         let (start, end) = info.data_offsets;
         let entry =
             Entry { file, bytes: data_start + start..data_start + end, dtype: info.dtype, shape: info.shape.clone() };
-        (name.strip_prefix("model.").unwrap_or(&name).to_owned(), entry)
+        (name, entry)
     });
     Ok(entries.collect())
 }
 
-/// Pairs each weight with its tensor, and refuses a tensor that would go unused.
-fn assign(config: &Config, mut entries: BTreeMap<String, Entry>, maps: &[Mmap]) -> Result<HashMap<Weight, Extent>> {
+/// A parameter's module, and the name of its tensor.
+fn locate(family: &Family, parameter: Parameter) -> (Module, String) {
+    let (module, kind) = match parameter {
+        Parameter::Weight(weight) => ((family.module)(weight), "weight"),
+        Parameter::Bias(weight) => ((family.module)(weight), "bias"),
+    };
+    let name = format!("{}.{kind}", module.name);
+    (module, name)
+}
+
+/// Pairs each parameter with its tensor, and refuses a tensor that would go unused.
+fn assign(
+    family: &Family,
+    config: &Config,
+    mut entries: BTreeMap<String, Entry>,
+    maps: &[Mmap],
+) -> Result<HashMap<Parameter, Extent>> {
     // A tied matrix may be saved under either name, or under both.
+    let [head_name, embedding_name] =
+        [Weight::Head, Weight::Embedding].map(|weight| locate(family, Parameter::Weight(weight)).1);
     if config.tied
-        && let Some(head) = entries.remove(&Weight::Head.name())
+        && let Some(head) = entries.remove(&head_name)
     {
         let values = |entry: &Entry| &maps[entry.file][entry.bytes.clone()];
-        match entries.get(&Weight::Embedding.name()) {
+        match entries.get(&embedding_name) {
             Some(embedding) => ensure!(
                 values(embedding) == values(&head),
-                "tie_word_embeddings is true, but lm_head.weight differs from the embedding; set it to false in config.json"
+                "tie_word_embeddings is true, but {head_name} differs from the embedding; \
+                 set it to false in config.json"
             ),
-            None => _ = entries.insert(Weight::Embedding.name(), head),
+            None => _ = entries.insert(embedding_name, head),
         }
     }
-    let mut extents = HashMap::new();
-    for weight in Weight::stored(config) {
-        let name = weight.name();
-        let entry = entries.remove(&name).ok_or_else(|| {
+    let (mut extents, mut used) = (HashMap::new(), BTreeSet::new());
+    for parameter in Parameter::stored(config) {
+        let (module, name) = locate(family, parameter);
+        let entry = entries.get(&name).ok_or_else(|| {
             anyhow!("the tensor {name} is missing; use the config.json and weights of one complete checkpoint")
         })?;
-        extents.insert(weight, extent(weight, entry, config)?);
+        extents.insert(parameter, extent(&name, entry, arrangement(parameter, &module, config))?);
+        used.insert(name);
     }
-    // Older checkpoints store RoPE's frequencies, which transformers also computes afresh.
-    match entries.keys().find(|name| !name.ends_with("rotary_emb.inv_freq")) {
+    let is_derived = |name: &str| family.derived.iter().any(|ending| name.ends_with(ending));
+    match entries.keys().find(|&name| !used.contains(name) && !is_derived(name)) {
         Some(name) if name.ends_with(".bias") => {
-            bail!("the bias tensor {name:?} is not supported; use a model without biases")
+            bail!("the bias tensor {name:?} is not supported; use a model without it")
         }
         Some(name) => bail!(
-            "the tensor {name:?} has no place in the Llama that config.json describes; use a plain Llama checkpoint with its own config.json"
+            "the tensor {name:?} has no place in the model that config.json describes; \
+             use a plain checkpoint with its own config.json"
         ),
         None => Ok(extents),
     }
 }
 
-fn extent(weight: Weight, entry: Entry, config: &Config) -> Result<Extent> {
-    let name = weight.name();
+/// The shape of the tensor that holds a parameter, and the parameter's place in it.
+fn arrangement(parameter: Parameter, module: &Module, config: &Config) -> (Vec<usize>, Layout) {
+    let ([rows, columns], Module { part, parts, .. }) = (parameter.shape(config), module);
+    let is_matrix = matches!(parameter, Parameter::Weight(weight) if !weight.is_norm());
+    let row_major = Layout { first: part * rows * columns, ..Layout::row_major(columns) };
+    match (is_matrix, module.transposed) {
+        (false, _) => (vec![parts * columns], row_major),
+        (true, false) => (vec![parts * rows, columns], row_major),
+        (true, true) => {
+            (vec![columns, parts * rows], Layout { first: part * rows, row_step: 1, column_step: parts * rows })
+        }
+    }
+}
+
+fn extent(name: &str, entry: &Entry, (expected, layout): (Vec<usize>, Layout)) -> Result<Extent> {
     let format = match entry.dtype {
         Dtype::BF16 => Format::Bf16,
         Dtype::F16 => Format::F16,
         Dtype::F32 => Format::F32,
         other => bail!("the tensor {name} is {other}, which is not supported; use BF16, F16 or F32 weights"),
     };
-    let shape = weight.shape(config);
-    let expected = if weight.is_norm() { &shape[1..] } else { &shape[..] };
     ensure!(
         entry.shape == expected,
-        "the tensor {name} has shape {:?}, but config.json implies {expected:?}; use the config.json that came with these weights",
+        "the tensor {name} has shape {:?}, but config.json implies {expected:?}; \
+         use the config.json that came with these weights",
         entry.shape
     );
-    Ok(Extent { buffer: entry.file, bytes: entry.bytes, format })
+    Ok(Extent { buffer: entry.file, bytes: entry.bytes.clone(), format, layout })
 }

@@ -1,4 +1,4 @@
-//! Llama-family checkpoints: finding them, and reading their sizes, tokenizer and weights.
+//! Checkpoints: finding them, and reading their sizes, tokenizer and weights.
 //!
 //! ```
 //! use nearbank_driver::model::{Source, Weight};
@@ -10,8 +10,10 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod architecture;
 mod checkpoint;
 mod config;
+mod family;
 mod hub;
 mod json;
 mod rope;
@@ -23,10 +25,12 @@ mod weight;
 
 use std::{collections::HashMap, fmt, ops::Range};
 
+pub use architecture::Architecture;
 pub use config::Config;
 pub use source::Source;
 pub use tensor::Tensor;
 pub use tokenizer::{TextStream, Tokenizer};
+use weight::Parameter;
 pub use weight::Weight;
 
 const CONFIG_FILE: &str = "config.json";
@@ -36,17 +40,18 @@ const TOKENIZER_FILE: &str = "tokenizer.json";
 pub struct Model {
     config: Config,
     buffers: Vec<Buffer>,
-    extents: HashMap<Weight, Extent>,
+    extents: HashMap<Parameter, Extent>,
 }
 
 /// A mapped file, or generated weights.
 type Buffer = Box<dyn AsRef<[u8]> + Send + Sync>;
 
-/// Where and how one weight is stored.
+/// Where and how one parameter is stored.
 struct Extent {
     buffer: usize,
     bytes: Range<usize>,
     format: tensor::Format,
+    layout: tensor::Layout,
 }
 
 impl Model {
@@ -58,16 +63,21 @@ impl Model {
     /// One weight. In a tied model, [`Weight::Head`] gives the embedding.
     ///
     /// # Panics
-    /// If the weight names a layer that the model does not have.
+    /// If the model does not have the weight.
     pub fn tensor(&self, weight: Weight) -> Tensor<'_> {
-        let stored = match weight {
-            Weight::Head if self.config.tied => Weight::Embedding,
-            _ => weight,
-        };
-        let extent = &self.extents[&stored];
-        let buffer = (*self.buffers[extent.buffer]).as_ref();
-        let shape = weight.shape(&self.config);
-        Tensor::new(&buffer[extent.bytes.clone()], extent.format, shape)
+        let stored = if weight == Weight::Head && self.config.tied { Weight::Embedding } else { weight };
+        self.parameter(Parameter::Weight(stored)).unwrap_or_else(|| panic!("the model has no {weight:?}"))
+    }
+
+    /// What is added to a projection's or a norm's outputs, as one row, if anything is.
+    pub fn bias(&self, weight: Weight) -> Option<Tensor<'_>> {
+        self.parameter(Parameter::Bias(weight))
+    }
+
+    fn parameter(&self, parameter: Parameter) -> Option<Tensor<'_>> {
+        let Extent { buffer, bytes, format, layout } = self.extents.get(&parameter)?;
+        let bytes = &(*self.buffers[*buffer]).as_ref()[bytes.clone()];
+        Some(Tensor::new(bytes, *format, *layout, parameter.shape(&self.config)))
     }
 }
 

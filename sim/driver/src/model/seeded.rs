@@ -5,7 +5,8 @@ use half::bf16;
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Buffer, Config, Extent, Model, Weight, tensor::Format};
+use super::tensor::{Format, Layout};
+use super::{Buffer, Config, Extent, Model, Parameter, Weight};
 
 const MAX_WEIGHTS: u64 = 1 << 28;
 
@@ -15,39 +16,43 @@ impl Model {
     /// Attention scores and logits have a standard deviation of about 2, so that an error in
     /// either shows in the result.
     pub fn seeded(config: Config, seed: u64) -> Result<Model> {
-        config.check()?;
-        let count = |weight: Weight| {
-            let [rows, columns] = weight.shape(&config);
+        config.check(&[])?;
+        let count = |parameter: Parameter| {
+            let [rows, columns] = parameter.shape(&config);
             rows as u64 * columns as u64
         };
-        let total: u64 = Weight::stored(&config).map(count).sum();
+        let total: u64 = Parameter::stored(&config).map(count).sum();
         ensure!(
             total <= MAX_WEIGHTS,
             "a seeded model of {total} weights is over the limit of {MAX_WEIGHTS}; make it smaller"
         );
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut bytes = Vec::with_capacity(2 * total as usize);
-        let extents = Weight::stored(&config)
-            .map(|weight| {
+        let extents = Parameter::stored(&config)
+            .map(|parameter| {
                 let start = bytes.len();
-                let (mean, deviation) = distribution(weight, &config);
-                for _ in 0..count(weight) {
+                let (mean, deviation) = distribution(parameter, &config);
+                for _ in 0..count(parameter) {
                     let value = mean + deviation * unit_variance(&mut random);
                     bytes.extend(bf16::from_f32(value).to_le_bytes());
                 }
-                (weight, Extent { buffer: 0, bytes: start..bytes.len(), format: Format::Bf16 })
+                let layout = Layout::row_major(parameter.shape(&config)[1]);
+                (parameter, Extent { buffer: 0, bytes: start..bytes.len(), format: Format::Bf16, layout })
             })
             .collect();
         Ok(Model { config, buffers: vec![Box::new(bytes) as Buffer], extents })
     }
 }
 
-/// The mean and standard deviation of a weight's values.
-fn distribution(weight: Weight, config: &Config) -> (f32, f32) {
+/// The mean and standard deviation of a parameter's values.
+fn distribution(parameter: Parameter, config: &Config) -> (f32, f32) {
+    let Parameter::Weight(weight) = parameter else { return (0.0, 0.5) };
     let [_, inputs] = weight.shape(config);
     let with_gain = |gain: f32| (0.0, gain / (inputs as f32).sqrt());
     match weight {
         _ if weight.is_norm() => (1.0, 0.25),
+        // Off zero, so that a LayerNorm that kept the mean would show.
+        Weight::Positions => (1.0, 0.5),
         Weight::Embedding if !config.tied => (0.0, 1.0),
         Weight::Embedding | Weight::Head => with_gain(2.0),
         Weight::Query(_) | Weight::Key(_) => with_gain(1.4),

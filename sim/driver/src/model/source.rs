@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::checkpoint::{self, INDEX_FILE, SINGLE_FILE};
+use super::family::{self, Family};
 use super::hub::{Hub, Repository};
-use super::{CONFIG_FILE, Config, Model, TOKENIZER_FILE, Tokenizer};
+use super::{CONFIG_FILE, Config, Model, TOKENIZER_FILE, Tokenizer, json};
 
 const TINY_SEED: u64 = 0;
 
@@ -16,7 +17,7 @@ pub struct Source {
     name: String,
     config: Config,
     /// `None` for the built-in model.
-    files: Option<Files>,
+    files: Option<(Files, &'static Family)>,
 }
 
 #[derive(Debug)]
@@ -48,14 +49,16 @@ impl Source {
         } else {
             return Err(no_folder());
         };
-        let config = match files.require(name, CONFIG_FILE) {
+        let config_file = match files.require(name, CONFIG_FILE) {
             // `models/lama` has the form of a hub name, but beside a folder `models` it is a typo.
             Err(_) if !path.is_dir() && path.parent().is_some_and(Path::is_dir) => {
                 return Err(no_folder());
             }
-            path => Config::read(&path?)?,
+            path => path?,
         };
-        Ok(Self { name: name.into(), config, files: Some(files) })
+        let (family, config) =
+            family::recognise(&json::read(&config_file)?).map_err(|error| anyhow!("{config_file:?}: {error}"))?;
+        Ok(Self { name: name.into(), config, files: Some((files, family)) })
     }
 
     /// The model's sizes and constants.
@@ -66,7 +69,7 @@ impl Source {
     /// Reads or downloads only tokenizer.json.
     pub fn tokenizer(&self) -> Result<Tokenizer> {
         match &self.files {
-            Some(files) => Tokenizer::read(&files.require(&self.name, TOKENIZER_FILE)?, self.config.vocabulary),
+            Some((files, _)) => Tokenizer::read(&files.require(&self.name, TOKENIZER_FILE)?, self.config.vocabulary),
             None => Tokenizer::bytes(),
         }
     }
@@ -74,7 +77,7 @@ impl Source {
     /// Maps the weights, downloading them if need be, and checks them against the config.
     pub fn load(&self) -> Result<Model> {
         match &self.files {
-            Some(files) => checkpoint::load(&self.name, &self.config, &files.weights(&self.name)?),
+            Some((files, family)) => checkpoint::load(&self.name, family, &self.config, &files.weights(&self.name)?),
             None => Model::seeded(self.config.clone(), TINY_SEED),
         }
     }

@@ -12,18 +12,34 @@ pub(super) enum Format {
     F32,
 }
 
+/// Where a matrix's values lie among those stored: `[row, column]` is at `first + row * row_step +
+/// column * column_step`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layout {
+    pub first: usize,
+    pub row_step: usize,
+    pub column_step: usize,
+}
+
+impl Layout {
+    pub fn row_major(columns: usize) -> Self {
+        Self { first: 0, row_step: columns, column_step: 1 }
+    }
+}
+
 /// A matrix of `[outputs, inputs]`, as in PyTorch. A norm vector is one row.
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
     bytes: &'a [u8],
     format: Format,
+    layout: Layout,
     rows: usize,
     columns: usize,
 }
 
 impl<'a> Tensor<'a> {
-    pub(super) fn new(bytes: &'a [u8], format: Format, [rows, columns]: [usize; 2]) -> Self {
-        Self { bytes, format, rows, columns }
+    pub(super) fn new(bytes: &'a [u8], format: Format, layout: Layout, [rows, columns]: [usize; 2]) -> Self {
+        Self { bytes, format, layout, rows, columns }
     }
 
     /// The number of outputs.
@@ -52,8 +68,13 @@ impl<'a> Tensor<'a> {
     fn convert<const N: usize>(&self, row: usize, to_bf16: impl Fn([u8; N]) -> u16) -> Vec<u16> {
         assert!(row < self.rows, "row {row} of a tensor with {} rows", self.rows);
         let (values, _) = self.bytes.as_chunks::<N>();
-        let values = &values[row * self.columns..][..self.columns];
-        values.iter().map(|&bytes| to_bf16(bytes)).collect()
+        let Layout { first, row_step, column_step } = self.layout;
+        values[first + row * row_step..]
+            .iter()
+            .step_by(column_step)
+            .take(self.columns)
+            .map(|&bytes| to_bf16(bytes))
+            .collect()
     }
 }
 

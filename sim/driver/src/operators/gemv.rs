@@ -31,7 +31,7 @@ impl Program {
         }
     }
 
-    /// `target = matrix * input`, through the activation table in row `table` if one is given.
+    /// `target = matrix * input + bias`, through the activation table in row `table` if one is given.
     ///
     /// `input_loaded` says that the last product had the same input.
     pub fn gemv(&mut self, matrix: &Matrix, input: usize, input_loaded: bool, table: Option<Address>, target: usize) {
@@ -63,11 +63,17 @@ impl Program {
 
     /// Sums a batch of tiles in the registers, which keep their full precision from chunk to chunk.
     fn sum_batch(&mut self, matrix: &Matrix, tiles: &Range<usize>, input: usize, input_loaded: bool) {
-        let still_loaded = matrix.input_words <= COLUMNS && (input_loaded || tiles.start > 0);
-        for chunk in runs(matrix.input_words, COLUMNS) {
+        let still_loaded = matrix.row_words() <= COLUMNS && (input_loaded || tiles.start > 0);
+        for chunk in runs(matrix.row_words(), COLUMNS) {
             if !still_loaded {
                 let channels = Channels::range(0..matrix.channels.min(matrix.output_words));
-                self.push(Instruction::wr_gb(channels, chunk.len(), 0, Words::shared(input + chunk.start, 1)));
+                let words = chunk.end.min(matrix.input_words) - chunk.start;
+                if words > 0 {
+                    self.push(Instruction::wr_gb(channels, words, 0, Words::shared(input + chunk.start, 1)));
+                }
+                if words < chunk.len() {
+                    self.push(Instruction::wr_gb(channels, 1, words, Words::shared(self.ones, 0)));
+                }
             }
             for tile in tiles.clone() {
                 let channels = Channels::range(0..batch_words(matrix, &(tile..tile + 1)));

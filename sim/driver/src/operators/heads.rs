@@ -23,6 +23,8 @@ pub(crate) struct HeadLayout {
     pub heads: usize,
     pub kv_heads: usize,
     pub dimension: usize,
+    /// RoPE pairs the halves of a query or key, so each half is padded to whole words.
+    key_parts: usize,
     /// The KV heads on the channels in each round.
     pub rounds: Vec<Range<usize>>,
     /// With channels to spare, this many hold each KV head and share its query heads.
@@ -48,16 +50,17 @@ impl HeadLayout {
                 passes.push(Pass { round, slots: first..slots.len() });
             }
         }
-        Self { heads, kv_heads, dimension, rounds, copies, passes, slots }
-    }
-
-    /// Words in half a query or key. RoPE pairs the halves, so each is padded to whole words.
-    pub fn half_words(&self) -> usize {
-        words_for(self.dimension / 2)
+        let key_parts = if config.architecture.learned_positions { 1 } else { 2 };
+        Self { heads, kv_heads, dimension, key_parts, rounds, copies, passes, slots }
     }
 
     pub fn key_words(&self) -> usize {
-        2 * self.half_words()
+        self.key_parts * words_for(self.dimension / self.key_parts)
+    }
+
+    /// What attention multiplies the queries by.
+    pub fn query_scale(&self) -> f64 {
+        (self.dimension as f64).sqrt().recip()
     }
 
     pub fn value_words(&self) -> usize {
@@ -81,11 +84,11 @@ impl HeadLayout {
     }
 
     pub fn query_index(&self, position: usize) -> Option<usize> {
-        self.index(position, self.heads, |slot| self.slots[slot], 2)
+        self.index(position, self.heads, |slot| self.slots[slot], self.key_parts)
     }
 
     pub fn key_index(&self, position: usize) -> Option<usize> {
-        self.index(position, self.kv_heads, |head| head, 2)
+        self.index(position, self.kv_heads, |head| head, self.key_parts)
     }
 
     pub fn value_index(&self, position: usize) -> Option<usize> {

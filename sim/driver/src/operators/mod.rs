@@ -5,10 +5,12 @@ mod elementwise;
 mod gemv;
 mod heads;
 mod norm;
+mod residual;
 mod rope;
 
 pub(crate) use attention::{Attention, KvCache};
 pub(crate) use elementwise::{Factor, Product};
 pub(crate) use heads::HeadLayout;
-pub(crate) use norm::Norm;
+pub(crate) use norm::{Centring, Norm};
+pub(crate) use residual::Residual;
 pub(crate) use rope::Rope;

@@ -1,5 +1,6 @@
-//! RMSNorm.
+//! RMSNorm and LayerNorm.
 
+use nearbank_circuits::float::Arithmetic;
 use nearbank_circuits::isa::{Channels, Instruction, Words};
 use nearbank_circuits::pim::{COLUMNS, Format};
 
@@ -8,12 +9,23 @@ use crate::host::HostTask;
 use crate::memory::{Matrix, runs, words_for};
 use crate::program::{Operator, Program};
 
+/// What makes a norm a LayerNorm: the source's mean is subtracted first, and a bias is added last.
+pub(crate) struct Centring {
+    /// A square matrix of `-1 / size`, which puts minus the mean in every lane that holds a value.
+    pub minus_mean: Matrix,
+    /// One row for each norm in the model.
+    pub biases: Matrix,
+    /// Room for one vector.
+    pub spare: usize,
+}
+
 /// `target = source * weights * sqrt(size / (size * epsilon + source . source))`.
 pub(crate) struct Norm {
     /// Values in the vector.
     pub size: usize,
     /// One row for each norm in the model.
     pub weights: Matrix,
+    pub centring: Option<Centring>,
     /// A word that holds `size * epsilon`.
     pub floor: usize,
     /// Two spare words.
@@ -24,9 +36,20 @@ pub(crate) struct Norm {
 
 impl Norm {
     pub fn emit(&self, program: &mut Program, weight_row: usize) {
-        let Self { scalar, source, target, .. } = *self;
-        let words = words_for(self.size);
         program.operator = Operator::Norm;
+        let Some(Centring { minus_mean, biases, spare }) = &self.centring else {
+            return self.scale(program, weight_row, self.source);
+        };
+        let words = words_for(self.size);
+        program.gemv(minus_mean, self.source, false, None, *spare);
+        program.push(Instruction::acc(words, *spare, self.source, Arithmetic::Add));
+        self.scale(program, weight_row, *spare);
+        program.fetch_row(biases, weight_row, *spare);
+        program.push(Instruction::acc(words, self.target, *spare, Arithmetic::Add));
+    }
+
+    fn scale(&self, program: &mut Program, weight_row: usize, source: usize) {
+        let (scalar, target, words) = (self.scalar, self.target, words_for(self.size));
         program.fetch_row(&self.weights, weight_row, target);
 
         // The last channel's bank 0 sums the squares; the first channels may be fetching the weights.

@@ -5,7 +5,7 @@ use nearbank_circuits::isa::Instruction;
 
 use super::{Factor, HeadLayout, Product};
 use crate::memory::to_bf16;
-use crate::program::{Operator, Program};
+use crate::program::Program;
 
 /// The parts of a position's table, for the queries and then again for the keys.
 const COSINE: usize = 0;
@@ -25,13 +25,13 @@ pub(crate) struct Rope {
 
 impl Rope {
     pub fn table_words(layout: &HeadLayout) -> usize {
-        2 * PARTS * layout.half_words()
+        PARTS * layout.key_words()
     }
 
     /// A position's table. The queries' part also carries attention's scale, `1 / sqrt(dimension)`.
     pub fn table(layout: &HeadLayout, frequencies: &[f64], position: usize) -> Vec<u16> {
         let mut table = vec![];
-        for scale in [(layout.dimension as f64).sqrt().recip(), 1.0] {
+        for scale in [layout.query_scale(), 1.0] {
             for part in [f64::cos, f64::sin, |angle: f64| -angle.sin()] {
                 table.extend(frequencies.iter().map(|frequency| to_bf16(scale * part(position as f64 * frequency))));
                 table.resize(table.len().next_multiple_of(LANES), 0);
@@ -41,7 +41,7 @@ impl Rope {
     }
 
     pub fn emit(&self, program: &mut Program, layout: &HeadLayout) {
-        let (half, [keys, words, _]) = (layout.half_words(), layout.offsets());
+        let (half, [keys, words, _]) = (layout.key_words() / 2, layout.offsets());
         let (mut crossed, mut straight) = (vec![], vec![]);
         for (kind, (offset, heads)) in [(0, layout.heads), (keys, layout.kv_heads)].into_iter().enumerate() {
             for word in 0..2 * half {
@@ -57,7 +57,6 @@ impl Rope {
                 straight.push(Product { target: source, source, factor: factor(COSINE), words: heads });
             }
         }
-        program.operator = Operator::Rope;
         program.multiply(crossed.into_iter().chain(straight));
         program.push(Instruction::acc(words, self.vectors, self.spare, Arithmetic::Add));
     }

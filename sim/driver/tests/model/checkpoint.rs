@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use half::{bf16, f16};
-use nearbank_driver::model::{Model, Weight};
+use nearbank_driver::model::{Model, Tensor, Weight};
 use safetensors::{Dtype, tensor::TensorView};
 use serde_json::json;
 use tempfile::TempDir;
@@ -30,7 +30,7 @@ const LAYOUT: [(Weight, &str, &[usize]); 12] = [
 ];
 
 /// Shapes and values by name.
-type Tensors = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
+pub type Tensors = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 
 /// Small whole numbers, which every format holds exactly, from another start in each tensor.
 fn tensors() -> Tensors {
@@ -41,7 +41,7 @@ fn tensors() -> Tensors {
     numbered.collect()
 }
 
-fn save(path: &Path, tensors: &Tensors, dtype: Dtype) {
+pub fn save(path: &Path, tensors: &Tensors, dtype: Dtype) {
     let encode = |&value: &f32| match dtype {
         Dtype::BF16 => bf16::from_f32(value).to_le_bytes().to_vec(),
         Dtype::F16 => f16::from_f32(value).to_le_bytes().to_vec(),
@@ -66,7 +66,10 @@ fn load(tensors: &Tensors, dtype: Dtype, tied: bool) -> anyhow::Result<Model> {
 }
 
 fn values(model: &Model, weight: Weight) -> Vec<f32> {
-    let tensor = model.tensor(weight);
+    to_floats(model.tensor(weight))
+}
+
+pub fn to_floats(tensor: Tensor<'_>) -> Vec<f32> {
     (0..tensor.rows()).flat_map(|row| tensor.row(row)).map(|bits| bf16::from_bits(bits).to_f32()).collect()
 }
 

@@ -66,7 +66,7 @@ fn llama3_scaling_keeps_blends_and_slows() {
 #[test]
 fn unsupported_and_impossible_settings_are_refused_by_name() {
     for (key, value) in [
-        ("model_type", json!("gpt2")),
+        ("model_type", json!("bert")),
         ("hidden_act", json!("gelu")),
         ("attention_bias", json!(true)),
         ("mlp_bias", json!(true)),

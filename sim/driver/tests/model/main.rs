@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod config;
+mod gpt2;
 mod seeded;
 mod tokenizer;
 

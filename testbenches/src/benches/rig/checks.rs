@@ -12,13 +12,13 @@ const PATIENCE: u64 = 20_000;
 
 /// A check that did not hold.
 #[derive(Debug)]
-pub(crate) struct Failure {
-    pub cycle: u64,
+pub struct Failure {
+    pub(crate) cycle: u64,
     message: String,
 }
 
 impl Failure {
-    pub fn error(cycle: u64, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
+    pub(crate) fn error(cycle: u64, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
         Self { cycle, message: format!("{signal}: expected {expected}, got {actual}") }.into()
     }
 }

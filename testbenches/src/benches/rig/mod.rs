@@ -17,8 +17,9 @@ use nearbank_engine::{Cells, KERNELS, MemoryPort, Observer, Word, from_port_word
 use nearbank_netlist::{Model, Options, Pack, Port, Simulator};
 use rand::SeedableRng;
 
-pub(super) use checks::{Driver, Failure, Schedule, span};
-pub(super) use dram_watch::DramWatch;
+pub use checks::Failure;
+pub(super) use checks::{Driver, Schedule, span};
+pub use dram_watch::DramWatch;
 pub(super) use streams::{Feed, Throttle};
 pub(super) use values::{Blend, Random, every_number, noise, pick};
 pub(super) use wave_window::WaveWindow;

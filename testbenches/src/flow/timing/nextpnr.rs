@@ -150,7 +150,7 @@ mod tests {
 
     #[test]
     fn the_critical_path_is_the_one_between_registers() {
-        let step = |cell| json!({ "to": { "cell": cell } });
+        let step = |cell: &str| json!({ "to": { "cell": cell } });
         let path = |from, cells: [&str; 3]| json!({ "from": from, "to": "posedge clock", "path": cells.map(step) });
         let report = json!({
             "utilization": {},

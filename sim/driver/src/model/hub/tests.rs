@@ -3,7 +3,8 @@ use std::{fmt::Debug, fs, path::PathBuf, thread};
 use safetensors::{Dtype, tensor::TensorView};
 
 use super::{CONFIG_FILE, INDEX_FILE, SINGLE_FILE, TOKENIZER_FILE, mock::MockHub};
-use crate::model::{Config, Weight};
+use crate::model::family::{Family, recognise};
+use crate::model::{Config, Parameter, Weight};
 
 const NAME: &str = "owner/model";
 const OFFLINE: &[(&str, &str)] = &[("HF_HUB_OFFLINE", "True")];
@@ -28,12 +29,17 @@ fn downloads(hub: &MockHub) -> Vec<String> {
     names
 }
 
+fn family_and_config() -> (&'static Family, Config) {
+    recognise(&serde_json::from_str(CONFIG).unwrap()).unwrap()
+}
+
 /// A safetensors file with the weights that `keep` selects, every value 0x3f3f.
 fn weights(config: &Config, keep: impl Fn(Weight) -> bool) -> Vec<u8> {
-    let views = Weight::stored(config).filter(|&weight| keep(weight)).map(|weight| {
+    let stored = Parameter::stored(config).map(|(Parameter::Weight(weight) | Parameter::Bias(weight))| weight);
+    let views = stored.filter(|&weight| keep(weight)).map(|weight| {
         let shape = if weight.is_norm() { vec![2] } else { vec![2, 2] };
         let bytes = &[0x3f; 8][..4 * shape.len()];
-        (weight.name(), TensorView::new(Dtype::BF16, shape, bytes).unwrap())
+        ((family_and_config().0.module)(weight).name + ".weight", TensorView::new(Dtype::BF16, shape, bytes).unwrap())
     });
     safetensors::serialize(views, None).unwrap()
 }
@@ -110,7 +116,7 @@ fn a_python_snapshot_is_used_once_it_is_complete() {
     fs::write(snapshot.join(INDEX_FILE), r#"{"weight_map": {"x": "shard"}}"#).unwrap();
     assert_refused(hub.find(NAME, OFFLINE), "HF_HUB_OFFLINE is set");
 
-    let config = Config::read(&snapshot.join(CONFIG_FILE)).unwrap();
+    let (_, config) = family_and_config();
     fs::write(snapshot.join("shard"), weights(&config, |_| true)).unwrap();
     assert_eq!(hub.find(NAME, &[]).unwrap().load().unwrap().config(), &config);
     assert!(hub.take_files().is_empty());

@@ -1,4 +1,4 @@
-//! Gives every weight, table, cache and vector of a Llama model its place, from the shapes alone.
+//! Gives every weight, table, cache and vector of a model its place, from the shapes alone.
 
 use anyhow::{Result, bail, ensure};
 use nearbank_circuits::float::LANES;
@@ -9,10 +9,12 @@ use nearbank_engine::Word;
 
 use crate::memory::{Address, Allocator, Matrix, runs, words_for};
 use crate::model::Config;
-use crate::operators::{Attention, HeadLayout, KvCache, Norm, Rope};
+use crate::operators::{Attention, Centring, HeadLayout, KvCache, Norm, Residual, Rope};
 
-/// The constants are one attention mask for each lane, and then the norm's floor.
+/// The table of constant words starts with an attention mask for each lane. These follow.
 pub(super) const FLOOR_ROW: usize = LANES;
+pub(super) const ONES_ROW: usize = LANES + 1;
+pub(super) const QUERY_SCALE_ROW: usize = LANES + 2;
 
 /// The longest dot product that an accumulator is sure to hold.
 const MAX_TERMS: usize = MAX_BEATS * LANES;
@@ -20,7 +22,7 @@ const MAX_TERMS: usize = MAX_BEATS * LANES;
 /// As many of the feed-forward network's hidden values as the Shared Buffer holds at once.
 pub(super) struct FeedForwardSlice {
     pub first_value: usize,
-    pub gate: Matrix,
+    pub gate: Option<Matrix>,
     pub up: Matrix,
     pub down: Matrix,
 }
@@ -32,22 +34,33 @@ pub(super) struct Layer {
     pub feed_forward: Vec<FeedForwardSlice>,
 }
 
+pub(super) enum Positioning {
+    Rotary(Rope),
+    /// The word holds the queries' scale, which RoPE's table would have carried.
+    Learned {
+        query_scale: usize,
+    },
+}
+
 pub(crate) struct Placement {
     pub(super) channels: usize,
     pub(super) positions: usize,
     pub(super) heads: HeadLayout,
     pub(super) scratch_row: Address,
-    pub(super) silu_table: Address,
+    pub(super) activation_table: Address,
     pub(super) constants: Matrix,
-    pub(super) rope_tables: Matrix,
+    /// Each position's RoPE table or learned vector.
+    pub(super) position_table: Matrix,
     /// The same matrix as `head` when the two are tied.
     pub(super) embedding: Matrix,
     pub(super) head: Matrix,
     pub(super) layers: Vec<Layer>,
-    /// Its source is the residual stream.
+    pub(super) residual: Residual,
     pub(super) norm: Norm,
-    pub(super) rope: Rope,
+    pub(super) positioning: Positioning,
     pub(super) attention: Attention,
+    /// A Shared Buffer word of ones.
+    pub(super) ones: usize,
     /// The Shared Buffer from here on is free between one block and the next.
     pub(super) workspace: usize,
     rows: usize,
@@ -88,32 +101,40 @@ impl Placement {
     }
 
     fn lay_out(config: &Config, channels: usize, positions: usize) -> Result<Self> {
-        let heads = HeadLayout::new(config, channels);
+        let (heads, architecture) = (HeadLayout::new(config, channels), config.architecture);
+        let learned = architecture.learned_positions;
         let (hidden, mixed) = (words_for(config.hidden), heads.heads * heads.value_words());
         let [_, rotated, projected] = heads.offsets();
 
         let mut next_word = 0;
-        let [residual, normed, floor, scalar, mask, rope_table] =
-            [hidden, hidden.max(mixed), 1, 2, 1, Rope::table_words(&heads)].map(|words| {
+        let factor_words = if learned { 1 } else { Rope::table_words(&heads) };
+        let [residual, normed, floor, ones, scalar, mask, factors] =
+            [hidden, hidden.max(mixed), 1, 1, 2, 1, factor_words].map(|words| {
                 next_word += words;
                 next_word - words
             });
-        let (workspace, spare) = (next_word, next_word + projected);
         let needs = [projected + rotated.max(Attention::least_spare(&heads)), hidden + 1, 2 * channels];
-        let needed = workspace + needs.into_iter().max().unwrap_or_default();
+        let needed = next_word + needs.into_iter().max().unwrap_or_default();
         ensure!(
             needed <= BUFFER_WORDS,
             "one layer's vectors need {} KB of Shared Buffer, and the device has 64 KB; choose a smaller model",
             (needed * size_of::<Word>()).div_ceil(1024)
         );
-        let free = BUFFER_WORDS - workspace;
+        let carry = (needed + hidden <= BUFFER_WORDS).then_some(next_word);
+        let workspace = next_word + carry.map_or(0, |_| hidden);
+        let (spare, free) = (workspace + projected, BUFFER_WORDS - workspace);
 
         let mut dram = Allocator::default();
-        let [scratch_row, silu_table, ones] = [(); 3].map(|()| dram.row());
+        let [scratch_row, activation_table, ones_row] = [(); 3].map(|()| dram.row());
         let mut table = |rows: usize, words: usize| Matrix::new(&mut dram, channels, words_for(rows), words);
-        let constants = table(FLOOR_ROW + 1, 1);
-        let rope_tables = table(positions, Rope::table_words(&heads));
+        let constants = table(QUERY_SCALE_ROW + 1, 1);
+        let position_table = table(positions, if learned { hidden } else { factor_words });
         let norm_weights = table(2 * config.layers + 1, hidden);
+        let centring = architecture.layer_norm.then(|| Centring {
+            minus_mean: table(config.hidden, hidden),
+            biases: table(2 * config.layers + 1, hidden),
+            spare: workspace,
+        });
         let mut head = table(config.vocabulary, hidden);
         head.batch = (free / (2 * channels)).min(REGISTERS);
         let embedding = if config.tied { head } else { table(config.vocabulary, hidden) };
@@ -121,31 +142,53 @@ impl Placement {
         // A slice's gate sits beside its up projection, and later beside its share of the output.
         let slice_words = (free / 2).min(free - hidden);
         let layer = |dram: &mut Allocator| Layer {
-            query_key_value: Matrix::new(dram, channels, projected, hidden),
+            query_key_value: Matrix::projection(dram, channels, [projected, hidden], architecture.query_key_value_bias),
             caches: heads.rounds.iter().map(|_| KvCache::new(dram, &heads, positions)).collect(),
-            output: Matrix::new(dram, channels, hidden, mixed),
+            output: Matrix::projection(dram, channels, [hidden, mixed], architecture.output_bias),
             feed_forward: runs(words_for(config.ffn), slice_words)
-                .map(|words| FeedForwardSlice {
-                    first_value: words.start * LANES,
-                    gate: Matrix::new(dram, channels, words.len(), hidden),
-                    up: Matrix::new(dram, channels, words.len(), hidden),
-                    down: Matrix::new(dram, channels, hidden, words.len()),
+                .map(|words| {
+                    let mut projection = |shape, biased| Matrix::projection(dram, channels, shape, biased);
+                    FeedForwardSlice {
+                        first_value: words.start * LANES,
+                        gate: architecture.gated.then(|| projection([words.len(), hidden], architecture.ffn_bias)),
+                        up: projection([words.len(), hidden], architecture.ffn_bias),
+                        down: projection([hidden, words.len()], architecture.ffn_bias && words.start == 0),
+                    }
                 })
                 .collect(),
         };
         Ok(Self {
             layers: (0..config.layers).map(|_| layer(&mut dram)).collect(),
             rows: dram.rows_used(),
-            norm: Norm { size: config.hidden, weights: norm_weights, floor, scalar, source: residual, target: normed },
-            rope: Rope { vectors: workspace, table: rope_table, spare },
-            attention: Attention { vectors: workspace, output: normed, mask, spare: spare..BUFFER_WORDS, ones },
+            residual: Residual { words: hidden, sum: residual, carry, spare: normed },
+            norm: Norm {
+                size: config.hidden,
+                weights: norm_weights,
+                centring,
+                floor,
+                scalar,
+                source: residual,
+                target: normed,
+            },
+            positioning: match learned {
+                true => Positioning::Learned { query_scale: factors },
+                false => Positioning::Rotary(Rope { vectors: workspace, table: factors, spare }),
+            },
+            attention: Attention {
+                vectors: workspace,
+                output: normed,
+                mask,
+                spare: spare..BUFFER_WORDS,
+                ones: ones_row,
+            },
             channels,
             positions,
             heads,
             scratch_row,
-            silu_table,
+            activation_table,
             constants,
-            rope_tables,
+            position_table,
+            ones,
             embedding,
             head,
             workspace,

@@ -1,10 +1,12 @@
-//! A plain float64 Llama, to check what the circuits compute.
+//! A plain float64 transformer, to check what the circuits compute.
 
-use nearbank_driver::model::{Model, Weight};
+use nearbank_driver::model::{Model, Tensor, Weight};
+
+use super::activation;
 
 /// Runs a model one token at a time, on the same BF16 weights that the circuits get.
 #[derive(Debug)]
-pub struct FloatLlama<'a> {
+pub struct FloatTransformer<'a> {
     model: &'a Model,
     /// One list for each layer, with an entry for each position so far.
     cache: Vec<Vec<KeyValue>>,
@@ -17,7 +19,7 @@ struct KeyValue {
     values: Vec<f64>,
 }
 
-impl<'a> FloatLlama<'a> {
+impl<'a> FloatTransformer<'a> {
     /// Starts an empty sequence.
     pub fn new(model: &'a Model) -> Self {
         Self { model, cache: vec![Vec::new(); model.config().layers] }
@@ -29,6 +31,9 @@ impl<'a> FloatLlama<'a> {
     /// If `token` is outside the vocabulary.
     pub fn step(&mut self, token: u32) -> Vec<f64> {
         let mut residual = self.row(Weight::Embedding, token as usize);
+        if self.model.config().architecture.learned_positions {
+            add_scaled(&mut residual, 1.0, &self.row(Weight::Positions, self.cache[0].len()));
+        }
         for layer in 0..self.model.config().layers {
             let input = self.norm(Weight::AttentionNorm(layer), &residual);
             add_scaled(&mut residual, 1.0, &self.attention(layer, &input));
@@ -61,15 +66,21 @@ impl<'a> FloatLlama<'a> {
     }
 
     fn feed_forward(&self, layer: usize, input: &[f64]) -> Vec<f64> {
-        let gates = self.project(Weight::Gate(layer), input);
-        let ups = self.project(Weight::Up(layer), input);
-        let silu = |gate: f64| gate / (1.0 + (-gate).exp());
-        let gated: Vec<f64> = gates.into_iter().zip(ups).map(|(gate, up)| silu(gate) * up).collect();
-        self.project(Weight::Down(layer), &gated)
+        let architecture = self.model.config().architecture;
+        let activate = |x| activation::exact(architecture.activation, x);
+        let ups = self.project(Weight::Up(layer), input).into_iter();
+        let inner: Vec<f64> = match architecture.gated {
+            true => ups.zip(self.project(Weight::Gate(layer), input)).map(|(up, gate)| activate(gate) * up).collect(),
+            false => ups.map(activate).collect(),
+        };
+        self.project(Weight::Down(layer), &inner)
     }
 
     /// RoPE: in each head, element `i` of the first half turns with element `i` of the second.
     fn rotate(&self, mut heads: Vec<f64>, position: usize) -> Vec<f64> {
+        if self.model.config().architecture.learned_positions {
+            return heads;
+        }
         let frequencies = self.model.config().rope_frequencies();
         for head in heads.chunks_mut(2 * frequencies.len()) {
             let (first, second) = head.split_at_mut(frequencies.len());
@@ -82,19 +93,32 @@ impl<'a> FloatLlama<'a> {
     }
 
     fn norm(&self, gains: Weight, input: &[f64]) -> Vec<f64> {
-        let mean_square = dot(input, input) / input.len() as f64;
-        let root = (mean_square + self.model.config().norm_epsilon).sqrt();
-        input.iter().zip(self.row(gains, 0)).map(|(value, gain)| value / root * gain).collect()
+        let (config, size) = (self.model.config(), input.len() as f64);
+        let mean = if config.architecture.layer_norm { input.iter().sum::<f64>() / size } else { 0.0 };
+        let centred: Vec<f64> = input.iter().map(|value| value - mean).collect();
+        let root = (dot(&centred, &centred) / size + config.norm_epsilon).sqrt();
+        self.with_bias(gains, centred.iter().zip(self.row(gains, 0)).map(|(value, gain)| value / root * gain).collect())
     }
 
     fn project(&self, matrix: Weight, input: &[f64]) -> Vec<f64> {
-        (0..self.model.tensor(matrix).rows()).map(|row| dot(&self.row(matrix, row), input)).collect()
+        let rows = 0..self.model.tensor(matrix).rows();
+        self.with_bias(matrix, rows.map(|row| dot(&self.row(matrix, row), input)).collect())
+    }
+
+    fn with_bias(&self, weight: Weight, mut outputs: Vec<f64>) -> Vec<f64> {
+        if let Some(bias) = self.model.bias(weight) {
+            add_scaled(&mut outputs, 1.0, &widened(bias, 0));
+        }
+        outputs
     }
 
     fn row(&self, weight: Weight, row: usize) -> Vec<f64> {
-        let widen = |bits: u16| f64::from(f32::from_bits(u32::from(bits) << 16));
-        self.model.tensor(weight).row(row).into_iter().map(widen).collect()
+        widened(self.model.tensor(weight), row)
     }
+}
+
+fn widened(tensor: Tensor<'_>, row: usize) -> Vec<f64> {
+    tensor.row(row).into_iter().map(|bits| f64::from(f32::from_bits(u32::from(bits) << 16))).collect()
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {

@@ -1,0 +1,71 @@
+//! `nearbank trace`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use nearbank_driver::trace::Trace;
+use nearbank_engine::Machine;
+use nearbank_testbenches::benches::{DramWatch, Failure};
+use serde_json::json;
+
+use crate::recorders::Recorders;
+use crate::report::{Outcome, Printer};
+use crate::settings::{DeviceRun, read_text};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A trace in aim_simulator's format
+    file: PathBuf,
+    /// Refresh the DRAM, which aim_simulator does not
+    #[arg(long)]
+    refresh: bool,
+    /// Run each line as an instruction of its own, and join none
+    #[arg(long)]
+    literal: bool,
+    #[command(flatten)]
+    run: DeviceRun,
+}
+
+pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let Arguments { file, refresh, literal, run } = arguments;
+    let parse = if *literal { Trace::parse_literal } else { Trace::parse };
+    let trace = parse(&read_text(file)?).with_context(|| file.display().to_string())?;
+    let mut options = run.options()?;
+    if !refresh {
+        options.timing = options.timing.without_refresh();
+    }
+    let (mut machine, mhz) = (Machine::new(&options)?, options.timing.mhz());
+    let mut watch = DramWatch::new(machine.simulator(), mhz).context("the device has no command ports")?;
+    watch.needs_refresh = *refresh;
+    let mut observers = (Recorders::start(run, &machine)?, watch);
+    let replay = match trace.replay(&mut machine, Some(&mut observers)) {
+        Err(error) if !error.is::<Failure>() => return Err(error),
+        replay => replay,
+    };
+    observers.0.finish(&machine)?;
+    let replay = match replay {
+        Ok(replay) => replay,
+        Err(violation) => {
+            printer.line(format_args!("DRAM TIMING VIOLATION at {violation}"))?;
+            printer.json(&json!({ "violation": violation.to_string() }))?;
+            return Ok(Outcome::CheckFailed);
+        }
+    };
+
+    let (time_ns, lines, instructions) = (replay.cycles as f64 * 1e3 / mhz, trace.lines(), trace.instructions());
+    printer.line(format_args!("{:<8} {:>12}", "command", "count"))?;
+    for (name, count) in replay.commands.iter().filter(|&(_, &count)| count > 0) {
+        printer.line(format_args!("{name:<8} {count:>12}"))?;
+    }
+    printer.line(format_args!(
+        "\n{lines} lines ran as {instructions} instructions, with no DRAM timing violation.\n\
+         Simulated at {mhz} MHz with refresh {}: {} cycles, {time_ns:.1} ns.",
+        if *refresh { "on" } else { "off" },
+        replay.cycles
+    ))?;
+    printer.json(&json!({
+        "time_ns": time_ns, "commands": replay.commands, "cycles": replay.cycles, "mhz": mhz,
+        "refresh": refresh, "lines": lines, "instructions": instructions, "violation": null,
+    }))?;
+    Ok(Outcome::Done)
+}

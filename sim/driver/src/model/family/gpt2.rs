@@ -1,0 +1,72 @@
+//! GPT-2.
+
+use anyhow::{Result, ensure};
+
+use super::{Family, Module, end_tokens, even_share, expect_activation, refuse_set};
+use crate::model::json::{self, Object};
+use crate::model::rope::Rope;
+use crate::model::{Architecture, Config, Weight};
+
+pub(super) const GPT2: Family = Family {
+    model_type: "gpt2",
+    classes: ["GPT2LMHeadModel", "GPT2Model"],
+    renamed_keys: &[
+        ("hidden_size", "n_embd"),
+        ("intermediate_size", "n_inner"),
+        ("num_hidden_layers", "n_layer"),
+        ("num_attention_heads", "n_head"),
+        ("max_position_embeddings", "n_positions"),
+        ("rms_norm_eps", "layer_norm_epsilon"),
+    ],
+    config,
+    prefix: "transformer.",
+    module,
+    derived: &[".attn.bias", ".attn.masked_bias"],
+};
+
+fn config(file: &Object) -> Result<Config> {
+    expect_activation(file, "activation_function", &["gelu_new", "gelu_pytorch_tanh", "gelu_fast"])?;
+    refuse_set(file, &["add_cross_attention", "scale_attn_by_inverse_layer_idx"], "with plain self-attention")?;
+    ensure!(
+        json::optional(file, "scale_attn_weights")? != Some(false),
+        "scale_attn_weights is false, which is not supported; use a model that scales its scores"
+    );
+    let (hidden, heads) = (json::required(file, "n_embd")?, json::required(file, "n_head")?);
+    Ok(Config {
+        architecture: Architecture::GPT2,
+        hidden,
+        ffn: json::optional(file, "n_inner")?.unwrap_or(hidden.saturating_mul(4)),
+        layers: json::required(file, "n_layer")?,
+        heads,
+        kv_heads: heads,
+        head_dim: even_share(hidden, heads, ["n_embd", "n_head"])?,
+        vocabulary: json::required(file, "vocab_size")?,
+        context: json::optional(file, "n_positions")?.unwrap_or(1024),
+        norm_epsilon: json::optional(file, "layer_norm_epsilon")?.unwrap_or(1e-5),
+        tied: json::optional(file, "tie_word_embeddings")?.unwrap_or(true),
+        end_tokens: end_tokens(file)?,
+        rope: Rope::default(),
+    })
+}
+
+fn module(weight: Weight) -> Module {
+    use Weight::*;
+    let in_layer = |layer: usize, name: &str| Module::named(format!("h.{layer}.{name}"));
+    let conv1d = |layer, name| Module { transposed: true, ..in_layer(layer, name) };
+    let third = |layer, part| Module { part, parts: 3, ..conv1d(layer, "attn.c_attn") };
+    match weight {
+        Embedding => Module::named("wte"),
+        Positions => Module::named("wpe"),
+        Head => Module::named("lm_head"),
+        FinalNorm => Module::named("ln_f"),
+        AttentionNorm(layer) => in_layer(layer, "ln_1"),
+        Query(layer) => third(layer, 0),
+        Key(layer) => third(layer, 1),
+        Value(layer) => third(layer, 2),
+        Output(layer) => conv1d(layer, "attn.c_proj"),
+        FfnNorm(layer) => in_layer(layer, "ln_2"),
+        Up(layer) => conv1d(layer, "mlp.c_fc"),
+        Down(layer) => conv1d(layer, "mlp.c_proj"),
+        Gate(_) => unreachable!("GPT-2 has no {weight:?}"),
+    }
+}

@@ -1,0 +1,99 @@
+//! The model families. Each is one file that says how its config.json and its tensors are spelt;
+//! to add one, write that file and list it in [`FAMILIES`].
+
+mod gpt2;
+mod llama;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use super::json::{self, Object};
+use super::{Config, Weight};
+
+const FAMILIES: &[&Family] = &[&llama::LLAMA, &llama::MISTRAL, &gpt2::GPT2];
+
+#[derive(Debug)]
+pub(super) struct Family {
+    model_type: &'static str,
+    /// The classes of transformers whose checkpoints hold a whole language model.
+    classes: [&'static str; 2],
+    /// The family's own spelling of the keys that [`Config::check`] names.
+    renamed_keys: &'static [(&'static str, &'static str)],
+    config: fn(&Object) -> Result<Config>,
+    /// Checkpoints have their tensors' names with or without it.
+    pub prefix: &'static str,
+    pub module: fn(Weight) -> Module,
+    /// Endings of tensors that hold no weights, and that transformers also computes afresh.
+    pub derived: &'static [&'static str],
+}
+
+/// Where a weight and its bias lie in a checkpoint: in the tensors `NAME.weight` and `NAME.bias`.
+pub(super) struct Module {
+    pub name: String,
+    /// The tensor is `[inputs, outputs]`.
+    pub transposed: bool,
+    /// The weight is this one of `parts` equal runs of the tensor's outputs.
+    pub part: usize,
+    pub parts: usize,
+}
+
+impl Module {
+    fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), transposed: false, part: 0, parts: 1 }
+    }
+}
+
+/// The family that a config.json names, and the sizes that it gives.
+pub(super) fn recognise(file: &Object) -> Result<(&'static Family, Config)> {
+    let model_type: String = json::required(file, "model_type")?;
+    let Some(family) = FAMILIES.iter().find(|family| family.model_type.eq_ignore_ascii_case(&model_type)) else {
+        let known: Vec<_> = FAMILIES.iter().map(|family| family.model_type).collect();
+        bail!("model_type {model_type:?} is not supported; use one of {}", known.join(", "));
+    };
+    for class in json::optional::<Vec<String>>(file, "architectures")?.unwrap_or_default() {
+        ensure!(
+            FAMILIES.iter().flat_map(|family| family.classes).any(|known| known.eq_ignore_ascii_case(&class)),
+            "the architecture {class:?} is not supported; use a {} model",
+            family.classes[0]
+        );
+    }
+    refuse_set(file, &["quantization_config", "quantization"], "with BF16, F16 or F32 weights")?;
+    refuse_set(file, &["auto_map"], "that needs no code of its own")?;
+    let config = (family.config)(file)?;
+    config.check(family.renamed_keys)?;
+    Ok((family, config))
+}
+
+/// Refuses settings that would change the result and that the driver does not implement.
+fn refuse_set(file: &Object, keys: &[&str], remedy: &str) -> Result<()> {
+    match keys.iter().find(|&&key| !matches!(file.get(key), None | Some(Value::Null | Value::Bool(false)))) {
+        Some(key) => bail!("{key} is set, which is not supported; use a model {remedy}"),
+        None => Ok(()),
+    }
+}
+
+/// Refuses an activation that is not one of `names`, which all mean the same function.
+fn expect_activation(file: &Object, key: &str, names: &[&str]) -> Result<()> {
+    match json::optional::<String>(file, key)? {
+        Some(name) if !names.iter().any(|known| known.eq_ignore_ascii_case(&name)) => {
+            bail!("{key} {name:?} is not supported; use a model with {}", names[0])
+        }
+        _ => Ok(()),
+    }
+}
+
+fn end_tokens(file: &Object) -> Result<Vec<u32>> {
+    match file.get("eos_token_id") {
+        Some(Value::Array(_)) => json::required(file, "eos_token_id"),
+        _ => Ok(Vec::from_iter(json::optional::<u32>(file, "eos_token_id")?)),
+    }
+}
+
+/// The width of a head, when the heads share the residual stream's width evenly.
+fn even_share(hidden: usize, heads: usize, [hidden_key, heads_key]: [&str; 2]) -> Result<usize> {
+    ensure!(
+        heads == 0 || hidden.is_multiple_of(heads),
+        "{hidden_key} {hidden} is not a multiple of {heads_key} {heads}; correct them"
+    );
+    Ok(hidden / heads.max(1))
+}

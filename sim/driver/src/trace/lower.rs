@@ -1,0 +1,111 @@
+//! Turns a trace's lines into instructions.
+
+use std::collections::BTreeSet;
+
+use nearbank_circuits::float::Arithmetic;
+use nearbank_circuits::isa::{Instruction, Operand, Words};
+use nearbank_circuits::pim::{COLUMNS, Format, ROWS};
+
+use super::line::{Job, Line, Work};
+use super::merge::Merger;
+use crate::memory::runs;
+
+/// Traces name buffer word 0 for everything, which would make each operand wait for the last
+/// result. So operands, results and the two sides of an addition each get words of their own.
+const OPERANDS: usize = 0;
+const RESULTS: usize = 512;
+const SUMS: usize = 1024;
+const ADDENDS: usize = 1536;
+const LONGEST_ADDITION: usize = 512;
+
+/// The work between two barriers.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Phase {
+    pub program: Vec<Instruction>,
+    /// The column commands that it asks of all channels together.
+    pub column_commands: u64,
+    /// The buffer words that it writes.
+    pub results: BTreeSet<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Lowering {
+    finished: Vec<Phase>,
+    phase: Phase,
+    instructions: usize,
+    neighbour: bool,
+    activation: usize,
+    /// `None` keeps an instruction for each line.
+    merger: Option<Merger>,
+}
+
+impl Lowering {
+    pub fn new(merges: bool) -> Self {
+        Self { merger: merges.then(Merger::default), ..Self::default() }
+    }
+    /// The instructions so far, with those that are held back.
+    pub fn instructions(&self) -> usize {
+        self.instructions + self.merger.as_ref().map_or(0, Merger::held)
+    }
+
+    pub fn push(&mut self, line: Line) {
+        let jobs = match (&mut self.merger, line) {
+            (Some(merger), Line::Job(job)) => merger.push(job),
+            (Some(merger), _) => merger.release(),
+            (None, Line::Job(job)) => vec![job],
+            (None, _) => vec![],
+        };
+        for job in jobs {
+            // A run longer than a row starts again at the row's first word.
+            runs(job.words, COLUMNS).for_each(|run| self.on_channels(Job { words: run.len(), ..job }));
+        }
+        match line {
+            Line::Add { words } => {
+                for run in runs(words, LONGEST_ADDITION) {
+                    self.emit(Instruction::acc(run.len(), SUMS, ADDENDS, Arithmetic::Add));
+                }
+                self.phase.results.insert(SUMS);
+            }
+            Line::WriteBuffer => self.emit(Instruction::wr_host(1, OPERANDS)),
+            Line::ReadBuffer => self.emit(Instruction::rd_host(1, RESULTS)),
+            Line::SetNeighbour(neighbour) => self.neighbour = neighbour,
+            Line::SetActivation(table) => self.activation = table,
+            Line::Job(_) | Line::Idle => {}
+            Line::Sync | Line::End if self.phase.program.is_empty() => {}
+            Line::Sync | Line::End => self.finished.push(std::mem::take(&mut self.phase)),
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Phase> {
+        self.push(Line::End);
+        self.finished
+    }
+
+    fn on_channels(&mut self, Job { work, channels, words, cell }: Job) {
+        let (operands, results) = (Words::shared(OPERANDS, 1), Words::spread(RESULTS, 0));
+        let factor = if self.neighbour { Operand::Neighbour } else { Operand::Buffer(0) };
+        self.emit(match work {
+            Work::WriteBank => Instruction::wr_sbk(channels, words, cell, operands),
+            Work::ReadBank => Instruction::rd_sbk(channels, words, cell, results),
+            Work::WriteAllBanks => Instruction::wr_abk(channels, cell, 0, operands),
+            Work::WriteGlobalBuffer => Instruction::wr_gb(channels, words, 0, operands),
+            Work::WriteBias => Instruction::wr_bias(channels, words, 0, operands),
+            Work::ReadAccumulator => Instruction::rd_mac(channels, words, 0, Format::Rounded, results),
+            Work::CopyToGlobalBuffer => Instruction::copy_bkgb(channels, words, cell, 0),
+            Work::CopyToBank => Instruction::copy_gbbk(channels, words, cell, 0),
+            Work::MacOneBank => Instruction::mac_sbk(channels, words, cell, 0, 0, false),
+            Work::MacAllBanks => Instruction::mac_abk(channels, words, cell, factor, 0, false),
+            Work::Multiply => Instruction::ew_mul(channels, words, cell, Operand::Neighbour),
+            Work::Activate => Instruction::af(channels, words, ROWS - 1 - self.activation, 0),
+        });
+        self.phase.column_commands += words as u64 * u64::from(channels.0.count_ones());
+        if matches!(work, Work::ReadBank | Work::ReadAccumulator) {
+            self.phase.results.insert(RESULTS);
+        }
+    }
+
+    fn emit(&mut self, instruction: Instruction) {
+        self.phase.program.push(instruction);
+        self.instructions += 1;
+    }
+}
