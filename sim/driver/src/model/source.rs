@@ -34,7 +34,7 @@ impl Source {
     }
 
     pub(super) fn find_with(name: &str, hub: impl FnOnce() -> Result<Hub>) -> Result<Source> {
-        if name == "tiny" {
+        if name.eq_ignore_ascii_case("tiny") {
             return Ok(Self { name: name.into(), config: Config::tiny(), files: None });
         }
         let path = Path::new(name);
