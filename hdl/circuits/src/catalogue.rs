@@ -5,6 +5,7 @@ use nearbank_netlist::{Design, Error, lower};
 use crate::device::{Device, DeviceSize};
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
+use crate::riscv::Riscv;
 
 /// A top-level block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum Circuit {
     Exponent,
     /// [`SharedBuffer`].
     SharedBuffer,
+    /// [`Riscv`].
+    Riscv,
     /// [`Device`].
     Device(DeviceSize),
 }
@@ -32,7 +35,7 @@ impl Circuit {
     /// Every block, the device at the given size.
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
-        vec![Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Device(size)]
+        vec![Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv, Device(size)]
     }
 
     /// Its name on the command line.
@@ -45,6 +48,7 @@ impl Circuit {
             Circuit::Reducer => "reducer",
             Circuit::Exponent => "exponent",
             Circuit::SharedBuffer => "shared-buffer",
+            Circuit::Riscv => "riscv",
             Circuit::Device(_) => "device",
         }
     }
@@ -59,6 +63,7 @@ impl Circuit {
             Circuit::Reducer => lower(&Reducer::default()),
             Circuit::Exponent => lower(&Exponent::default()),
             Circuit::SharedBuffer => lower(&SharedBuffer::default()),
+            Circuit::Riscv => lower(&Riscv::default()),
             Circuit::Device(size) => lower(&Device::new(size)),
         }
     }

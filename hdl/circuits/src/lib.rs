@@ -6,8 +6,8 @@
 
 // rust-hdl's derives add public methods that cannot be documented.
 #![allow(missing_docs)]
-// `#[hdl_gen]` takes neither iterators nor compound assignment.
-#![allow(clippy::needless_range_loop, clippy::assign_op_pattern)]
+// `#[hdl_gen]` takes no iterators, compound assignment or match guards.
+#![allow(clippy::needless_range_loop, clippy::assign_op_pattern, clippy::collapsible_match)]
 
 #[macro_use]
 mod prelude;
@@ -18,6 +18,7 @@ pub mod float;
 pub mod isa;
 pub mod pim;
 pub mod pnm;
+pub mod riscv;
 pub mod stream;
 
 pub use catalogue::Circuit;

@@ -1,15 +1,17 @@
 //! The host's end of a device's ports.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::ops::ControlFlow;
 
-use anyhow::{Result, ensure};
-use nearbank_circuits::isa::{Instruction, Opcode};
+use anyhow::{Result, bail, ensure};
+use nearbank_circuits::isa::{Fault, Instruction, Opcode, Status};
 use nearbank_netlist::{Io, Pack, Port, Simulator};
 
 use crate::{Word, from_port_words, to_port_words};
 
-/// A run is given up after this many cycles in which no instruction starts and no word comes out.
+/// A run is given up after this many cycles in which no instruction starts, no call returns and no word
+/// comes out.
 const PATIENCE: u64 = 200_000;
 
 /// The host's side of `RD_HOST` and `WR_HOST`.
@@ -40,6 +42,23 @@ impl Host for ScriptedHost {
     }
 }
 
+/// The error for an instruction that stopped the device.
+#[derive(Debug)]
+pub(crate) struct Halt {
+    /// Its place in the program.
+    pub index: usize,
+    instruction: Instruction,
+    cause: String,
+}
+
+impl fmt::Display for Halt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "instruction {} (`{}`) stopped the device: {}", self.index, self.instruction, self.cause)
+    }
+}
+
+impl std::error::Error for Halt {}
+
 struct StreamPorts {
     valid: Port,
     data: Port,
@@ -51,6 +70,10 @@ pub(crate) struct Ports {
     from_host: StreamPorts,
     to_host: StreamPorts,
     started: Port,
+    calling: Port,
+    returned: Port,
+    pub posted: Port,
+    pub status: Port,
 }
 
 impl Ports {
@@ -64,6 +87,10 @@ impl Ports {
             from_host: stream("from_host")?,
             to_host: stream("to_host")?,
             started: simulator.port("started")?,
+            calling: simulator.port("calling")?,
+            returned: simulator.port("returned")?,
+            posted: simulator.port("posted")?,
+            status: simulator.port("status")?,
         })
     }
 }
@@ -80,6 +107,7 @@ pub(crate) struct Session<'a> {
     offered: Option<Word>,
     to_send: usize,
     to_receive: usize,
+    calling: bool,
 }
 
 impl<'a> Session<'a> {
@@ -87,15 +115,35 @@ impl<'a> Session<'a> {
         let words =
             |opcode| program.iter().filter(|instruction| instruction.opcode == opcode).map(Instruction::count).sum();
         let (to_send, to_receive) = (words(Opcode::WrHost), words(Opcode::RdHost));
-        Self { program, host, cycle, last_progress: cycle, sent: 0, starts: vec![], offered: None, to_send, to_receive }
+        Self {
+            program,
+            host,
+            cycle,
+            last_progress: cycle,
+            sent: 0,
+            starts: vec![],
+            offered: None,
+            to_send,
+            to_receive,
+            calling: false,
+        }
     }
 
     fn is_done(&self) -> bool {
-        self.starts.len() == self.program.len() && self.to_send == 0 && self.to_receive == 0
+        self.starts.len() == self.program.len() && self.to_send == 0 && self.to_receive == 0 && !self.calling
     }
 
-    /// The cycle at which each instruction started.
-    pub fn finish(self) -> Result<Vec<u64>> {
+    /// The cycle at which each instruction started. `earlier` instructions had started before this program.
+    pub fn finish(self, status: Status, earlier: u32) -> Result<Vec<u64>> {
+        let halt = |index: usize, cause| Halt { index, instruction: self.program[index], cause };
+        if status.fault != Fault::None {
+            bail!(halt(status.instruction.to_u32().wrapping_sub(earlier) as usize, status.to_string()));
+        }
+        let last_call =
+            || self.program[..self.starts.len()].iter().rposition(|started| started.opcode == Opcode::Riscv);
+        if let Some(index) = self.calling.then(last_call).flatten() {
+            bail!(halt(index, format!("its routine did not return within {PATIENCE} cycles")));
+        }
         ensure!(
             self.is_done(),
             "the device stopped after starting {} of {} instructions, with {} words still to come from the host",
@@ -108,11 +156,16 @@ impl<'a> Session<'a> {
 
     /// Sets the inputs for the coming edge. Every `ready` is registered, so it tells what that edge takes.
     pub fn step(&mut self, ports: &Ports, io: &mut Io<'_>) -> ControlFlow<()> {
-        if self.is_done() || self.cycle - self.last_progress > PATIENCE {
+        self.calling = io.is_high(&ports.calling);
+        // The fault lies in the first 32 bits of the status, which are zero without one.
+        if self.is_done() || io.is_high(&ports.status) || self.cycle - self.last_progress > PATIENCE {
             return ControlFlow::Break(());
         }
         if io.is_high(&ports.started) {
             self.starts.push(self.cycle);
+            self.last_progress = self.cycle;
+        }
+        if self.calling && io.is_high(&ports.returned) {
             self.last_progress = self.cycle;
         }
 

@@ -4,15 +4,19 @@
 mod cells;
 mod commands;
 mod host;
+mod listing;
 mod machine;
 mod memory_port;
+mod routines;
 
 pub use cells::Cells;
 pub use commands::{CommandLog, CommandPorts, command_name};
 pub use host::{Host, ScriptedHost};
+pub use listing::{Execution, Listing};
 pub use machine::{Machine, MachineOptions, Observer};
 pub use memory_port::MemoryPort;
 pub use nearbank_kernels::KERNELS;
+pub use routines::Routines;
 
 /// Sixteen BF16 bit patterns: one word of a bank or a buffer.
 pub type Word = [u16; nearbank_circuits::float::LANES];

@@ -1,14 +1,18 @@
 //! A simulated device with its DRAM, as a host sees it.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use nearbank_circuits::Circuit;
 use nearbank_circuits::device::DeviceSize;
-use nearbank_circuits::isa::Instruction;
-use nearbank_circuits::pim::Timing;
+use nearbank_circuits::isa::{Instruction, Opcode, Status};
+use nearbank_circuits::pim::{Command, Timing};
+use nearbank_circuits::riscv::CodeWrite;
 use nearbank_netlist::{Io, Model, Options, Simulator};
 
 use crate::host::{Host, Ports, Session};
-use crate::{Cells, KERNELS, MemoryPort};
+use crate::{Cells, CommandPorts, KERNELS, MemoryPort, Routines};
+
+/// Longer than any channel with work in hand goes without a column command, a refresh included.
+const QUIET_CYCLES: u64 = 512;
 
 /// What to simulate, and how.
 #[derive(Clone, Debug)]
@@ -22,12 +26,14 @@ pub struct MachineOptions {
     pub threads: usize,
     /// The simulator's own options.
     pub simulator: Options,
+    /// What the RISC-V cores are loaded with.
+    pub routines: Routines,
 }
 
 impl MachineOptions {
-    /// One thread, and the simulator's defaults.
+    /// One thread, the simulator's defaults and the built-in routines.
     pub fn new(size: DeviceSize, timing: Timing) -> Self {
-        Self { size, timing, threads: 1, simulator: Options::default() }
+        Self { size, timing, threads: 1, simulator: Options::default(), routines: Routines::default() }
     }
 }
 
@@ -73,6 +79,12 @@ pub struct Machine {
     size: DeviceSize,
     /// The settings still to be loaded; that waits for the first run, so that an observer sees it.
     timing: Option<Timing>,
+    /// The code still to be loaded; that waits for the first program with a `RISCV`.
+    routines: Option<Routines>,
+    /// Instructions started so far, modulo `2^32` as in the device's status.
+    started: u32,
+    /// A run has failed, and left the device in mid-program.
+    stopped: bool,
 }
 
 impl Machine {
@@ -91,7 +103,16 @@ impl Machine {
             shards[shard_of_channel(channel)].0.push(MemoryPort::of_device(&simulator, channel)?);
         }
         let ports = Ports::new(&simulator)?;
-        Ok(Self { simulator, shards, ports, size, timing: Some(options.timing) })
+        Ok(Self {
+            simulator,
+            shards,
+            ports,
+            size,
+            timing: Some(options.timing),
+            routines: Some(options.routines.clone()),
+            started: 0,
+            stopped: false,
+        })
     }
 
     /// The device's size.
@@ -115,24 +136,33 @@ impl Machine {
         self.shards[shard_of_channel(channel, threads)].0[channel / threads].cells_mut()
     }
 
+    /// Why the device has stopped, if it has.
+    pub fn status(&mut self) -> Status {
+        self.simulator.io().get(&self.ports.status)
+    }
+
+    /// Does the loading that `program` still needs: the timing registers and, if it has a `RISCV`, the
+    /// routines, four bytes a cycle. [`Machine::run`] does so itself; this keeps those cycles out of a count.
+    pub fn prepare(&mut self, program: &[Instruction], mut observer: Option<&mut dyn Observer>) -> Result<()> {
+        self.load_for(program, &mut observer)
+    }
+
     /// Feeds a program through the instruction port, and returns the cycle at which each instruction
     /// started. With an `observer`, it runs on one thread.
     ///
-    /// It returns once every instruction has started and all `RD_HOST` and `WR_HOST` words have
-    /// crossed. Posted work goes on in the next run.
+    /// It returns once every instruction has started, every routine has returned and all `RD_HOST` and
+    /// `WR_HOST` words have crossed. Posted work goes on in the next run.
+    ///
+    /// A fault is an error that names the instruction. After an error the machine runs nothing more.
     pub fn run(
         &mut self,
         program: &[Instruction],
         host: &mut dyn Host,
         mut observer: Option<&mut dyn Observer>,
     ) -> Result<Vec<u64>> {
-        let missing = u64::MAX << self.size.channels();
-        if let Some(index) = program.iter().position(|instruction| instruction.channels.to_u64() & missing != 0) {
-            bail!("instruction {index} names a channel past the device's {}", self.size.channels());
-        }
-        if let Some(timing) = self.timing.take() {
-            self.power_on(timing, &mut observer)?;
-        }
+        ensure!(!self.stopped, "the device stopped in an earlier run; build a new machine");
+        self.stopped = true;
+        self.load_for(program, &mut observer)?;
         let mut session = Session::new(program, host, self.cycle());
         if observer.is_some() {
             while session.step(&self.ports, &mut self.simulator.io()).is_continue() {
@@ -144,12 +174,43 @@ impl Machine {
         if let Some(fault) = self.shards.iter().flat_map(|shard| &shard.0).find_map(MemoryPort::fault) {
             bail!("the circuit broke the DRAM's protocol: {fault}");
         }
-        session.finish()
+        let starts = session.finish(self.status(), self.started)?;
+        (self.started, self.stopped) = (self.started.wrapping_add(starts.len() as u32), false);
+        Ok(starts)
     }
 
     /// Lets posted work go on for one cycle.
     pub fn wait(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<()> {
         Self::tick(&mut self.simulator, &mut self.shards, &mut observer)
+    }
+
+    /// Lets posted work go on until it has surely ended, and returns the cycle at which it did.
+    pub fn settle(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<u64> {
+        ensure!(!self.stopped, "the device stopped in an earlier run; build a new machine");
+        let (commands, mut end) = (CommandPorts::of(&self.simulator), self.cycle());
+        while self.cycle() < end + QUIET_CYCLES {
+            let io = self.simulator.io();
+            let is_working = io.is_high(&self.ports.posted)
+                || commands.issued(&io).any(|(_, op)| Command::REQUESTED.contains(&op.command));
+            Self::tick(&mut self.simulator, &mut self.shards, &mut observer)?;
+            end = if is_working { self.cycle() } else { end };
+        }
+        Ok(end)
+    }
+
+    fn load_for(&mut self, program: &[Instruction], observer: &mut Option<&mut dyn Observer>) -> Result<()> {
+        if let Some(timing) = self.timing.take() {
+            self.power_on(timing, observer)?;
+        }
+        let calls = |_: &mut Routines| program.iter().any(|instruction| instruction.opcode == Opcode::Riscv);
+        let Some(routines) = self.routines.take_if(calls) else { return Ok(()) };
+        let port = self.simulator.port("code")?;
+        for (address, data) in routines.words() {
+            self.simulator.io().set(&port, CodeWrite::new(address, data));
+            Self::tick(&mut self.simulator, &mut self.shards, observer)?;
+        }
+        self.simulator.io().set(&port, CodeWrite::default());
+        Ok(())
     }
 
     fn tick(simulator: &mut Simulator, shards: &mut [Shard], observer: &mut Option<&mut dyn Observer>) -> Result<()> {

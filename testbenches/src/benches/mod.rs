@@ -13,6 +13,7 @@ mod pipeline;
 mod pu;
 mod reducer;
 mod rig;
+mod riscv;
 mod shared_buffer;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ const BENCHES: &[Bench] = &[
     reducer::BENCH,
     exponent::BENCH,
     shared_buffer::BENCH,
+    riscv::BENCH,
     device::BENCH,
     model::BENCH,
 ];
@@ -147,6 +149,7 @@ pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
         Circuit::Reducer => pipeline::traffic::<reducer::Reduction>(&mut rig),
         Circuit::Exponent => pipeline::traffic::<exponent::Arguments>(&mut rig),
         Circuit::SharedBuffer => shared_buffer::traffic(&mut rig),
+        Circuit::Riscv => riscv::traffic(&mut rig),
         Circuit::Device(_) => device::traffic(&mut rig),
         _ => bail!("{} has no bench", circuit.name()),
     }?;

@@ -8,10 +8,12 @@ use nearbank_engine::{Cells, Host, Word};
 
 use super::channel::{ChannelModel, Operation};
 use super::number::{combine, reduce};
+use super::riscv::CoreModel;
 
-/// The Shared Buffer and the channels.
+/// The Shared Buffer, the channels, and one core that makes every call.
 pub struct DeviceModel<'a> {
     pub channels: Vec<ChannelModel>,
+    pub core: CoreModel,
     buffer: Vec<Word>,
     exponentials: &'a [u16],
 }
@@ -20,7 +22,7 @@ impl<'a> DeviceModel<'a> {
     /// The rules only bound `EXP`, so `exponentials` gives its result for each of the 65,536 inputs.
     pub fn new(cells: impl IntoIterator<Item = Cells>, exponentials: &'a [u16]) -> Self {
         let channels = cells.into_iter().map(ChannelModel::new).collect();
-        Self { channels, buffer: vec![Word::default(); BUFFER_WORDS], exponentials }
+        Self { channels, core: CoreModel::default(), buffer: vec![Word::default(); BUFFER_WORDS], exponentials }
     }
 
     pub fn execute(&mut self, instruction: &Instruction, host: &mut dyn Host) {
@@ -37,6 +39,10 @@ impl<'a> DeviceModel<'a> {
             Opcode::WrGb => Command::Wrgb,
             Opcode::RdSbk => Command::Rd,
             Opcode::RdMac => Command::Rdmac16,
+            Opcode::Riscv => {
+                let call = |index| self.core.call(instruction, index, &mut self.buffer);
+                return (0..instruction.count()).try_for_each(call).expect("the routine is sound");
+            }
             _ => return self.execute_on_buffer(instruction, host),
         };
         self.execute_on_channels(instruction, command);

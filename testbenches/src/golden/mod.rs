@@ -6,4 +6,5 @@ pub mod device;
 pub mod dram_checker;
 pub mod number;
 pub mod register;
+pub mod riscv;
 pub mod transformer;

@@ -1,6 +1,7 @@
 //! Works out what an instruction does and which Shared Buffer words it touches.
 
-use crate::isa::{Instruction, Opcode};
+use super::legality::Legality;
+use crate::isa::{Fault, Instruction, Opcode};
 use crate::pim::{Command, MicroOp};
 use crate::pnm::PnmOrder;
 use crate::prelude::*;
@@ -15,6 +16,7 @@ choice! {
         Accumulator,
         Reducer,
         Exponent,
+        Cores,
     }
 }
 
@@ -56,6 +58,9 @@ record! {
         lowest_channel: Bits<5>,
         source: Span,
         target: Span,
+        fault: Fault,
+        /// It waits for every posted write: a routine may touch any word, and a fault comes after them all.
+        fence: bool,
     }
 }
 
@@ -81,6 +86,7 @@ fn role(opcode: Opcode) -> Role {
         Opcode::Red => pnm(Producer::Reducer),
         Opcode::Acc => pnm(Producer::Accumulator),
         Opcode::RdHost => Role { reads: true, ..Role::default() },
+        Opcode::Riscv => Role { producer: Producer::Cores, reads: true, ..Role::default() },
         Opcode::WrHost => Role { producer: Producer::Host, ..Role::default() },
     }
 }
@@ -139,6 +145,7 @@ pub(super) struct Decode {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub slice_count: Signal<In, Bits<6>>,
+    pub present_channels: Signal<In, Bits<32>>,
     pub valid: Signal<In, bool>,
     pub instruction: Signal<In, Instruction>,
     pub decoded_valid: Signal<Out, bool>,
@@ -147,19 +154,23 @@ pub(super) struct Decode {
     roles: ROM<Role, { Opcode::BITS }>,
     in_flight: ControlDelay<bool, { Decode::LATENCY }>,
     ends: MaskEnds,
+    legality: Legality,
     /// The stride times the low and the high three bits of the repeats.
     partial_low: DFF<Bits<11>>,
     partial_high: DFF<Bits<11>>,
-    strided: DFF<Bits<11>>,
+    strided: DFF<Bits<14>>,
     waiting: Delay<Instruction, 2>,
     waiting_role: Delay<Role, 2>,
     /// How far the last word lies from the first, in two parts.
-    extent: DFF<Bits<11>>,
+    extent: DFF<Bits<14>>,
     reach: DFF<Bits<5>>,
     assembled: DFF<Decoded>,
-    full_extent: DFF<Bits<11>>,
+    full_extent: DFF<Bits<15>>,
     measured: DFF<Decoded>,
     finished: DFF<Decoded>,
+    source_end: DFF<Bits<15>>,
+    target_end: DFF<Bits<15>>,
+    overruns: Signal<Local, bool>,
     now: Signal<Local, Instruction>,
     role: Signal<Local, Role>,
     stride: Signal<Local, Bits<16>>,
@@ -175,7 +186,19 @@ impl Logic for Decode {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, in_flight, ends, partial_low, partial_high, strided, waiting, waiting_role);
-        clock!(self, clock, extent, reach, assembled, full_extent, measured, finished);
+        clock!(
+            self,
+            clock,
+            extent,
+            reach,
+            assembled,
+            full_extent,
+            measured,
+            finished,
+            source_end,
+            target_end,
+            legality
+        );
         self.in_flight.reset.next = self.reset.val();
         self.in_flight.d.next = self.valid.val();
 
@@ -184,13 +207,16 @@ impl Logic for Decode {
         self.roles.address.next = self.now.val().opcode.into();
         self.waiting_role.d.next = self.roles.data.val();
         self.waiting.d.next = self.now.val();
+        self.legality.present.next = self.present_channels.val();
+        self.legality.instruction.next = self.now.val();
         self.ends.mask.next = self.now.val().channels;
         self.stride.next = bit_cast::<16, 8>(self.now.val().stride);
         self.partial_low.d.next =
             bit_cast::<11, 32>(self.stride.val() * bit_cast::<16, 3>(self.now.val().repeats.get_bits::<3>(0)));
         self.partial_high.d.next =
             bit_cast::<11, 32>(self.stride.val() * bit_cast::<16, 3>(self.now.val().repeats.get_bits::<3>(3)));
-        self.strided.d.next = self.partial_low.q.val() + (self.partial_high.q.val() << 3);
+        self.strided.d.next =
+            bit_cast::<14, 11>(self.partial_low.q.val()) + (bit_cast::<14, 11>(self.partial_high.q.val()) << 3);
 
         // Stage 3: lay the fields out for the sequencer.
         self.now.next = self.waiting.q.val();
@@ -222,7 +248,9 @@ impl Logic for Decode {
         self.assembled.d.next.source.last = 0.into();
         self.assembled.d.next.target.first = self.now.val().target;
         self.assembled.d.next.target.last = 0.into();
-        self.extent.d.next = self.now.val().repeats;
+        self.assembled.d.next.fault = Fault::None;
+        self.assembled.d.next.fence = self.role.val().producer == Producer::Cores;
+        self.extent.d.next = bit_cast::<14, 11>(self.now.val().repeats);
         self.reach.d.next = 0.into();
         if self.role.val().burst {
             self.assembled.d.next.op.repeats = self.now.val().repeats.get_bits::<6>(0);
@@ -242,13 +270,24 @@ impl Logic for Decode {
             }
         }
 
-        // Stages 4 and 5: find the last words.
-        self.full_extent.d.next = self.extent.q.val() + bit_cast::<11, 5>(self.reach.q.val());
+        // Stages 4 and 5: find the last words, and whether the buffer has them.
+        self.full_extent.d.next = bit_cast::<15, 14>(self.extent.q.val()) + bit_cast::<15, 5>(self.reach.q.val());
         self.measured.d.next = self.assembled.q.val();
+        self.measured.d.next.fault = self.legality.fault.val();
         self.finished.d.next = self.measured.q.val();
-        self.finished.d.next.source.last = self.measured.q.val().source.first + self.full_extent.q.val();
-        self.finished.d.next.target.last = self.measured.q.val().target.first + self.full_extent.q.val();
+        self.source_end.d.next = bit_cast::<15, 11>(self.measured.q.val().source.first) + self.full_extent.q.val();
+        self.target_end.d.next = bit_cast::<15, 11>(self.measured.q.val().target.first) + self.full_extent.q.val();
+        self.overruns.next = (self.finished.q.val().role.reads && (self.source_end.q.val() >> 11).any())
+            || (self.finished.q.val().role.producer != Producer::Nobody && (self.target_end.q.val() >> 11).any());
         self.decoded_valid.next = self.in_flight.q.val();
         self.decoded.next = self.finished.q.val();
+        self.decoded.next.source.last = self.source_end.q.val().get_bits::<11>(0);
+        self.decoded.next.target.last = self.target_end.q.val().get_bits::<11>(0);
+        if self.finished.q.val().fault != Fault::None {
+            self.decoded.next.fence = true;
+        } else if self.overruns.val() {
+            self.decoded.next.fault = Fault::BufferWord;
+            self.decoded.next.fence = true;
+        }
     }
 }

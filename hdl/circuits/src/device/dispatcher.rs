@@ -3,9 +3,11 @@
 use super::decode::{Decode, Decoded};
 use super::scoreboard::{Cleared, Scoreboard, Ticket};
 use super::sequencer::{Claim, Delivery, Purpose, Sequencer};
-use crate::isa::{BUFFER_ADDRESS_BITS, Instruction};
+use super::supervisor::Supervisor;
+use crate::isa::{BUFFER_ADDRESS_BITS, Instruction, Status};
 use crate::pnm::{BufferAccess, PORTS, PnmOrder, SharedBuffer};
 use crate::prelude::*;
+use crate::riscv::Call;
 
 /// Buffers, decodes, checks and sequences instructions.
 ///
@@ -16,12 +18,20 @@ pub(super) struct Dispatcher {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub slice_count: Signal<In, Bits<6>>,
+    pub present_channels: Signal<In, Bits<32>>,
     pub instructions: Sink<Instruction>,
     pub channel_room: [Signal<In, bool>; PORTS],
     pub host_room: Signal<In, bool>,
     pub claim_room: Signal<In, bool>,
     pub retired: Signal<In, Ticket>,
+    pub core_read: Signal<In, BufferAccess>,
+    pub calls_done: Signal<In, bool>,
+    pub trap: Signal<In, Status>,
     pub started: Signal<Out, bool>,
+    pub posted: Signal<Out, bool>,
+    pub calling: Signal<Out, bool>,
+    pub status: Signal<Out, Status>,
+    pub call: Signal<Out, Call>,
     pub read: Signal<Out, BufferAccess>,
     pub claim: Signal<Out, Claim>,
     pub delivery: Signal<Out, Delivery>,
@@ -33,6 +43,7 @@ pub(super) struct Dispatcher {
     to_check: Skid<Decoded>,
     scoreboard: Scoreboard,
     to_sequence: Skid<Cleared>,
+    supervisor: Supervisor,
     sequencer: Sequencer,
     purpose: ControlDelay<Purpose, { SharedBuffer::READ_LATENCY }>,
     rooms: DFF<Bits<PORTS>>,
@@ -45,26 +56,15 @@ impl Logic for Dispatcher {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(
-            self,
-            clock,
-            buffer,
-            decode,
-            decoded,
-            to_check,
-            scoreboard,
-            to_sequence,
-            sequencer,
-            purpose,
-            rooms,
-            all_have_room
-        );
+        clock!(self, clock, buffer, decode, decoded, to_check, scoreboard, to_sequence);
+        clock!(self, clock, supervisor, sequencer, purpose, rooms, all_have_room);
         self.buffer.reset.next = self.reset.val();
         self.decode.reset.next = self.reset.val();
         self.decoded.reset.next = self.reset.val();
         self.to_check.reset.next = self.reset.val();
         self.scoreboard.reset.next = self.reset.val();
         self.to_sequence.reset.next = self.reset.val();
+        self.supervisor.reset.next = self.reset.val();
         self.sequencer.reset.next = self.reset.val();
         self.purpose.reset.next = self.reset.val();
 
@@ -74,6 +74,7 @@ impl Logic for Dispatcher {
         self.buffer.head.ready.next = self.decoded.room.val();
 
         self.decode.slice_count.next = self.slice_count.val();
+        self.decode.present_channels.next = self.present_channels.val();
         self.decode.valid.next = self.buffer.head.valid.val() && self.decoded.room.val();
         self.decode.instruction.next = self.buffer.head.data.val();
         self.decoded.push.next = self.decode.decoded_valid.val();
@@ -82,8 +83,13 @@ impl Logic for Dispatcher {
         Source::<Decoded>::join(&mut self.decoded.head, &mut self.to_check.inlet);
         Source::<Decoded>::join(&mut self.to_check.outlet, &mut self.scoreboard.inlet);
         Source::<Cleared>::join(&mut self.scoreboard.outlet, &mut self.to_sequence.inlet);
-        Source::<Cleared>::join(&mut self.to_sequence.outlet, &mut self.sequencer.inlet);
+        Source::<Cleared>::join(&mut self.to_sequence.outlet, &mut self.supervisor.inlet);
+        Source::<Cleared>::join(&mut self.supervisor.outlet, &mut self.sequencer.inlet);
         self.scoreboard.retired.next = self.retired.val();
+        self.scoreboard.call_retired.next = self.supervisor.call_retired.val();
+        self.supervisor.calls_done.next = self.calls_done.val();
+        self.supervisor.trap.next = self.trap.val();
+        self.sequencer.core_read.next = self.core_read.val();
 
         self.gathered.next = 0.into();
         for k in 0..PORTS {
@@ -94,6 +100,10 @@ impl Logic for Dispatcher {
         self.sequencer.proceed.next = self.all_have_room.q.val();
 
         self.started.next = self.sequencer.started.val();
+        self.posted.next = self.scoreboard.posted.val();
+        self.calling.next = self.supervisor.calling.val();
+        self.status.next = self.supervisor.status.val();
+        self.call.next = self.sequencer.call.val();
         self.read.next = self.sequencer.read.val();
         self.claim.next = self.sequencer.claim.val();
         self.purpose.d.next = self.sequencer.purpose.val();

@@ -1,35 +1,55 @@
-//! A whole device: instruction buffer, decoder, Shared Buffer, PNM slices and PIM channels.
+//! A whole device: instruction buffer, decoder, Shared Buffer, PNM slices, RISC-V cores and PIM channels.
 
 mod channel_link;
+mod core_bridge;
 mod decode;
 mod dispatcher;
 mod host_port;
+mod legality;
 mod scoreboard;
 mod sequencer;
+mod supervisor;
 mod write_back;
 
 use channel_link::ChannelLink;
+use core_bridge::{CoreArbiter, CoreReply, CoreWatch};
 use dispatcher::Dispatcher;
 use host_port::HostPort;
 use write_back::{WriteBack, WritePort};
 
-use crate::isa::Instruction;
+use crate::isa::{Instruction, Status};
 use crate::pim::{BANKS, CellAccess, Channel, ChannelRequest, MicroOp, Setting};
 use crate::pnm::{PORTS, PnmSlice, SharedBuffer};
 use crate::prelude::*;
+use crate::riscv::{BufferRequest, CodeWrite, MAX_CORES, Riscv, Trap};
 
 /// How much of a device there is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceSize {
     channels: usize,
     slices: usize,
+    cores: usize,
 }
 
 impl DeviceSize {
     /// A device with this many channels, and this many each of accumulators, reducers and exponent
-    /// units. `None` unless both are from 1 to 32.
+    /// units, and eight RISC-V cores. `None` unless both are from 1 to 32.
     pub fn new(channels: usize, slices: usize) -> Option<Self> {
-        [channels, slices].iter().all(|count| (1..=PORTS).contains(count)).then_some(Self { channels, slices })
+        [channels, slices].iter().all(|count| (1..=PORTS).contains(count)).then_some(Self {
+            channels,
+            slices,
+            cores: MAX_CORES,
+        })
+    }
+
+    /// The same with this many RISC-V cores. `None` unless that is from 1 to 8.
+    pub fn with_cores(self, cores: usize) -> Option<Self> {
+        (1..=MAX_CORES).contains(&cores).then_some(Self { cores, ..self })
+    }
+
+    /// RISC-V cores.
+    pub fn cores(&self) -> usize {
+        self.cores
     }
 
     /// PIM channels.
@@ -45,7 +65,7 @@ impl DeviceSize {
 
 impl Default for DeviceSize {
     fn default() -> Self {
-        Self { channels: PORTS, slices: PORTS }
+        Self { channels: PORTS, slices: PORTS, cores: MAX_CORES }
     }
 }
 
@@ -53,7 +73,14 @@ impl Default for DeviceSize {
 ///
 /// **Instructions** start in order, at most one a cycle, and the results are as if each finished
 /// before the next began. Writes to the Shared Buffer are posted: only an instruction that needs one
-/// of the words waits for it. An instruction must not name a channel that the device lacks.
+/// of the words waits for it.
+///
+/// **`RISCV`** waits for all posted writes, and then has the Shared Buffer to itself. Instructions that
+/// use only the channels go on meanwhile. `code` goes to every [`Riscv`], and must not be valid
+/// from the start of a `RISCV` to its end.
+///
+/// **Faults** stop the device until reset, and `status` names the first. An illegal instruction does not
+/// start, nor does any after it, and the Shared Buffer writes before it have landed.
 ///
 /// **Rate.** The Shared Buffer feeds every channel or PNM slice one word a cycle, and takes one from
 /// every slice in each cycle, or from every channel in each second cycle.
@@ -61,7 +88,7 @@ impl Default for DeviceSize {
 /// **Settings** and the cell ports are each [`Channel`]'s. Bank `b` of channel `c` is element
 /// `16 c + b`.
 ///
-/// **Reset** empties every queue, and must come with the DRAM's.
+/// **Reset** empties every queue and clears `status`, keeps the cores' memories, and must come with the DRAM's.
 #[derive(LogicBlock)]
 pub struct Device {
     /// The clock.
@@ -74,6 +101,16 @@ pub struct Device {
     pub instructions: Sink<Instruction>,
     /// An instruction has cleared its hazards and begun.
     pub started: Signal<Out, bool>,
+    /// Some instruction's write to the Shared Buffer has yet to land.
+    pub posted: Signal<Out, bool>,
+    /// A `RISCV` has started and not finished.
+    pub calling: Signal<Out, bool>,
+    /// One of its calls, or several at once, returned.
+    pub returned: Signal<Out, bool>,
+    /// Why the device has stopped.
+    pub status: Signal<Out, Status>,
+    /// Loads the cores' memories.
+    pub code: Signal<In, CodeWrite>,
     /// The words for `WR_HOST`.
     pub from_host: Sink<Word>,
     /// The words from `RD_HOST`.
@@ -94,7 +131,15 @@ pub struct Device {
     channels: Replicas<Channel, PORTS>,
     write_ports: Replicas<WritePort, PORTS>,
     write_back: WriteBack,
+    cores: Replicas<Riscv, MAX_CORES>,
+    core_replies: Replicas<CoreReply, MAX_CORES>,
+    core_arbiter: CoreArbiter,
+    core_watch: CoreWatch,
     slice_count: Constant<Bits<6>>,
+    core_count: Constant<Bits<4>>,
+    present_channels: Constant<Bits<32>>,
+    no_request: Constant<BufferRequest>,
+    no_trap: Constant<Trap>,
 }
 
 impl Device {
@@ -109,6 +154,11 @@ impl Device {
             setting: Signal::default(),
             instructions: Sink::default(),
             started: Signal::default(),
+            posted: Signal::default(),
+            calling: Signal::default(),
+            returned: Signal::default(),
+            status: Signal::default(),
+            code: Signal::default(),
             from_host: Sink::default(),
             to_host: Source::default(),
             command: signals(size.channels),
@@ -123,7 +173,15 @@ impl Device {
             channels: Replicas::new(size.channels),
             write_ports: Replicas::default(),
             write_back: WriteBack::default(),
+            cores: Replicas::new(size.cores),
+            core_replies: Replicas::new(size.cores),
+            core_arbiter: CoreArbiter::default(),
+            core_watch: CoreWatch::default(),
             slice_count: constant(size.slices),
+            core_count: constant(size.cores),
+            present_channels: bit_set(|channel| channel < size.channels),
+            no_request: zero(),
+            no_trap: zero(),
         }
     }
 }
@@ -133,14 +191,21 @@ impl Logic for Device {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, dispatcher, host_port, shared_buffer, write_back);
+        clock!(self, clock, dispatcher, host_port, shared_buffer, write_back, core_arbiter, core_watch);
         self.dispatcher.reset.next = self.reset.val();
         self.dispatcher.slice_count.next = self.slice_count.val();
         Sink::<Instruction>::link(&mut self.instructions, &mut self.dispatcher.instructions);
         self.dispatcher.host_room.next = self.host_port.room.val();
         self.dispatcher.claim_room.next = self.write_back.room.val();
         self.dispatcher.retired.next = self.write_back.retired.val();
+        self.dispatcher.present_channels.next = self.present_channels.val();
+        self.dispatcher.core_read.next = self.core_arbiter.read.val();
+        self.dispatcher.calls_done.next = self.core_watch.done.val();
+        self.dispatcher.trap.next = self.core_watch.trap.val();
         self.started.next = self.dispatcher.started.val();
+        self.posted.next = self.dispatcher.posted.val();
+        self.calling.next = self.dispatcher.calling.val();
+        self.status.next = self.dispatcher.status.val();
 
         self.shared_buffer.reset.next = self.reset.val();
         self.shared_buffer.read.next = self.dispatcher.read.val();
@@ -157,8 +222,9 @@ impl Logic for Device {
         self.write_back.claim.next = self.dispatcher.claim.val();
         self.write_back.host_due.next = self.host_port.due.val();
         self.write_back.pnm_coming.next = self.slices[0].coming.val();
+        self.write_back.core_write.next = self.core_arbiter.write.val();
 
-        // A port with no channel or slice behind it is tied off.
+        // A port with no channel, slice or core behind it is tied off.
         for k in 0..PORTS {
             self.write_ports[k].clock.next = self.clock.val();
             self.write_ports[k].reset.next = self.reset.val();
@@ -167,6 +233,7 @@ impl Logic for Device {
             self.write_ports[k].channel_word.next = 0.into();
             self.write_ports[k].pnm_word.next = 0.into();
             self.write_ports[k].host_word.next = 0.into();
+            self.write_ports[k].core_word.next = 0.into();
             self.shared_buffer.write_data[k].next = self.write_ports[k].packet.val();
             self.dispatcher.channel_room[k].next = true;
             self.write_back.channel_due[k].next = false;
@@ -179,6 +246,35 @@ impl Logic for Device {
             self.slices[k].order.next = self.dispatcher.pnm_order.val();
             self.slices[k].packet.next = self.shared_buffer.read_data[k].val();
             self.write_ports[k].pnm_word.next = self.slices[k].result.val();
+        }
+
+        self.core_arbiter.reset.next = self.reset.val();
+        self.core_watch.reset.next = self.reset.val();
+        self.returned.next = self.core_watch.returned.val();
+        for k in 0..MAX_CORES {
+            self.core_arbiter.requests[k].next = self.no_request.val();
+            self.core_watch.busy[k].next = false;
+            self.core_watch.returns[k].next = false;
+            self.core_watch.traps[k].next = self.no_trap.val();
+        }
+        for k in 0..self.cores.len() {
+            self.core_replies[k].clock.next = self.clock.val();
+            self.core_replies[k].reset.next = self.reset.val();
+            self.core_replies[k].position.next = k.to_bits();
+            self.core_replies[k].served.next = self.core_arbiter.served.val();
+            self.core_replies[k].packet.next = self.shared_buffer.read_data[0].val();
+            self.cores[k].clock.next = self.clock.val();
+            self.cores[k].reset.next = self.reset.val();
+            self.cores[k].position.next = k.to_bits();
+            self.cores[k].core_count.next = self.core_count.val();
+            self.cores[k].code.next = self.code.val();
+            self.cores[k].call.next = self.dispatcher.call.val();
+            self.cores[k].reply.next = self.core_replies[k].reply.val();
+            self.core_arbiter.requests[k].next = self.cores[k].request.val();
+            self.core_watch.busy[k].next = self.cores[k].busy.val();
+            self.core_watch.returns[k].next = self.cores[k].returned.val();
+            self.core_watch.traps[k].next = self.cores[k].trap.val();
+            self.write_ports[k].core_word.next = self.cores[k].write_data.val();
         }
 
         for k in 0..self.channels.len() {

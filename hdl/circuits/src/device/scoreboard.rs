@@ -64,7 +64,11 @@ impl Logic for Entry {
             && self.span.q.val().first <= self.offered.val().target.last;
         // Writes from the channels and the host land in order. The PNM's can overtake them, `ACC` reads
         // its target, and two kinds of PNM unit differ in latency, so their results could collide.
+        // Routines have the buffer to themselves.
         self.conflicts.next = self.read_after_write.val()
+            || self.offered.val().fence
+            || (self.producer.q.val() == Producer::Cores
+                && (self.offered.val().role.reads || self.offered.val().role.producer != Producer::Nobody))
             || (self.same_target.val() && (self.offered.val().role.on_slices || self.on_slices.q.val()))
             || (self.offered.val().role.on_slices
                 && self.on_slices.q.val()
@@ -80,6 +84,9 @@ pub(super) struct Scoreboard {
     pub inlet: Sink<Decoded>,
     pub outlet: Source<Cleared>,
     pub retired: Signal<In, Ticket>,
+    pub call_retired: Signal<In, Ticket>,
+    /// Some write has yet to land.
+    pub posted: Signal<Out, bool>,
     entries: Replicas<Entry, ENTRIES>,
     next_entry: DFF<Bits<4>>,
     held: DFF<Cleared>,
@@ -105,6 +112,7 @@ impl Logic for Scoreboard {
             self.conflicts.next = self.conflicts.val().replace_bit(i, self.entries[i].conflicts.val());
         }
 
+        self.posted.next = self.busy.val().any();
         self.outlet.valid.next = self.holding.q.val() && !self.awaited.q.val().any();
         self.outlet.data.next = self.held.q.val();
         self.vacant.next = !self.holding.q.val() || (self.outlet.valid.val() && self.outlet.ready.val());
@@ -125,7 +133,8 @@ impl Logic for Scoreboard {
             self.entries[i].reset.next = self.reset.val();
             self.entries[i].offered.next = self.inlet.data.val();
             self.entries[i].claim.next = self.claims.val() && self.next_entry.q.val() == i.to_bits::<4>();
-            self.entries[i].retire.next = self.retired.val().valid && self.retired.val().entry == i.to_bits::<4>();
+            self.entries[i].retire.next = (self.retired.val().valid && self.retired.val().entry == i.to_bits::<4>())
+                || (self.call_retired.val().valid && self.call_retired.val().entry == i.to_bits::<4>());
         }
         if self.reset.val() {
             self.holding.d.next = false;

@@ -5,6 +5,7 @@ use super::scoreboard::{Cleared, Ticket};
 use crate::pim::MicroOp;
 use crate::pnm::{BufferAccess, PnmOrder};
 use crate::prelude::*;
+use crate::riscv::Call;
 
 record! {
     /// A micro-operation for some channels.
@@ -34,17 +35,21 @@ record! {
     }
 }
 
-/// Latency 2. It steps only while `proceed` is high. `ACC` takes two steps for each group of words.
+/// Latency 2. It steps only while `proceed` is high. `ACC` takes two steps for each group of words,
+/// and `RISCV` one in all.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Sequencer {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub inlet: Sink<Cleared>,
     pub proceed: Signal<In, bool>,
+    /// Passed on to `read`. It comes only while no step reads.
+    pub core_read: Signal<In, BufferAccess>,
     pub started: Signal<Out, bool>,
     pub read: Signal<Out, BufferAccess>,
     pub purpose: Signal<Out, Purpose>,
     pub claim: Signal<Out, Claim>,
+    pub call: Signal<Out, Call>,
     /// What is left of the instruction in hand. Its spans' `first` fields are port 0's words.
     current: DFF<Cleared>,
     active: DFF<bool>,
@@ -56,11 +61,12 @@ pub(super) struct Sequencer {
     reading: ControlDelay<BufferAccess, 1>,
     purposed: ControlDelay<Purpose, 1>,
     claimed: ControlDelay<Claim, 1>,
+    called: ControlDelay<Call, 1>,
     now: Signal<Local, Decoded>,
     offered: Signal<Local, Decoded>,
     steps: Signal<Local, bool>,
     #[default(zero())]
-    no_read: Constant<BufferAccess>,
+    no_call: Constant<Call>,
     #[default(zero())]
     no_purpose: Constant<Purpose>,
     #[default(zero())]
@@ -72,17 +78,19 @@ impl Logic for Sequencer {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, began, reading, purposed, claimed);
+        clock!(self, clock, began, reading, purposed, claimed, called);
         dff_setup!(self, clock, current, active, fetching, last);
         self.began.reset.next = self.reset.val();
         self.reading.reset.next = self.reset.val();
         self.purposed.reset.next = self.reset.val();
         self.claimed.reset.next = self.reset.val();
+        self.called.reset.next = self.reset.val();
         self.now.next = self.current.q.val().decoded;
         self.steps.next = self.active.q.val() && self.proceed.val();
 
         // Emit this step.
-        self.reading.d.next = self.no_read.val();
+        self.reading.d.next = self.core_read.val();
+        self.called.d.next = self.no_call.val();
         self.purposed.d.next = self.no_purpose.val();
         self.claimed.d.next = self.no_claim.val();
         if self.steps.val() && self.now.val().role.reads {
@@ -93,6 +101,13 @@ impl Logic for Sequencer {
         if self.steps.val() && self.fetching.q.val() {
             self.reading.d.next.base = self.now.val().target.first;
             self.purposed.d.next.pnm.hold = true;
+        } else if self.steps.val() && self.now.val().fence {
+            self.called.d.next.valid = true;
+            self.called.d.next.argument = self.now.val().channels;
+            self.called.d.next.entry = self.now.val().op.row;
+            self.called.d.next.repeats = self.now.val().repeats;
+            self.called.d.next.target = self.now.val().target.first;
+            self.called.d.next.source = self.now.val().source.first;
         } else if self.steps.val() {
             self.claimed.d.next.producer = self.now.val().role.producer;
             self.claimed.d.next.base = self.now.val().target.first;
@@ -127,7 +142,8 @@ impl Logic for Sequencer {
             self.current.d.next.decoded.target.first =
                 self.offered.val().target.first - bit_cast::<11, 5>(self.offered.val().lowest_channel);
             self.fetching.d.next = self.offered.val().pnm.accumulate;
-            self.last.d.next = self.offered.val().repeats < bit_cast::<11, 6>(self.offered.val().step_words);
+            self.last.d.next = self.offered.val().fence
+                || self.offered.val().repeats < bit_cast::<11, 6>(self.offered.val().step_words);
         } else if self.proceed.val() && self.fetching.q.val() {
             self.fetching.d.next = false;
         } else if self.proceed.val() {
@@ -151,5 +167,6 @@ impl Logic for Sequencer {
         self.read.next = self.reading.q.val();
         self.purpose.next = self.purposed.q.val();
         self.claim.next = self.claimed.q.val();
+        self.call.next = self.called.q.val();
     }
 }

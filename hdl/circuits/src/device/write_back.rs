@@ -18,6 +18,7 @@ record! {
         from_channels: bool,
         from_host: bool,
         from_pnm: bool,
+        from_core: bool,
     }
 }
 
@@ -31,6 +32,7 @@ pub(super) struct WritePort {
     pub channel_word: Signal<In, Word>,
     pub host_word: Signal<In, Word>,
     pub pnm_word: Signal<In, Word>,
+    pub core_word: Signal<In, Word>,
     pub packet: Signal<Out, Packet>,
     picked: DFF<Packet>,
     selected: Signal<Local, bool>,
@@ -51,6 +53,9 @@ impl Logic for WritePort {
             }
             if self.order.val().from_pnm {
                 self.picked.d.next.word = self.pnm_word.val();
+            }
+            if self.order.val().from_core {
+                self.picked.d.next.word = self.core_word.val();
             }
         }
         self.packet.next = self.picked.q.val();
@@ -91,7 +96,7 @@ impl Logic for Tally {
 
 /// PNM results cannot wait, and are written as they come. A claim on the channels or the host is
 /// served when all of its words are due and the PNM leaves a cycle free: one in two cycles at most.
-#[derive(LogicBlock, SmartDefault)]
+#[derive(LogicBlock, Default)]
 pub(super) struct WriteBack {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
@@ -100,6 +105,8 @@ pub(super) struct WriteBack {
     pub channel_due: [Signal<In, bool>; PORTS],
     pub host_due: Signal<In, bool>,
     pub pnm_coming: Signal<In, bool>,
+    /// Served at once. It comes only while no other claim is open.
+    pub core_write: Signal<In, Claim>,
     pub order: Signal<Out, WriteOrder>,
     pub write: Signal<Out, BufferAccess>,
     /// Sent with the last write: a reader takes longer to reach the buffer than the write does.
@@ -119,8 +126,7 @@ pub(super) struct WriteBack {
     serves: Signal<Local, bool>,
     available: Signal<Local, Bits<PORTS>>,
     served: Signal<Local, Claim>,
-    #[default(zero())]
-    no_claim: Constant<Claim>,
+    writes: Signal<Local, bool>,
 }
 
 impl Logic for WriteBack {
@@ -169,7 +175,7 @@ impl Logic for WriteBack {
         self.oldest.outlet.ready.next = self.serves.val();
         self.pnm_claims.head.ready.next = self.pnm_coming.val();
 
-        self.served.next = self.no_claim.val();
+        self.served.next = self.core_write.val();
         if self.pnm_coming.val() {
             self.served.next = self.pnm_claims.head.data.val();
         } else if self.serves.val() {
@@ -179,9 +185,12 @@ impl Logic for WriteBack {
         self.ordered.d.next.from_channels = self.serves.val() && !self.for_host.val();
         self.ordered.d.next.from_host = self.serves.val() && self.for_host.val();
         self.ordered.d.next.from_pnm = self.pnm_coming.val();
-        self.writing.d.next.valid = self.pnm_coming.val() || self.serves.val();
+        self.ordered.d.next.from_core = self.core_write.val().ports.get_bits::<8>(0).any();
+        self.writes.next =
+            self.pnm_coming.val() || self.serves.val() || self.core_write.val().ports.get_bits::<8>(0).any();
+        self.writing.d.next.valid = self.writes.val();
         self.writing.d.next.base = self.served.val().base;
-        self.writing.d.next.spread = self.pnm_coming.val() || self.serves.val();
+        self.writing.d.next.spread = self.writes.val();
         self.retiring.d.next = self.served.val().retires;
         self.order.next = self.ordered.q.val();
         self.write.next = self.writing.q.val();

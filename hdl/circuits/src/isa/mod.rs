@@ -1,8 +1,14 @@
 //! The instruction set and its encoding. docs/isa.md is the programmer's view.
 
 mod build;
+mod form;
+mod status;
+mod text;
 
 pub use build::{Cell, Channels, Operand, Words};
+pub use form::IsaError;
+pub use status::{Fault, Status};
+pub use text::parse_number;
 
 use crate::float::Arithmetic;
 use crate::pim::Format;
@@ -45,6 +51,8 @@ choice! {
         WrHost,
         /// `MacAbk` in one bank.
         MacSbk,
+        /// Calls a routine on the RISC-V cores, once for each word.
+        Riscv,
     }
 }
 
@@ -52,7 +60,7 @@ record! {
     /// One instruction, in at most 128 bits. Build it with the functions below, which check its ranges.
     #[non_exhaustive]
     pub struct Instruction {
-        /// Bit `k` selects channel `k`.
+        /// Bit `k` selects channel `k`. For `Riscv`, the argument.
         channels: Bits<32>,
         /// The operation.
         opcode: Opcode,
@@ -72,7 +80,7 @@ record! {
         fill: bool,
         /// The bank.
         bank: Bits<4>,
-        /// The row.
+        /// The row; for `Riscv`, the routine's address in units of four bytes.
         row: Bits<14>,
         /// The first word in the row.
         column: Bits<6>,

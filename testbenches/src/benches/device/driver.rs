@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use nearbank_circuits::isa::{Instruction, Opcode};
+use nearbank_circuits::isa::{Instruction, Opcode, Status};
+use nearbank_circuits::riscv::CodeWrite;
 use nearbank_engine::{ScriptedHost, Word, to_port_words};
 use nearbank_netlist::Pack;
 
@@ -25,6 +26,7 @@ pub(super) struct DeviceDriver {
     /// The cycle in which each instruction of the last program started, and each of its words came out.
     pub starts: Vec<u64>,
     pub arrivals: Vec<u64>,
+    code: VecDeque<(u32, u32)>,
     model: DeviceModel<'static>,
     expected: VecDeque<Word>,
     unstarted: usize,
@@ -42,6 +44,7 @@ impl DeviceDriver {
             to_host: Throttle::default(),
             starts: vec![],
             arrivals: vec![],
+            code: VecDeque::new(),
             model: DeviceModel::new(cells, checked_results()?),
             expected: VecDeque::new(),
             unstarted: 0,
@@ -51,6 +54,12 @@ impl DeviceDriver {
 
     pub fn stall_at_random(&mut self) {
         [self.instructions.throttle, self.from_host.throttle, self.to_host] = [Throttle::RANDOM; 3];
+    }
+
+    /// Queues `(address, bytes)` pairs for the cores. They load one a cycle, and no `RISCV` may start meanwhile.
+    pub fn load(&mut self, code: &[(u32, u32)]) {
+        self.model.core.load(code.iter().copied());
+        self.code.extend(code);
     }
 
     /// Queues a program, and runs it on the model.
@@ -93,6 +102,13 @@ impl DeviceDriver {
 
 impl Driver for DeviceDriver {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
+        let status = rig.get("status");
+        rig.expect("status", Status::default(), status)?;
+        let code = self.code.pop_front().map(|(address, data)| CodeWrite::new(address, data));
+        rig.set("code", code.unwrap_or_default());
+        if code.is_some() {
+            rig.expect_flag("calling", false)?;
+        }
         if self.unstarted == 0 {
             rig.expect_flag("started", false)?;
         } else if rig.get("started") {

@@ -1,6 +1,7 @@
 //! The device's bench.
 
 mod driver;
+mod faults;
 mod programs;
 mod promises;
 #[cfg(test)]
@@ -14,26 +15,29 @@ use nearbank_circuits::pnm::BUFFER_WORDS;
 use super::rig::{Driver, FIRST_RESET, Rig};
 use super::{Bench, BenchOptions, Figures};
 use driver::DeviceDriver;
-use programs::Programs;
+use programs::{Programs, random_routines};
 use promises::Promises;
 
 pub(super) const BENCH: Bench = Bench {
     name: "device",
-    about: "random programs of every opcode with hazards and stalls, on devices of three sizes",
+    about: "random programs of every opcode with hazards and stalls on three sizes of device, and illegal ones",
     body: run,
 };
 
-/// Channels, slices, and batches of every opcode in a program. The first has the waveform.
-const SIZES: [(usize, usize, usize); 3] = [(3, 5, 24), (1, 1, 24), (32, 32, 6)];
+/// Channels, slices, cores, and batches of every opcode in a program. The first has the waveform.
+const SIZES: [(usize, usize, usize, usize); 3] = [(3, 5, 3, 24), (1, 1, 1, 24), (32, 32, 8, 6)];
 /// A device's opening traffic is short, since it is large.
 const TRAFFIC_CYCLES: u64 = 3000;
 /// The smallest part of the Shared Buffer that a program fits in.
 const CROWDED_WORDS: usize = 64;
 
-/// Loads new cells and submits a random program, with random stalls.
+/// Loads new cells and submits a random program, with random stalls. Its routines load while its
+/// first words come from the host.
 fn start_program(rig: &mut Rig, words: usize, batches: usize) -> Result<DeviceDriver> {
     let (mut driver, channels) = (DeviceDriver::new(rig)?, rig.channels());
-    let program = Programs::new(&mut rig.random, channels, words).program(batches);
+    let (routines, code) = random_routines(&mut rig.random);
+    let program = Programs::new(&mut rig.random, channels, words, &routines).program(batches);
+    driver.load(&code);
     driver.stall_at_random();
     driver.submit(rig, &program);
     Ok(driver)
@@ -62,6 +66,9 @@ fn run_size(size: DeviceSize, batches: usize, options: &BenchOptions) -> Result<
     rig.set_refresh(false);
     driver.reset(rig)?;
     let pace = Promises { rig, driver, size }.check_all()?;
+    if size.channels() == SIZES[0].0 {
+        faults::check(rig)?;
+    }
     let (instructions, cycles) = pace.instructions;
     Ok(Figures {
         cycles: rig.cycle(),
@@ -72,10 +79,11 @@ fn run_size(size: DeviceSize, batches: usize, options: &BenchOptions) -> Result<
 
 fn run(options: &BenchOptions) -> Result<Figures> {
     let (mut options, mut figures) = (options.clone(), Figures::default());
-    for (channels, slices, batches) in SIZES {
-        let size = DeviceSize::new(channels, slices).expect("the sizes are valid");
-        let measured =
-            run_size(size, batches, &options).with_context(|| format!("{channels} channels, {slices} slices"))?;
+    for (channels, slices, cores, batches) in SIZES {
+        let size =
+            DeviceSize::new(channels, slices).and_then(|size| size.with_cores(cores)).expect("the sizes are valid");
+        let measured = run_size(size, batches, &options)
+            .with_context(|| format!("{channels} channels, {slices} slices, {cores} cores"))?;
         figures = Figures { cycles: figures.cycles + measured.cycles, ..measured };
         options.wave = None;
     }

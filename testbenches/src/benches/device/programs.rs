@@ -6,11 +6,14 @@ use nearbank_circuits::float::{Arithmetic, LANES};
 use nearbank_circuits::isa::{Cell, Channels, Instruction, Opcode, Operand, Words};
 use nearbank_circuits::pim::{COLUMNS, Format, REGISTERS};
 use nearbank_circuits::pnm::BUFFER_WORDS;
+use nearbank_circuits::riscv::BUFFER_ADDRESS;
+use nearbank_engine::{Routines, Word};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
 use crate::benches::micro_ops::Place;
 use crate::benches::rig::{Random, pick};
+use crate::benches::riscv::code::Routine;
 
 /// Joins one of each opcode in a batch. The host's words keep the buffer from filling with NaN.
 const MORE_OFTEN: &[Opcode] = {
@@ -18,9 +21,17 @@ const MORE_OFTEN: &[Opcode] = {
     &[RdHost, RdHost, RdHost, RdHost, WrHost, WrHost, WrHost, Acc, Acc, Red, RdSbk, RdMac]
 };
 
+/// A few short random routines: the address of each, and their code as `(address, bytes)`.
+pub(super) fn random_routines(random: &mut Random) -> (Vec<u32>, Vec<(u32, u32)>) {
+    let entries: Vec<_> = (0..3).map(|index| Routines::FIRST_FREE + 0x400 * index).collect();
+    let code = entries.iter().flat_map(|&entry| (entry..).step_by(4).zip(Routine::random(random, 5))).collect();
+    (entries, code)
+}
+
 pub(super) struct Programs<'a> {
     random: &'a mut Random,
     channels: usize,
+    routines: &'a [u32],
     window: Range<usize>,
     place: Place,
     /// The Shared Buffer word that the last instruction started at. The next one is often near it.
@@ -28,11 +39,11 @@ pub(super) struct Programs<'a> {
 }
 
 impl<'a> Programs<'a> {
-    /// Programs will use `words` of the buffer, 64 or more.
-    pub fn new(random: &'a mut Random, channels: usize, words: usize) -> Self {
+    /// Programs will use `words` of the buffer, 64 or more, and call the routines at these addresses.
+    pub fn new(random: &'a mut Random, channels: usize, words: usize, routines: &'a [u32]) -> Self {
         let anywhere = random.random_range(0..=BUFFER_WORDS - words);
         let start = pick(random, &[0, anywhere, anywhere, BUFFER_WORDS - words]);
-        Self { place: Place::random(random), random, channels, window: start..start + words, focus: start }
+        Self { place: Place::random(random), random, channels, routines, window: start..start + words, focus: start }
     }
 
     /// A program that defines all the state it uses, runs `batches` of every opcode, and ends with
@@ -82,12 +93,25 @@ impl<'a> Programs<'a> {
         if spread { Words::spread(start, stride) } else { Words::shared(start, stride) }
     }
 
-    fn instruction(&mut self, opcode: Opcode) -> Instruction {
+    pub fn instruction(&mut self, opcode: Opcode) -> Instruction {
         self.place.wander(self.random);
         match opcode {
             Opcode::Exp | Opcode::Red | Opcode::Acc | Opcode::RdHost | Opcode::WrHost => self.on_buffer(opcode),
+            Opcode::Riscv => self.on_cores(),
             _ => self.on_channels(opcode),
         }
+    }
+
+    /// The calls may run in any order, so none may touch another's words. The built-in routines read a
+    /// second run of words, and the random ones share the word after that.
+    fn on_cores(&mut self) -> Instruction {
+        let count = pick(self.random, &[1, 1, 2, 3, 8, 9, 17]);
+        let source = self.run_start(3 * count + 1);
+        let target = pick(self.random, &[source, source + count, source + 2 * count + 1]);
+        let shared = BUFFER_ADDRESS + ((source + 2 * count) * size_of::<Word>()) as u32;
+        let routine = pick(self.random, self.routines);
+        let argument = if routine < Routines::FIRST_FREE { 3f32.to_bits() } else { shared };
+        Instruction::riscv(count, routine, target, source, argument)
     }
 
     fn on_buffer(&mut self, opcode: Opcode) -> Instruction {

@@ -11,6 +11,7 @@ use nearbank_circuits::pnm::BUFFER_WORDS;
 
 use super::driver::DeviceDriver;
 use crate::benches::rig::{Driver, Rig, Throttle, span};
+use crate::benches::riscv::code::{RETURN, SOURCE, TARGET, store};
 
 /// From an instruction's entry into an idle device to `started`.
 const START_LATENCY: u64 = 13;
@@ -39,6 +40,7 @@ impl Promises<'_> {
         let pace = self.one_instruction_starts_in_each_cycle()?;
         self.words_move_at_the_stated_rates()?;
         self.rd_mac_is_posted()?;
+        self.routines_hold_up_only_the_buffer()?;
         self.full_queues_lose_nothing()?;
         self.driver.check_cells(self.rig)?;
         Ok(pace)
@@ -126,6 +128,13 @@ impl Promises<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    fn routines_hold_up_only_the_buffer(&mut self) -> Result<()> {
+        self.driver.load(&[(0, store(2, SOURCE, TARGET, 0)), (4, RETURN)]);
+        self.run(&[Instruction::riscv(STEPS, 0, 0, 0, 0), self.mac(1, 0), Instruction::rd_host(STEPS, 0)])?;
+        let [call, bystander, _] = self.driver.starts[..] else { unreachable!("three instructions started") };
+        self.rig.expect("cycles from RISCV to an instruction that uses only the channels", 1, bystander - call)
     }
 
     /// The golden model finds any word that is lost.

@@ -1,5 +1,5 @@
 use nearbank_circuits::isa::Instruction;
-use nearbank_engine::{Machine, MachineOptions};
+use nearbank_engine::{Machine, MachineOptions, Routines};
 use rand::SeedableRng;
 
 use super::driver::host_for;
@@ -25,10 +25,14 @@ fn channels_and_slices_may_differ_widely() {
 fn a_machine_gives_the_same_words_and_cycles_however_it_is_simulated() {
     let (size, random) = (size(5, 3), &mut Random::seed_from_u64(7));
     let cells: Vec<_> = (0..size.channels()).map(|_| random_cells(random, Blend::SEASONED)).collect();
-    let program = Programs::new(random, size.channels(), CROWDED_WORDS).program(8);
+    let ((mut entries, code), mut routines) = (random_routines(random), Routines::default());
+    code.into_iter().for_each(|(address, word)| routines.add(address, &word.to_le_bytes()).unwrap());
+    entries.extend([Routines::RECIPROCAL, Routines::INVERSE_ROOT]);
+    let program = Programs::new(random, size.channels(), CROWDED_WORDS, &entries).program(8);
     let host = host_for(&program, random);
 
     let (mut model, mut model_host) = (DeviceModel::new(cells.clone(), checked_results().unwrap()), host.clone());
+    model.core.load(routines.words());
     program.iter().for_each(|instruction| model.execute(instruction, &mut model_host));
     let values = model_host.received.as_flattened();
     let ordinary = values.iter().filter(|&&x| value(x).is_normal()).count();
@@ -37,7 +41,7 @@ fn a_machine_gives_the_same_words_and_cycles_however_it_is_simulated() {
     let mut first_starts = None;
     for (threads, skip_idle) in [1, 2, 3].into_iter().flat_map(|threads| [(threads, true), (threads, false)]) {
         let mut options = MachineOptions::new(size, BenchOptions::default().timing().unwrap());
-        (options.threads, options.simulator.skip_idle) = (threads, skip_idle);
+        (options.threads, options.simulator.skip_idle, options.routines) = (threads, skip_idle, routines.clone());
         let (mut machine, mut host) = (Machine::new(&options).unwrap(), host.clone());
         cells.iter().enumerate().for_each(|(channel, cells)| *machine.cells(channel) = cells.clone());
         let starts = machine.run(&program, &mut host, None).unwrap();
@@ -48,6 +52,18 @@ fn a_machine_gives_the_same_words_and_cycles_however_it_is_simulated() {
         let same_cells =
             model.channels.iter().enumerate().all(|(index, channel)| *machine.cells(index) == channel.cells);
         assert!(same_cells, "cells differ with {case}");
+    }
+}
+
+#[test]
+fn every_instruction_survives_its_text_and_its_encoding() {
+    let (random, routines) = (&mut Random::seed_from_u64(8), Routines::default());
+    let entries = [Routines::RECIPROCAL, Routines::INVERSE_ROOT, 0xfffc];
+    for instruction in Programs::new(random, 32, BUFFER_WORDS, &entries).program(200) {
+        let text = instruction.to_text(routines.symbols());
+        assert_eq!(Instruction::parse(&text, routines.symbols()), Ok(instruction), "{text}");
+        assert_eq!(instruction.to_string().to_lowercase().replace(' ', ",\t").parse(), Ok(instruction), "{text}");
+        assert_eq!(Instruction::decode(instruction.encode()), Ok(instruction), "{text}");
     }
 }
 

@@ -15,7 +15,7 @@ use crate::benches::stimulus;
 const SEED: u64 = 7;
 
 fn small_device() -> DeviceSize {
-    DeviceSize::new(1, 2).unwrap()
+    DeviceSize::new(1, 2).and_then(|size| size.with_cores(2)).unwrap()
 }
 
 /// Checks a back end's outputs against those that the bench saw.
@@ -40,6 +40,7 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::Pu => "reading",
         Circuit::ChannelControl => "command",
         Circuit::SharedBuffer => "read_data_0",
+        Circuit::Riscv => "write_data",
         Circuit::Device(_) => "to_host_data",
         _ => "result",
     }

@@ -4,6 +4,7 @@ use nearbank_circuits::Circuit;
 use nearbank_circuits::device::Device;
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
+use nearbank_circuits::riscv::Riscv;
 use nearbank_circuits::stream::{Sink, Source};
 use nearbank_netlist::Pack;
 use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
@@ -71,7 +72,9 @@ ports! {
     Reducer: reset, valid, max, fill, word, result_valid, result;
     Exponent: reset, valid, word, result_valid, result;
     SharedBuffer: reset, read, read_data, write, write_data;
-    Device: reset, setting, instructions, started, from_host, to_host, command, access, write_data, read_data;
+    Riscv: reset, position, core_count, code, call, busy, returned, trap, request, write_data, reply;
+    Device: reset, setting, instructions, started, posted, calling, returned, status, code, from_host, to_host,
+        command, access, write_data, read_data;
 }
 
 fn check<B: Block + Ports>(circuit: Circuit, cycles: usize, build: fn() -> B, clock: fn(&mut B) -> &mut Clock) {
@@ -118,5 +121,6 @@ agree! {
     reducer: Circuit::Reducer, Reducer::default, 2000;
     exponent: Circuit::Exponent, Exponent::default, 2000;
     shared_buffer: Circuit::SharedBuffer, SharedBuffer::default, 500;
+    riscv: Circuit::Riscv, Riscv::default, 4000;
     device: Circuit::Device(small_device()), || Device::new(small_device()), 800;
 }

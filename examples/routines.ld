@@ -1,0 +1,11 @@
+/* Places routines in a core's memory: above the built-in ones, and below 4 KB left for the stack. */
+
+MEMORY { local : ORIGIN = 0x2000, LENGTH = 0xd000 }
+
+PHDRS { code PT_LOAD; data PT_LOAD; }
+
+SECTIONS {
+    .text : { *(.text .text.* .rodata .rodata.* .srodata .srodata.*) } > local :code
+    .data : { *(.data .data.* .sdata .sdata.*) } > local :data
+    .bss : { *(.bss .bss.* .sbss .sbss.* COMMON) } > local :data
+}

@@ -1,0 +1,157 @@
+//! One instruction as a line of assembly.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::form::{Field, Form};
+use super::{Instruction, IsaError, Opcode};
+use crate::pnm::PORTS;
+
+/// Names for the addresses of RISC-V routines.
+type Symbols = [(String, u32)];
+
+fn error<T>(message: String) -> Result<T, IsaError> {
+    Err(IsaError::new(message))
+}
+
+/// Keeps an error to one short line, whatever the input.
+fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(40).collect::<String>())
+}
+
+/// Reads a whole number as assembly writes it: decimal, `0x` or `0b`, with `_` anywhere.
+pub fn parse_number(text: &str) -> Option<u32> {
+    let (radix, digits) = match text.get(..2) {
+        Some("0x" | "0X") => (16, &text[2..]),
+        Some("0b" | "0B") => (2, &text[2..]),
+        _ => (10, text),
+    };
+    u32::from_str_radix(&digits.replace('_', ""), radix).ok()
+}
+
+/// A negative integer in two's complement, or a number with a point or an exponent as FP32.
+fn parse_argument(text: &str) -> Option<u32> {
+    let real = || text.parse().ok().filter(|real: &f32| real.is_finite() && text.contains(['.', 'e', 'E']));
+    text.parse().map(i32::cast_unsigned).ok().or_else(|| real().map(f32::to_bits))
+}
+
+fn parse_value(field: Field, text: &str, symbols: &Symbols) -> Result<u64, IsaError> {
+    if let Some(&(_, value)) = field.keywords().iter().find(|keyword| keyword.0.eq_ignore_ascii_case(text)) {
+        return Ok(value);
+    }
+    let named = |matches: fn(&str, &str) -> bool| symbols.iter().find(|symbol| matches(&symbol.0, text));
+    let value = parse_number(text).or_else(|| match field {
+        Field::Argument => parse_argument(text),
+        Field::Routine => named(|a, b| a == b).or_else(|| named(str::eq_ignore_ascii_case)).map(|symbol| symbol.1),
+        _ => None,
+    });
+    value.map(u64::from).ok_or_else(|| {
+        let mut choices = vec!["a whole number of at most 32 bits"];
+        choices.extend(field.keywords().iter().map(|keyword| keyword.0));
+        match field {
+            Field::Argument => choices.push("an FP32 such as 576.0"),
+            Field::Routine => choices.extend(symbols.iter().take(8).map(|symbol| symbol.0.as_str())),
+            _ => {}
+        }
+        IsaError::new(format!("{} cannot be {}; give {}", field.name(), quoted(text), choices.join(", or ")))
+    })
+}
+
+/// The words of a line as `(name, value)`. Spaces may surround the `=`.
+fn split_operands(text: &str) -> Result<Vec<(Option<&str>, &str)>, IsaError> {
+    let mut operands: Vec<(Option<&str>, &str)> = vec![];
+    for (index, piece) in text.split('=').enumerate() {
+        let mut words = piece.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
+        if index > 0 {
+            let (Some((None, name)), Some(value)) = (operands.pop(), words.next()) else {
+                return error("`=` needs a name before it and a value after it".into());
+            };
+            operands.push((Some(name), value));
+        }
+        operands.extend(words.map(|word| (None, word)));
+    }
+    Ok(operands)
+}
+
+impl Instruction {
+    /// Assembles one instruction, with no comment. `symbols` names the addresses of routines.
+    pub fn parse(text: &str, symbols: &Symbols) -> Result<Self, IsaError> {
+        let words = split_operands(text)?;
+        let Some((&(None, mnemonic), words)) = words.split_first() else {
+            return error("an instruction starts with its name".into());
+        };
+        let Some(&opcode) = Opcode::ALL.iter().find(|&&code| Form::of(code).mnemonic.eq_ignore_ascii_case(mnemonic))
+        else {
+            let known: Vec<_> = Opcode::ALL.iter().map(|&code| Form::of(code).mnemonic).collect();
+            return error(format!("there is no instruction {}; choose from {}", quoted(mnemonic), known.join(", ")));
+        };
+
+        let form = Form::of(opcode);
+        let field_named = |name: &str| form.fields().find(|field| field.name().eq_ignore_ascii_case(name));
+        let (mut given, mut unnamed) = (vec![], form.operands.iter());
+        for &(name, text) in words {
+            let (field, value) = match (name, field_named(name.unwrap_or(text))) {
+                (Some(_), Some(field)) => (field, parse_value(field, text, symbols)?),
+                (None, Some(field)) if field.is_flag() => (field, 1),
+                (Some(name), None) => {
+                    let known = form.fields().map(Field::name).collect::<Vec<_>>().join(", ");
+                    return error(format!("{} has no operand {}; it has {known}", form.mnemonic, quoted(name)));
+                }
+                (None, _) => {
+                    let Some(&field) = unnamed.find(|&&field| given.iter().all(|&(taken, _)| taken != field)) else {
+                        return error(format!("{} is one operand too many; options need their names", quoted(text)));
+                    };
+                    (field, unnamed_value(opcode, field, parse_value(field, text, symbols)?)?)
+                }
+            };
+            if given.iter().any(|&(taken, _)| taken == field) {
+                return error(format!("{} is given twice", field.name()));
+            }
+            given.push((field, value));
+        }
+        Self::with_fields(opcode, &given)
+    }
+
+    /// Disassembles it, with every operand named and options at their defaults left out.
+    pub fn to_text(&self, symbols: &Symbols) -> String {
+        let form = Form::of(self.opcode);
+        let shown = form.fields().filter(|&field| !form.options.contains(&(field, field.get(self))));
+        let operands = shown.map(|field| {
+            let (name, value) = (field.name(), field.get(self));
+            let keyword = field.keywords().iter().find(|keyword| keyword.1 == value);
+            let symbol = symbols.iter().find(|symbol| field == Field::Routine && u64::from(symbol.1) == value);
+            match (field, keyword.map(|keyword| keyword.0).or(symbol.map(|symbol| symbol.0.as_str()))) {
+                _ if field.is_flag() && value == 1 => name,
+                (_, Some(word)) => format!("{name}={word}"),
+                (Field::Channels | Field::Routine | Field::Argument, _) => format!("{name}={value:#x}"),
+                _ => format!("{name}={value}"),
+            }
+        });
+        [form.mnemonic.to_owned()].into_iter().chain(operands).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// CENT gives three instructions a channel's number where the others have a mask.
+fn unnamed_value(opcode: Opcode, field: Field, value: u64) -> Result<u64, IsaError> {
+    match (opcode, field) {
+        (Opcode::WrSbk | Opcode::RdSbk | Opcode::WrAbk, Field::Channels) if value < PORTS as u64 => Ok(1 << value),
+        (Opcode::WrSbk | Opcode::RdSbk | Opcode::WrAbk, Field::Channels) => {
+            error(format!("there is no channel {value}; for a mask write channels={value:#x}"))
+        }
+        _ => Ok(value),
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.to_text(&[]))
+    }
+}
+
+impl FromStr for Instruction {
+    type Err = IsaError;
+
+    fn from_str(text: &str) -> Result<Self, IsaError> {
+        Self::parse(text, &[])
+    }
+}

@@ -1,0 +1,142 @@
+//! Checks loads and stores in Commit, and lines up their bytes.
+
+use super::commit::Answer;
+use super::execute::Computed;
+use crate::prelude::*;
+
+record! {
+    /// A load or store in the cycle after Commit. The flags last one cycle; the rest holds.
+    pub(super) struct Access {
+        /// Repeated, so that each byte is in its place.
+        data: Bits<32>,
+        /// Within the core's memory or the Shared Buffer.
+        address: Bits<16>,
+        bytes: Bits<4>,
+        function: Bits<3>,
+        local_load: bool,
+        local_store: bool,
+        buffer_load: bool,
+        buffer_store: bool,
+    }
+}
+
+/// Latency 1 to `access`. `bad_access` and `buffer_store` are for the instruction in Commit.
+#[derive(LogicBlock, Default)]
+pub(super) struct AccessCheck {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub live: Signal<In, bool>,
+    pub computed: Signal<In, Computed>,
+    pub bad_access: Signal<Out, bool>,
+    pub buffer_store: Signal<Out, bool>,
+    pub store_refused: Signal<In, bool>,
+    pub access: Signal<Out, Access>,
+    held: DFF<Access>,
+    address: Signal<Local, Bits<32>>,
+    data: Signal<Local, Bits<32>>,
+    loads: Signal<Local, bool>,
+    stores: Signal<Local, bool>,
+    shared: Signal<Local, bool>,
+    misaligned: Signal<Local, bool>,
+    good: Signal<Local, bool>,
+}
+
+impl Logic for AccessCheck {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clock, held);
+        self.address.next = self.computed.val().address;
+        self.data.next = self.computed.val().second;
+        self.loads.next = self.live.val() && self.computed.val().op.control.load;
+        self.stores.next = self.live.val() && self.computed.val().op.control.store;
+        self.shared.next = self.address.val().get_bit(16);
+        self.misaligned.next = (self.computed.val().function.get_bit(0) && self.address.val().get_bit(0))
+            || (self.computed.val().function.get_bit(1) && self.address.val().get_bits::<2>(0).any());
+        self.good.next = !self.misaligned.val() && !self.address.val().get_bits::<15>(17).any();
+        self.bad_access.next = (self.loads.val() || self.stores.val()) && !self.good.val();
+        self.buffer_store.next = self.stores.val() && self.shared.val();
+
+        if self.loads.val() || self.stores.val() {
+            self.held.d.next.address = self.address.val().get_bits::<16>(0);
+            self.held.d.next.function = self.computed.val().function;
+            if self.computed.val().function.get_bit(1) {
+                self.held.d.next.bytes = 15.into();
+            } else if self.computed.val().function.get_bit(0) {
+                self.held.d.next.bytes = bits::<4>(3) << (self.address.val().get_bits::<2>(0) & 2);
+                self.data.next = (self.data.val() << 16) | (self.data.val() & 0xffff);
+            } else {
+                self.held.d.next.bytes = bits::<4>(1) << self.address.val().get_bits::<2>(0);
+                self.data.next = ((self.data.val() & 0xff) << 8) | (self.data.val() & 0xff);
+                self.data.next = (self.data.val() << 16) | self.data.val();
+            }
+            self.held.d.next.data = self.data.val();
+        }
+        self.good.next = self.good.val() && !self.reset.val();
+        self.held.d.next.local_load = self.loads.val() && !self.shared.val() && !self.reset.val();
+        self.held.d.next.local_store = self.stores.val() && !self.shared.val() && self.good.val();
+        self.held.d.next.buffer_load = self.loads.val() && self.shared.val() && self.good.val();
+        self.held.d.next.buffer_store =
+            self.stores.val() && self.shared.val() && self.good.val() && !self.store_refused.val();
+        self.access.next = self.held.q.val();
+    }
+}
+
+/// Picks a load's bytes out of the four that were read, and extends them. Latency 1.
+#[derive(LogicBlock, Default)]
+pub(super) struct LoadAlign {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub access: Signal<In, Access>,
+    /// One cycle after `access`.
+    pub local_data: Signal<In, Bits<32>>,
+    pub from_buffer: Signal<In, Answer>,
+    pub answer: Signal<Out, Answer>,
+    local_due: ControlDelay<bool, 1>,
+    raw: DFF<Answer>,
+    half: Signal<Local, Bits<16>>,
+    byte: Signal<Local, Bits<8>>,
+    is_signed: Signal<Local, bool>,
+}
+
+impl Logic for LoadAlign {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, local_due, raw);
+        self.local_due.reset.next = self.reset.val();
+        self.local_due.d.next = self.access.val().local_load;
+        self.raw.d.next = self.from_buffer.val();
+        if self.local_due.q.val() {
+            self.raw.d.next.valid = true;
+            self.raw.d.next.value = self.local_data.val();
+        }
+        if self.reset.val() {
+            self.raw.d.next.valid = false;
+        }
+
+        self.half.next = self.raw.q.val().value.get_bits::<16>(0);
+        if self.access.val().address.get_bit(1) {
+            self.half.next = self.raw.q.val().value.get_bits::<16>(16);
+        }
+        self.byte.next = self.half.val().get_bits::<8>(0);
+        if self.access.val().address.get_bit(0) {
+            self.byte.next = self.half.val().get_bits::<8>(8);
+        }
+        self.is_signed.next = !self.access.val().function.get_bit(2);
+        self.answer.next = self.raw.q.val();
+        if self.access.val().function.get_bit(0) {
+            self.answer.next.value = bit_cast::<32, 16>(self.half.val());
+            if self.is_signed.val() && self.half.val().get_bit(15) {
+                self.answer.next.value = bit_cast::<32, 16>(self.half.val()) | 0xffff_0000_u64;
+            }
+        } else if !self.access.val().function.get_bit(1) {
+            self.answer.next.value = bit_cast::<32, 8>(self.byte.val());
+            if self.is_signed.val() && self.byte.val().get_bit(7) {
+                self.answer.next.value = bit_cast::<32, 8>(self.byte.val()) | 0xffff_ff00_u64;
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! RV32IM encodings, and random routines that are dense in hazards.
+
+use rand::Rng;
+
+use crate::benches::rig::{Random, pick};
+
+pub(crate) const LOAD: u32 = 0x03;
+pub(crate) const FENCE: u32 = 0x0f;
+pub(crate) const ON_CONSTANT: u32 = 0x13;
+pub(crate) const AUIPC: u32 = 0x17;
+pub(crate) const LUI: u32 = 0x37;
+pub(crate) const JALR: u32 = 0x67;
+pub(crate) const RETURN: u32 = 0x8067;
+
+pub(crate) const STACK: u32 = 2;
+pub(crate) const TARGET: u32 = 10;
+pub(crate) const SOURCE: u32 = 11;
+const ARGUMENT: u32 = 12;
+const COUNT: u32 = 13;
+const INDEX: u32 = 14;
+const LOOP_COUNTER: u32 = 16;
+const ADDRESS: u32 = 17;
+/// The registers that a routine may compute in. Each routine takes a few, so that results are soon used.
+const FREE: &[u32] = &[3, 4, 5, 6, 7, 8, 9, 15, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31];
+/// Bytes of stack that a routine uses.
+const FRAME: i32 = 8;
+
+pub(crate) fn with_constant(opcode: u32, function: u32, rd: u32, rs1: u32, constant: i32) -> u32 {
+    opcode | rd << 7 | function << 12 | rs1 << 15 | constant.cast_unsigned() << 20
+}
+
+pub(crate) fn on_registers(variant: u32, function: u32, rd: u32, rs1: u32, rs2: u32) -> u32 {
+    with_constant(0x33, function, rd, rs1, 0) | rs2 << 20 | variant << 25
+}
+
+pub(crate) fn store(size: u32, value: u32, base: u32, offset: i32) -> u32 {
+    with_constant(0x23, size, offset.cast_unsigned() & 31, base, offset & !31) | value << 20
+}
+
+pub(crate) fn branch(function: u32, rs1: u32, rs2: u32, by: i32) -> u32 {
+    let by = by.cast_unsigned();
+    let scattered = (by >> 11 & 1) << 7 | (by >> 1 & 15) << 8 | (by >> 5 & 63) << 25 | by >> 12 << 31;
+    with_constant(0x63, function, 0, rs1, 0) | rs2 << 20 | scattered
+}
+
+pub(crate) fn jump(rd: u32, by: i32) -> u32 {
+    let by = by.cast_unsigned();
+    0x6f | rd << 7 | (by >> 12 & 255) << 12 | (by >> 11 & 1) << 20 | (by >> 1 & 1023) << 21 | by >> 20 << 31
+}
+
+/// Writes a routine whose calls cannot race. It reads its source and target words and writes its target
+/// word, and byte `index` of the area at the address in its argument, which the calls thus share.
+pub(crate) struct Routine<'a> {
+    random: &'a mut Random,
+    working: Vec<u32>,
+}
+
+impl<'a> Routine<'a> {
+    pub fn random(random: &'a mut Random, steps: usize) -> Vec<u32> {
+        let working = (0..random.random_range(2..5)).map(|_| pick(random, FREE)).collect();
+        let mut routine = Self { random, working };
+        let mut code: Vec<_> = routine.working.clone().into_iter().flat_map(|rd| routine.fresh_value(rd)).collect();
+        code.extend((-FRAME..0).step_by(4).map(|offset| store(2, routine.operand(), STACK, offset)));
+        code.extend((0..steps).flat_map(|_| routine.step(true)));
+        code.extend(routine.ending());
+        code
+    }
+
+    fn result(&mut self) -> u32 {
+        if self.random.random_ratio(1, 20) { 0 } else { pick(self.random, &self.working) }
+    }
+
+    fn operand(&mut self) -> u32 {
+        let given = pick(self.random, &[0, 1, STACK, TARGET, SOURCE, ARGUMENT, COUNT, INDEX]);
+        if self.random.random_ratio(1, 6) { given } else { pick(self.random, &self.working) }
+    }
+
+    fn fresh_value(&mut self, rd: u32) -> Vec<u32> {
+        let any = self.random.random();
+        let value: u32 = pick(self.random, &[any, any, any, 0, 1, u32::MAX, 1 << 31, u32::MAX >> 1]);
+        let upper = LUI | rd << 7 | value.wrapping_add(0x800) & !0xfff;
+        vec![upper, with_constant(ON_CONSTANT, 0, rd, rd, value.cast_signed())]
+    }
+
+    /// A base register and an offset that is aligned for `size`.
+    fn place(&mut self, bases: &[u32], size: u32) -> (u32, i32) {
+        let base = pick(self.random, bases);
+        let offset = self.random.random_range(if base == STACK { -FRAME..0 } else { 0..32 });
+        (base, offset >> size << size)
+    }
+
+    /// A few instructions that are entered only at the first.
+    fn step(&mut self, may_nest: bool) -> Vec<u32> {
+        let (rd, rs1, rs2) = (self.result(), self.operand(), self.operand());
+        let (function, constant) = (self.random.random_range(0..8), self.random.random_range(-2048..2048));
+        let alternate = if self.random.random() { 0x20 } else { 0 };
+        let word = match self.random.random_range(0..if may_nest { 25 } else { 20 }) {
+            0..=4 => on_registers(if matches!(function, 0 | 5) { alternate } else { 0 }, function, rd, rs1, rs2),
+            5..=7 => {
+                let shift = constant & 31 | if function == 5 { (alternate as i32) << 5 } else { 0 };
+                with_constant(ON_CONSTANT, function, rd, rs1, if function % 4 == 1 { shift } else { constant })
+            }
+            8 | 9 => on_registers(1, function, rd, rs1, rs2),
+            10 => pick(self.random, &[LUI, AUIPC]) | rd << 7 | self.random.random::<u32>() << 12,
+            11 => return self.fresh_value(rd),
+            12..=14 => {
+                let function = pick(self.random, &[0, 1, 2, 4, 5]);
+                let (base, offset) = self.place(&[SOURCE, TARGET, STACK], function % 4);
+                with_constant(LOAD, function, rd, base, offset)
+            }
+            15..=17 => {
+                let (base, offset) = self.place(&[TARGET, TARGET, STACK], function % 3);
+                store(function % 3, rs2, base, offset)
+            }
+            18 => return Self::share(rs2),
+            19 => FENCE,
+            _ => return self.detour(rd, rs1, rs2),
+        };
+        vec![word]
+    }
+
+    fn share(value: u32) -> Vec<u32> {
+        vec![on_registers(0, 0, ADDRESS, ARGUMENT, INDEX), store(0, value, ADDRESS, 0)]
+    }
+
+    /// Some steps that are skipped, perhaps skipped, or repeated.
+    fn detour(&mut self, rd: u32, rs1: u32, rs2: u32) -> Vec<u32> {
+        let body: Vec<_> = (0..self.random.random_range(0..4)).flat_map(|_| self.step(false)).collect();
+        let past = 4 * (body.len() as i32 + 1);
+        let (before, after) = match self.random.random_range(0..6) {
+            0 => (vec![jump(rd, past)], vec![]),
+            // JALR drops its target's lowest bit.
+            1 => (vec![AUIPC | ADDRESS << 7, with_constant(JALR, 0, rd, ADDRESS, past + 5)], vec![]),
+            2 => {
+                let count = |from, by| with_constant(ON_CONSTANT, 0, LOOP_COUNTER, from, by);
+                (vec![count(0, 3)], vec![count(LOOP_COUNTER, -1), branch(1, LOOP_COUNTER, 0, -past)])
+            }
+            _ => (vec![branch(pick(self.random, &[0, 1, 4, 5, 6, 7]), rs1, rs2, past)], vec![]),
+        };
+        [before, body, after].concat()
+    }
+
+    /// Shows the registers, in a whole word or as one sum. A last step may still be running at the return.
+    fn ending(&mut self) -> Vec<u32> {
+        let mut code: Vec<_> = if self.random.random_ratio(1, 3) {
+            (0..8).map(|piece| store(2, self.working[piece % self.working.len()], TARGET, 4 * piece as i32)).collect()
+        } else {
+            let sum = self.working[0];
+            let sums = self.working[1..].iter().map(|&other| on_registers(0, 0, sum, sum, other));
+            sums.chain([store(2, sum, TARGET, 4 * self.random.random_range(0..8))]).chain(Self::share(sum)).collect()
+        };
+        code.extend(self.step(false));
+        code.push(RETURN);
+        code
+    }
+}

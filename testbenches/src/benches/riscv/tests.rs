@@ -1,0 +1,182 @@
+//! Routines on a whole device: the built-in ones, and programs from outside tools.
+
+use std::path::Path;
+use std::process::Command;
+
+use nearbank_circuits::device::DeviceSize;
+use nearbank_engine::{Machine, MachineOptions, Routines, ScriptedHost, Word};
+use rand::SeedableRng;
+
+use super::*;
+use crate::benches::rig::Random;
+use crate::golden::number::Exact;
+
+const GCC: &str = "riscv64-unknown-elf-gcc";
+const FOR_THE_CORES: &[&str] = &["-march=rv32im", "-mabi=ilp32", "-nostdlib"];
+
+/// Zero, subnormals, the ends of the normal range, where reciprocals vanish, one, infinity and NaNs.
+const MAGNITUDES: &[u32] = &[
+    0,
+    1,
+    0x007f_ffff,
+    0x0080_0000,
+    0x0080_0001,
+    0x00ff_ffff,
+    0x0100_0000,
+    0x3f80_0000,
+    0x7e7f_ffff,
+    0x7e80_0000,
+    0x7e80_0001,
+    0x7f00_0000,
+    0x7f7f_ffff,
+    0x7f80_0000,
+    0x7f80_0001,
+    0x7fc0_0000,
+];
+
+fn specials() -> Vec<u32> {
+    MAGNITUDES.iter().flat_map(|&magnitude| [magnitude, magnitude | 1 << 31]).collect()
+}
+
+fn machine(routines: Routines) -> Machine {
+    let mut options = MachineOptions::new(DeviceSize::new(1, 1).unwrap(), BenchOptions::default().timing().unwrap());
+    options.routines = routines;
+    Machine::new(&options).unwrap()
+}
+
+fn real(bits: u32) -> f64 {
+    let number = f32::from_bits(bits);
+    (if number.is_subnormal() { 0f32.copysign(number) } else { number }).into()
+}
+
+/// The numbers halfway between the BF16s from 1 to 2.
+fn midpoints() -> impl Iterator<Item = f64> {
+    (257..512).step_by(2).map(|odd| f64::from(odd) / 256.0)
+}
+
+fn around(x: f64) -> [u32; 3] {
+    [-1, 0, 1].map(|step| (x as f32).to_bits().wrapping_add_signed(step))
+}
+
+/// Float64 is exact enough: no quotient or root of FP32s comes within 2^-44 of a midpoint that it is not on.
+fn assert_rounds(machine: &mut Machine, routine: u32, argument: u32, inputs: &[u32], exact: impl Fn(f64) -> f64) {
+    for inputs in inputs.chunks(1024) {
+        let count = inputs.len();
+        let half =
+            |shift: u32| inputs.iter().map(move |x| std::array::from_fn(|lane| (x >> shift) as u16 ^ lane as u16));
+        let mut host = ScriptedHost { outgoing: half(16).chain(half(0)).collect(), received: vec![] };
+        let riscv = Instruction::riscv(count, routine, 0, 0, argument);
+        machine
+            .run(&[Instruction::wr_host(2 * count, 0), riscv, Instruction::rd_host(count, 0)], &mut host, None)
+            .unwrap();
+        assert_eq!(host.received.len(), count);
+        for (&x, word) in inputs.iter().zip(host.received) {
+            let expected: Word = [Exact::of(exact(real(x))).to_bf16(); 16];
+            assert_eq!(word, expected, "x {x:#010x}, argument {argument:#010x}");
+        }
+    }
+}
+
+#[test]
+fn reciprocal_is_correctly_rounded() {
+    let random = &mut Random::seed_from_u64(1);
+    let mut inputs = specials();
+    inputs.extend(midpoints().flat_map(|midpoint| around(2.0 / midpoint)));
+    inputs.extend((256..512).flat_map(|step| around(f64::from(step) / 256.0)));
+    inputs.extend((0..3000).map(|_| random.random::<u32>()));
+    assert_rounds(&mut machine(Routines::default()), Routines::RECIPROCAL, 0, &inputs, f64::recip);
+}
+
+#[test]
+fn inverse_root_is_correctly_rounded() {
+    let (machine, random) = (&mut machine(Routines::default()), &mut Random::seed_from_u64(2));
+    let mut check = |a: u32, inputs: &[u32]| {
+        assert_rounds(machine, Routines::INVERSE_ROOT, a, inputs, |x| (real(a) / x).sqrt());
+    };
+    specials().into_iter().for_each(|a| check(a, &specials()));
+    for round in 0..24 {
+        let a = [576f32.to_bits(), 768f32.to_bits()].get(round).copied().unwrap_or(random.random::<u32>() >> 1);
+        let mut inputs: Vec<_> = midpoints().flat_map(|midpoint| around(real(a) / midpoint.powi(2))).collect();
+        inputs.extend((0..256).map(|_| random.random::<u32>() >> 1));
+        check(a, &inputs);
+    }
+    // Exact ties.
+    for (midpoint, x) in midpoints().zip([1f32, 3.0, 0.5, 21.0].into_iter().cycle()) {
+        check((midpoint.powi(2) as f32 * x).to_bits(), &around(x.into()));
+    }
+}
+
+/// docs/riscv.md gives these figures.
+#[test]
+fn the_built_in_routines_take_the_stated_cycles() {
+    let machine = &mut machine(Routines::default());
+    let mut cycles = |routine, count| {
+        let riscv = Instruction::riscv(count, routine, 0, 0, 576f32.to_bits());
+        let mut host = ScriptedHost { outgoing: vec![[0x4049; 16]; 2 * count].into(), received: vec![] };
+        let program = [Instruction::wr_host(2 * count, 0), riscv, Instruction::rd_host(1, 0)];
+        let starts = machine.run(&program, &mut host, None).unwrap();
+        starts[2] - starts[1]
+    };
+    let measured = [Routines::RECIPROCAL, Routines::INVERSE_ROOT].map(|routine| [1, 8, 9].map(|n| cycles(routine, n)));
+    assert_eq!(measured, [[90, 104, 179], [127, 141, 256]]);
+}
+
+fn output_of(program: &str, folder: &Path, arguments: &[&str]) -> String {
+    let output = Command::new(program).current_dir(folder).args(arguments).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot start {program}: {error}"));
+    assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn in_repository(path: &str) -> String {
+    format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[test]
+#[ignore = "needs riscv64-unknown-elf-gcc"]
+fn the_gnu_assembler_gives_the_same_built_in_code() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), in_repository("sim/engine/src/routines/builtin.s"));
+    output_of(
+        GCC,
+        folder.path(),
+        &[FOR_THE_CORES, &["-mno-relax", "-Wl,-Ttext=0,-e0", &source, "-o", "a.elf"]].concat(),
+    );
+    output_of("riscv64-unknown-elf-objcopy", folder.path(), &["-O", "binary", "-j", ".text", "a.elf", "a.bin"]);
+    let theirs = std::fs::read(folder.path().join("a.bin")).unwrap();
+    let ours: Vec<_> = Routines::default().words().flat_map(|(_, word)| word.to_le_bytes()).collect();
+    assert!(theirs.len() > Routines::INVERSE_ROOT as usize);
+    assert_eq!(ours[..theirs.len()], theirs);
+}
+
+#[test]
+#[ignore = "needs riscv64-unknown-elf-gcc and Python's pythondata-cpu-picorv32"]
+fn picorv32_s_instruction_tests_pass() {
+    let folder = tempfile::tempdir().unwrap();
+    let find = "import pythondata_cpu_picorv32 as package; print(package.data_location)";
+    let suite = Path::new(output_of("python3", folder.path(), &["-c", find]).trim()).join("tests");
+    let (header, script) =
+        (in_repository("testbenches/src/benches/riscv/picorv32.h"), in_repository("examples/routines.ld"));
+    let mut objects = vec![];
+    for path in std::fs::read_dir(suite).unwrap().map(|entry| entry.unwrap().path()) {
+        if let Some(name) = path.file_name().unwrap().to_str().unwrap().strip_suffix(".S") {
+            let (define, object) = (format!("-DROUTINE=check_{name}"), format!("{name}.o"));
+            let arguments = ["-include", &header, &define, "-c", path.to_str().unwrap(), "-o", &object];
+            output_of(GCC, folder.path(), &[FOR_THE_CORES, &arguments].concat());
+            objects.push(object);
+        }
+    }
+    let objects: Vec<_> = objects.iter().map(String::as_str).collect();
+    output_of(GCC, folder.path(), &[FOR_THE_CORES, &["-T", &script, "-o", "all.elf"], &objects].concat());
+
+    let mut routines = Routines::default();
+    routines.add_elf(&std::fs::read(folder.path().join("all.elf")).unwrap()).unwrap();
+    let checks: Vec<_> = routines.symbols().iter().filter(|symbol| symbol.0.starts_with("check_")).cloned().collect();
+    assert_eq!(checks.len(), 45);
+    let mut machine = machine(routines);
+    for (name, address) in checks {
+        let mut host = ScriptedHost { outgoing: [Word::default()].into(), received: vec![] };
+        let program = [Instruction::wr_host(1, 0), Instruction::riscv(1, address, 0, 0, 0), Instruction::rd_host(1, 0)];
+        machine.run(&program, &mut host, None).unwrap_or_else(|error| panic!("{name}: {error}"));
+        assert_eq!(host.received[0][0], 1, "{name} did not reach its end");
+    }
+}
