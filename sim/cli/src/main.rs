@@ -1,6 +1,7 @@
 //! The `nearbank` command: arguments and reports.
 
 mod draft;
+mod exec;
 mod flow;
 mod generate;
 mod recorders;
@@ -38,6 +39,9 @@ enum Command {
     /// Run testbenches, dump their waveforms, and print each block's latency and throughput
     #[command(after_help = "Example: nearbank tb pu channel")]
     Tb(tb::Arguments),
+    /// Assemble and run a program in CENT assembly
+    #[command(after_help = "Example: nearbank exec examples/softmax.asm --steps")]
+    Exec(exec::Arguments),
     /// Replay an aim_simulator trace on the circuits
     #[command(after_help = "Example: nearbank trace gemv.trace --commands gemv.csv")]
     #[command(mut_arg("mhz", |mhz| mhz.default_value("1000")))]
@@ -59,6 +63,7 @@ fn run() -> Result<Outcome> {
     match arguments.command {
         Command::Generate(arguments) => generate::run(&arguments, &printer),
         Command::Tb(arguments) => tb::run(&arguments, &printer),
+        Command::Exec(arguments) => exec::run(&arguments, &printer),
         Command::Trace(arguments) => trace::run(&arguments, &printer),
         Command::Export(arguments) => arguments.run(&printer),
         Command::Cosim(arguments) => arguments.run(&printer),

@@ -18,7 +18,17 @@ pub const PROBE_DEPTH: usize = 4;
 
 /// The host's ports, every channel's DRAM commands, and the registers of the central control.
 fn is_shown(path: &str) -> bool {
-    let shown = ["reset", "instructions_", "started", "from_host_", "to_host_", "command_", "dispatcher.sequencer."];
+    let shown = [
+        "reset",
+        "instructions_",
+        "started",
+        "calling",
+        "status",
+        "from_host_",
+        "to_host_",
+        "command_",
+        "dispatcher.sequencer.",
+    ];
     shown.iter().any(|prefix| path.starts_with(prefix))
 }
 

@@ -56,11 +56,17 @@ pub struct Size {
     /// PNM accumulators, reducers and exponent units in the device, from 1 to 32 of each
     #[arg(long, default_value_t = DeviceSize::default().slices())]
     pnm_units: usize,
+    /// RISC-V cores in the device, from 1 to 8
+    #[arg(long, default_value_t = DeviceSize::default().cores())]
+    cores: usize,
 }
 
 impl Size {
     pub fn device(&self) -> Result<DeviceSize> {
-        DeviceSize::new(self.channels, self.pnm_units).context("--channels and --pnm-units must each be from 1 to 32")
+        DeviceSize::new(self.channels, self.pnm_units)
+            .context("--channels and --pnm-units must each be from 1 to 32")?
+            .with_cores(self.cores)
+            .context("--cores must be from 1 to 8")
     }
 }
 
