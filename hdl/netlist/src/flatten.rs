@@ -149,7 +149,7 @@ impl<'a> Flattener<'a> {
 }
 
 /// Applies `op` to new operands, word by word where they are wide.
-fn rebuild(graph: &mut Graph, op: &Op, width: usize, operands: &[NodeId]) -> NodeId {
+pub(crate) fn rebuild(graph: &mut Graph, op: &Op, width: usize, operands: &[NodeId]) -> NodeId {
     let word_by_word = |graph: &mut Graph, a, b, apply: &dyn Fn(&mut Graph, NodeId, NodeId) -> NodeId| {
         let pairs = graph.words(a).into_iter().zip(graph.words(b));
         pairs.map(|(a, b)| apply(graph, a, b)).collect::<Vec<_>>()

@@ -23,7 +23,7 @@ pub mod simd;
 mod source_check;
 mod verilog;
 
-pub use compile::compile;
+pub use compile::{compile, compile_compact};
 pub use design::{Design, Direction, PortInfo};
 pub use error::Error;
 pub use lower::lower;

@@ -11,6 +11,8 @@ use crate::graph::{Binary, NodeId, Op, WORD_BITS};
 const PATHS: [(&str, Option<&str>); 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
 /// Changes are noted in this many vectors in turn, so that no one chain of them sets the pace.
 const CHAINS: usize = 4;
+/// A compact kernel breaks its straight line after this many updates.
+const STRETCH: usize = 12;
 const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 
 pub(super) fn source(layouts: &[Layout<'_>]) -> String {
@@ -18,7 +20,8 @@ pub(super) fn source(layouts: &[Layout<'_>]) -> String {
     let mut text = String::from("/// The compiled blocks.\npub static KERNELS: &[nearbank_netlist::Kernel] = &[\n");
     for (index, layout) in layouts.iter().enumerate() {
         let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
-        text += &format!("nearbank_netlist::Kernel {{ rust_type: {name:?}, fingerprint: {fingerprint:#x}, paths: &[");
+        text += &format!("nearbank_netlist::Kernel {{ rust_type: {name:?}, fingerprint: {fingerprint:#x}, ");
+        text += &format!("is_compact: {}, paths: &[", layout.is_compact);
         for (path, feature) in PATHS {
             text += &format!("{} {path}_{index}::tick, ", if feature.is_some() { X86 } else { "" });
         }
@@ -40,12 +43,14 @@ pub(super) fn source(layouts: &[Layout<'_>]) -> String {
 }
 
 fn function(layout: &Layout<'_>) -> String {
-    let clocked = Section::write(layout, &consumers_first(layout));
+    let order = if layout.is_compact { layout.clocked.clone() } else { consumers_first(layout) };
+    let clocked = Section::write(layout, &order);
     let derived = Section::write(layout, &layout.derived);
     let memory = |(index, memory): (usize, &super::layout::Memory)| {
         let (ports, read_data, words) = (memory.ports, memory.read_data, memory.words);
+        let tick = if layout.is_compact { "tick_apart" } else { "tick" };
         format!(
-            "active |= rams[{index}].tick(s, [{}, {}, {}, {}, {read_data}], {words});\n",
+            "active |= rams[{index}].{tick}(s, [{}, {}, {}, {}, {read_data}], {words});\n",
             ports.read_address, ports.write_address, ports.write_enable, ports.write_data
         )
     };
@@ -110,7 +115,11 @@ impl<'a> Section<'a> {
     fn write(layout: &'a Layout<'a>, updates: &[(usize, NodeId)]) -> String {
         let (computed, loaded) = (vec![false; layout.graph.nodes().len()], vec![false; layout.slots]);
         let mut section = Self { layout, text: String::new(), computed, loaded };
-        for (&(slot, next), chain) in updates.iter().zip((0..CHAINS).cycle()) {
+        for (done, &(slot, next)) in updates.iter().enumerate() {
+            if layout.is_compact && done % STRETCH == STRETCH - 1 {
+                section.end_stretch(&updates[done..]);
+            }
+            let chain = done % CHAINS;
             let (new, old) = (section.value(next), section.load(slot));
             section.text +=
                 &format!("store(&mut s[{slot}], p, {new}); diff[{chain}] = note(diff[{chain}], {old}, {new});\n");
@@ -119,6 +128,14 @@ impl<'a> Section<'a> {
             }
         }
         section.text
+    }
+
+    /// A branch that is never taken, since LLVM's time grows with the square of a straight line's length. It
+    /// reads `diff`, which would otherwise be computed at the very end. Slots that still hold their old values
+    /// are loaded again after it, which is cheaper than spilling them.
+    fn end_stretch(&mut self, to_come: &[(usize, NodeId)]) {
+        self.text += "if std::hint::black_box(false) { std::hint::black_box(diff); return true; }\n";
+        to_come.iter().for_each(|&(slot, _)| self.loaded[slot] = false);
     }
 
     fn load(&mut self, slot: usize) -> String {

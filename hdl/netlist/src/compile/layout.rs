@@ -22,8 +22,18 @@ pub(crate) struct Layout<'a> {
     pub derived: Vec<(usize, NodeId)>,
     /// The slots that hold outputs. A kernel reports which of their lanes changed.
     pub published: Vec<usize>,
-    /// Registers by path, for waveforms.
-    pub registers: Vec<(Vec<&'a str>, &'a Net, usize)>,
+    /// For waveforms.
+    pub registers: Vec<Register<'a>>,
+    /// Narrow registers share slots, and each instance's memory lies in one piece.
+    pub is_compact: bool,
+}
+
+pub(crate) struct Register<'a> {
+    pub path: Vec<&'a str>,
+    pub net: &'a Net,
+    /// Its first slot, and its lowest bit there.
+    pub slot: usize,
+    pub shift: usize,
 }
 
 #[derive(Hash)]
@@ -36,7 +46,7 @@ pub(crate) struct Memory {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(design: &'a Design, index: usize) -> Result<Self, Error> {
+    pub fn new(design: &'a Design, index: usize, is_compact: bool) -> Result<Self, Error> {
         let module = &design.modules[index];
         let mut flat = Flattener::new(design, index, &|_| false);
         let mut port_values = vec![];
@@ -57,7 +67,12 @@ impl<'a> Layout<'a> {
                 Driver::Memory(_) => memories.push((leaf.first_word, operands.concat())),
                 _ => continue,
             }
-            registers.push((flat.scopes[leaf.scope].path.clone(), net, leaf.first_word));
+            registers.push(Register {
+                path: flat.scopes[leaf.scope].path.clone(),
+                net,
+                slot: leaf.first_word,
+                shift: 0,
+            });
         }
 
         let (graph, slots) = (flat.graph, flat.leaf_words);
@@ -71,6 +86,7 @@ impl<'a> Layout<'a> {
             derived: vec![],
             published: vec![],
             registers,
+            is_compact,
         };
         for (read_data, operands) in memories {
             layout.add_memory(read_data, operands);
@@ -78,6 +94,9 @@ impl<'a> Layout<'a> {
         for (net, words) in module.nets.iter().zip(port_values) {
             let slots = words.into_iter().map(|word| layout.port_slot(net, word)).collect();
             layout.ports.push(slots);
+        }
+        if is_compact {
+            layout.pack();
         }
         Ok(layout)
     }

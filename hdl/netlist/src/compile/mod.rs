@@ -2,8 +2,9 @@
 
 mod emit;
 mod layout;
+mod packing;
 
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, Register};
 
 use crate::{Design, Error};
 
@@ -12,6 +13,16 @@ use crate::{Design, Error};
 ///
 /// A kernel takes in everything below it. Whatever lies above the kernels may only be wiring.
 pub fn compile(designs: &[Design], is_kernel: impl Fn(&str) -> bool) -> Result<String, Error> {
+    compile_compact(designs, is_kernel, |_| false)
+}
+
+/// The same, with the kernels that `is_compact` picks laid out for size: narrow registers share words, and
+/// each instance's memory lies in one piece. That is faster for control logic with hundreds of instances.
+pub fn compile_compact(
+    designs: &[Design],
+    is_kernel: impl Fn(&str) -> bool,
+    is_compact: impl Fn(&str) -> bool,
+) -> Result<String, Error> {
     let mut layouts: Vec<Layout<'_>> = vec![];
     for design in designs {
         let mut pending = vec![design.top_index()];
@@ -25,7 +36,7 @@ pub fn compile(designs: &[Design], is_kernel: impl Fn(&str) -> bool) -> Result<S
                 pending.extend(module.instances.iter().map(|instance| instance.module));
                 continue;
             }
-            let layout = Layout::new(design, index)?;
+            let layout = Layout::new(design, index, is_compact(&module.rust_type))?;
             if layouts.iter().all(|known| known.fingerprint() != layout.fingerprint()) {
                 layouts.push(layout);
             }

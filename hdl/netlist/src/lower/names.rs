@@ -1,6 +1,7 @@
 //! Legal, unique Verilog names that stay close to the source's.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 /// Keywords of Verilog and SystemVerilog, and the C++ ones that Verilator warns about.
 const RESERVED: &str = "accept_on alias always always_comb always_ff always_latch and assert assign \
@@ -36,8 +37,9 @@ pub(crate) struct Names {
 impl Names {
     /// `wanted`, changed as little as makes it legal and new.
     pub fn claim(&mut self, wanted: &str) -> String {
+        static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| RESERVED.split(' ').collect());
         let mut base = wanted.trim_start_matches("r#").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        if RESERVED.split(' ').any(|word| word == base) {
+        if WORDS.contains(base.as_str()) {
             base.push('_');
         }
         let numbered = (2..).map(|number| format!("{base}_v{number}"));

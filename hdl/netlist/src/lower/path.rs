@@ -1,5 +1,8 @@
 //! Resolves signal paths such as `lanes[2*i+1]$sum$next`, which rust-hdl keeps as text.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use syn::{BinOp, Expr, Lit};
 
 /// The loop variables in scope, innermost last.
@@ -17,8 +20,10 @@ pub(super) fn resolve(path: &str, loops: &Loops) -> Result<String, String> {
     let mut resolved = String::new();
     while let Some((before, after)) = rest.split_once('[') {
         let (index, after) = after.split_once(']').unwrap_or((after, ""));
-        let value = loop_value(loops, index).or_else(|| evaluate(&syn::parse_str(index).ok()?, loops)).ok_or_else(|| {
-            format!("the index `{index}` is not made of literals and loop variables; to index by a signal, loop and compare")
+        let value = loop_value(loops, index).or_else(|| index_value(index, loops)).ok_or_else(|| {
+            format!(
+                "the index `{index}` is not made of literals and loop variables; to index by a signal, loop and compare"
+            )
         })?;
         resolved += &format!("{before}${value}");
         rest = after;
@@ -26,11 +31,19 @@ pub(super) fn resolve(path: &str, loops: &Loops) -> Result<String, String> {
     Ok(resolved + rest)
 }
 
+/// Parses each text once: the wiring of a large torus evaluates a few of them very often.
+fn index_value(index: &str, loops: &Loops) -> Option<usize> {
+    thread_local!(static PARSED: RefCell<HashMap<String, Option<Expr>>> = RefCell::default());
+    PARSED.with_borrow_mut(|parsed| {
+        evaluate(parsed.entry(index.to_owned()).or_insert_with(|| syn::parse_str(index).ok()).as_ref()?, loops)
+    })
+}
+
 fn evaluate(expression: &Expr, loops: &Loops) -> Option<usize> {
     match expression {
         Expr::Paren(inner) => evaluate(&inner.expr, loops),
         Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok(),
-        Expr::Path(name) => loop_value(loops, &name.path.get_ident()?.to_string()),
+        Expr::Path(name) => loops.iter().rev().find(|(variable, _)| name.path.is_ident(variable)).map(|known| known.1),
         Expr::Binary(binary) => {
             let (a, b) = (evaluate(&binary.left, loops)?, evaluate(&binary.right, loops)?);
             match binary.op {

@@ -10,6 +10,8 @@ pub struct Kernel {
     pub rust_type: &'static str,
     #[doc(hidden)]
     pub fingerprint: u64,
+    #[doc(hidden)]
+    pub is_compact: bool,
     /// One function for each [`Simd`] that the architecture has, in that order.
     #[doc(hidden)]
     pub paths: &'static [unsafe fn(Instances<'_>, bool) -> bool],

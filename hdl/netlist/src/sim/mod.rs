@@ -46,6 +46,8 @@ struct Probe {
     name: String,
     shape: Shape,
     words: Vec<port::Place>,
+    /// Its lowest bit, in a slot that it shares.
+    shift: usize,
 }
 
 /// A cycle-accurate simulation of a design. Registers, memories and inputs start at zero.

@@ -7,9 +7,9 @@ use num_traits::ToPrimitive;
 use super::kernel::Detected;
 use super::port::{Place, Port};
 use super::ram::Ram;
-use super::shard::{Fanout, Group, Shard, Sink};
+use super::shard::{Fanout, Group, Shard, Sink, lanes_of};
 use super::{Kernel, Options, Probe, Simulator};
-use crate::compile::Layout;
+use crate::compile::{Layout, Register};
 use crate::design::{Direction, Driver, Module};
 use crate::flatten::Flattener;
 use crate::graph::{NodeId, Op};
@@ -17,6 +17,8 @@ use crate::{Design, Error, LANES, Lanes};
 
 /// A pair of slots joined by this many lanes or more is copied as a vector.
 const VECTOR_LANES: usize = 8;
+/// A rotation of a vector pays if it moves this many lanes.
+const ROTATED_LANES: usize = 4;
 
 /// One instance of a compiled block.
 #[derive(Clone, Copy)]
@@ -63,7 +65,13 @@ pub(super) fn build(
             .into_iter()
             .map(|word| planner.port_word(word, &sources, &net.name))
             .collect::<Result<Vec<_>, _>>()?;
-        probes.push(Probe { scope: vec![], name: net.name.clone(), shape: net.shape.clone(), words: words.clone() });
+        probes.push(Probe {
+            scope: vec![],
+            name: net.name.clone(),
+            shape: net.shape.clone(),
+            words: words.clone(),
+            shift: 0,
+        });
         ports.insert(net.name.clone(), Port { words, is_input: net.direction() == Some(Direction::Input) });
     }
     let mut simulator = Simulator { shards: vec![], ports, probes, cycle: 0 };
@@ -77,6 +85,17 @@ pub(super) fn build(
 
 fn not_wiring(block: &str, signal: &str) -> Error {
     Error::at_signal(block, signal, "is logic between compiled blocks; move it into one, or compile its parent")
+}
+
+/// A bundle such as a ring's, in which many lanes move by the same distance: the lanes that take their value
+/// from each distance above them. `None` for any other, and for lanes that stay in place.
+fn rotations(lanes: &BTreeMap<usize, u16>) -> Option<BTreeMap<u8, u16>> {
+    let mut rotations = BTreeMap::new();
+    for (&from, &sinks) in lanes {
+        lanes_of(sinks).for_each(|to| *rotations.entry(((LANES + from - to) % LANES) as u8).or_default() |= 1 << to);
+    }
+    let moves = rotations.keys().any(|&by| by != 0);
+    (moves && lanes.len() >= ROTATED_LANES * rotations.len()).then_some(rotations)
 }
 
 impl<'a> Planner<'a> {
@@ -101,7 +120,9 @@ impl<'a> Planner<'a> {
         self.shards = (0..count).map(|index| Shard::new(index, count, simd, options.skip_idle)).collect();
 
         for ((shard_index, module), scopes) in members {
-            let layout = Layout::new(design, module)?;
+            let is_compact =
+                kernels.iter().any(|kernel| kernel.is_compact && kernel.rust_type == design.modules[module].rust_type);
+            let layout = Layout::new(design, module, is_compact)?;
             let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
             if let Some(input) = layout.combinational_input().filter(|_| module != design.top_index()) {
                 return Err(Error::at_signal(
@@ -233,7 +254,9 @@ impl<'a> Planner<'a> {
         for ((shard, fanout, to_shard, group, slot), lanes) in bundles {
             let fanout = &mut self.shards[shard].fanouts[fanout];
             let sink = |lanes| Sink { slot: slot as u32, group: group as u32, shard: to_shard as u16, lanes };
-            if shard == to_shard && lanes.len() >= VECTOR_LANES {
+            if let Some(rotations) = rotations(&lanes).filter(|_| shard == to_shard) {
+                fanout.rotations.extend(rotations.into_iter().map(|(by, lanes)| (sink(lanes), by)));
+            } else if shard == to_shard && lanes.len() >= VECTOR_LANES {
                 let source_of =
                     |to: usize| lanes.iter().find(|(_, mask)| *mask >> to & 1 == 1).map_or(to, |(&from, _)| from) as u8;
                 let order: [u8; LANES] = std::array::from_fn(source_of);
@@ -265,7 +288,7 @@ impl<'a> Planner<'a> {
         let mut probes = vec![];
         for (&scope, &unit) in &self.units {
             let scope = &self.flat.scopes[scope];
-            for (path, net, slot) in &self.layouts[&scope.module_index].registers {
+            for Register { path, net, slot, shift } in &self.layouts[&scope.module_index].registers {
                 if scope.path.len() + path.len() < depth {
                     let first = self.group(unit).first_slot + slot;
                     let place = |word| Place { shard: unit.shard, slot: first + word, lane: unit.lane, fanout: 0 };
@@ -274,6 +297,7 @@ impl<'a> Planner<'a> {
                         name: net.name.clone(),
                         shape: net.shape.clone(),
                         words: (0..net.shape.words()).map(place).collect(),
+                        shift: *shift,
                     });
                 }
             }

@@ -19,14 +19,14 @@ pub struct Port {
     pub(super) is_input: bool,
 }
 
-/// Sixteen elements of an array port that are the lanes of one group, and so move as vectors.
+/// Up to sixteen elements of an array port that are the first lanes of one group, and so move as vectors.
 #[derive(Clone, Debug)]
 pub struct PortLanes(Port);
 
 impl PortLanes {
     /// `None` unless the ports lie in that way.
     pub fn of(ports: &[Port]) -> Option<Self> {
-        let first = ports.first().filter(|_| ports.len() == LANES)?;
+        let first = ports.first().filter(|_| ports.len() <= LANES)?;
         let is_lane = |(lane, port): (usize, &Port)| {
             port.words.iter().copied().eq(first.words.iter().map(|&word| Place { lane, ..word }))
         };
@@ -87,14 +87,14 @@ impl Io<'_> {
         self.set_words(port, &value.to_words());
     }
 
-    /// One word of sixteen ports.
+    /// One word of each port. Lanes past the last port mean nothing.
     #[inline]
     pub fn lanes(&self, ports: &PortLanes, word: usize) -> &Lanes {
         let place = &ports.0.words[word];
         &self.shards[self.position(place)].state.slots[place.slot]
     }
 
-    /// Drives one word of sixteen inputs.
+    /// Drives one word of each input.
     #[inline]
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
         assert!(ports.0.is_input, "not an input");

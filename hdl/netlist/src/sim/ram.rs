@@ -1,12 +1,14 @@
 //! The memory phase of a kernel.
 
 use super::shard::lanes_of;
+use crate::simd::portable;
 use crate::{LANES, Lanes};
 
-/// One memory of every instance in a group, the instances interleaved word by word.
+/// One memory of every instance in a group. A kernel keeps to one of its two layouts.
 pub struct Ram {
     cells: Vec<u32>,
     instances: usize,
+    words_each: usize,
     /// The addresses whose words are in the read data, or `STALE` after a write.
     last_reads: [u32; LANES],
 }
@@ -15,10 +17,11 @@ const STALE: u32 = u32::MAX;
 
 impl Ram {
     pub(crate) fn new(words: usize, instances: usize) -> Self {
-        Self { cells: vec![0; words * instances], instances, last_reads: [0; LANES] }
+        Self { cells: vec![0; words * instances], instances, words_each: words, last_reads: [0; LANES] }
     }
 
     /// Reads, then writes, given the first slot of each port. Tells whether the read data changed.
+    /// The instances are interleaved word by word.
     ///
     /// Inlined so that it takes on the kernel's instruction set.
     #[inline(always)]
@@ -62,4 +65,45 @@ impl Ram {
         }
         diff != 0
     }
+
+    /// The same, with each instance's words in one piece. That suits instances that use different addresses.
+    #[inline(always)]
+    pub fn tick_apart(&mut self, slots: &mut [Lanes], ports: [usize; 5], words: usize) -> bool {
+        match words {
+            1 => self.tick_lanes::<1>(slots, ports, 1),
+            2 => self.tick_lanes::<2>(slots, ports, 2),
+            _ => self.tick_lanes::<0>(slots, ports, words),
+        }
+    }
+
+    /// One copy serves all of a kernel's memories. `WORDS` is `words`, or 0 for a copy that serves any width.
+    #[inline(never)]
+    fn tick_lanes<const WORDS: usize>(&mut self, slots: &mut [Lanes], ports: [usize; 5], words: usize) -> bool {
+        let [read_address, write_address, enable, write_data, read_data] = ports;
+        let (words, size) = (if WORDS > 0 { WORDS } else { words }, self.words_each);
+        let in_use = u16::MAX >> (LANES - self.instances);
+
+        let mut diff = 0;
+        let moved = unequal(&slots[read_address].0, &self.last_reads);
+        self.last_reads = slots[read_address].0;
+        for lane in lanes_of(moved & in_use) {
+            let cells = &self.cells[lane * size + self.last_reads[lane] as usize * words..][..words];
+            for (slot, &new) in slots[read_data..][..words].iter_mut().zip(cells) {
+                diff |= new ^ std::mem::replace(&mut slot.0[lane], new);
+            }
+        }
+        for lane in lanes_of(unequal(&slots[enable].0, &[0; LANES]) & in_use) {
+            let (address, last_read) = (slots[write_address].0[lane], &mut self.last_reads[lane]);
+            *last_read = if address == *last_read { STALE } else { *last_read };
+            let cells = &mut self.cells[lane * size + address as usize * words..][..words];
+            cells.iter_mut().zip(&slots[write_data..][..words]).for_each(|(cell, slot)| *cell = slot.0[lane]);
+        }
+        diff != 0
+    }
+}
+
+#[inline(always)]
+fn unequal(a: &[u32; LANES], b: &[u32; LANES]) -> u16 {
+    let [a, b] = [a, b].map(|&lanes| bytemuck::must_cast::<_, [wide::u32x4; portable::PARTS]>(lanes));
+    (0..portable::PARTS).fold(0, |mask, part| mask | portable::differing(a[part], b[part], part))
 }

@@ -34,6 +34,8 @@ pub(super) struct Fanout {
     /// Sinks in this shard that take many lanes, each with the source lane of each of its own.
     /// `None` keeps the lanes in place.
     pub vectors: Vec<(Sink, Option<[u8; LANES]>)>,
+    /// Sinks in this shard whose lanes each take the source lane this far above their own, round the vector.
+    pub rotations: Vec<(Sink, u8)>,
     /// The lanes that have sinks in `scalars`.
     pub scalar_lanes: u16,
     pub scalars: [Vec<Sink>; LANES],
@@ -95,6 +97,16 @@ impl State {
                 Some(order) => lanes_of(sink.lanes).for_each(|lane| slot[lane] = source[order[lane] as usize % LANES]),
             }
             self.awake[sink.group as usize] = true;
+        }
+        if !fanout.rotations.is_empty() {
+            let twice = [source; 2];
+            for (sink, by) in &fanout.rotations {
+                let (slot, rotated) =
+                    (&mut self.slots[sink.slot as usize].0, &twice.as_flattened()[*by as usize % LANES..]);
+                let mask = |lane: usize| u32::from(u32::from(sink.lanes) & 1 << lane != 0).wrapping_neg();
+                *slot = std::array::from_fn(|lane| slot[lane] & !mask(lane) | rotated[lane] & mask(lane));
+                self.awake[sink.group as usize] = true;
+            }
         }
         for lane in lanes_of(changed & fanout.scalar_lanes) {
             for &sink in &fanout.scalars[lane] {
