@@ -4,4 +4,5 @@
 pub mod benches;
 pub mod flow;
 mod golden;
+pub mod net;
 mod recording;

@@ -6,6 +6,7 @@ use crate::device::{Device, DeviceSize};
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use crate::riscv::Riscv;
+use crate::torus::{AdaptiveRouter, DeterministicRouter, Routing};
 
 /// A top-level block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub enum Circuit {
     SharedBuffer,
     /// [`Riscv`].
     Riscv,
+    /// [`DeterministicRouter`] or [`AdaptiveRouter`].
+    Router(Routing),
     /// [`Device`].
     Device(DeviceSize),
 }
@@ -35,7 +38,8 @@ impl Circuit {
     /// Every block, the device at the given size.
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
-        vec![Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv, Device(size)]
+        let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv];
+        blocks.into_iter().chain(Routing::ALL.iter().copied().map(Router)).chain([Device(size)]).collect()
     }
 
     /// Its name on the command line.
@@ -49,6 +53,8 @@ impl Circuit {
             Circuit::Exponent => "exponent",
             Circuit::SharedBuffer => "shared-buffer",
             Circuit::Riscv => "riscv",
+            Circuit::Router(Routing::Deterministic) => "router",
+            Circuit::Router(Routing::Adaptive) => "router-adaptive",
             Circuit::Device(_) => "device",
         }
     }
@@ -64,6 +70,8 @@ impl Circuit {
             Circuit::Exponent => lower(&Exponent::default()),
             Circuit::SharedBuffer => lower(&SharedBuffer::default()),
             Circuit::Riscv => lower(&Riscv::default()),
+            Circuit::Router(Routing::Deterministic) => lower(&DeterministicRouter::default()),
+            Circuit::Router(Routing::Adaptive) => lower(&AdaptiveRouter::default()),
             Circuit::Device(size) => lower(&Device::new(size)),
         }
     }

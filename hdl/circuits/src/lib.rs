@@ -20,5 +20,6 @@ pub mod pim;
 pub mod pnm;
 pub mod riscv;
 pub mod stream;
+pub mod torus;
 
 pub use catalogue::Circuit;

@@ -7,6 +7,7 @@ mod host;
 mod listing;
 mod machine;
 mod memory_port;
+mod network;
 mod routines;
 
 pub use cells::Cells;
@@ -16,6 +17,7 @@ pub use listing::{Execution, Listing};
 pub use machine::{Machine, MachineOptions, Observer};
 pub use memory_port::MemoryPort;
 pub use nearbank_kernels::KERNELS;
+pub use network::{Flit, Network};
 pub use routines::Routines;
 
 /// Sixteen BF16 bit patterns: one word of a bank or a buffer.

@@ -14,9 +14,11 @@ mod pu;
 mod reducer;
 mod rig;
 mod riscv;
+mod router;
 mod shared_buffer;
 #[cfg(test)]
 mod tests;
+mod torus;
 
 use std::path::PathBuf;
 
@@ -41,6 +43,11 @@ const BENCHES: &[Bench] = &[
     riscv::BENCH,
     device::BENCH,
     model::BENCH,
+    router::DETERMINISTIC,
+    router::ADAPTIVE,
+    torus::OVERLOAD,
+    torus::DEADLOCK,
+    torus::PLANES,
 ];
 
 /// Every bench.
@@ -150,6 +157,7 @@ pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
         Circuit::Exponent => pipeline::traffic::<exponent::Arguments>(&mut rig),
         Circuit::SharedBuffer => shared_buffer::traffic(&mut rig),
         Circuit::Riscv => riscv::traffic(&mut rig),
+        Circuit::Router(_) => router::traffic(&mut rig),
         Circuit::Device(_) => device::traffic(&mut rig),
         _ => bail!("{} has no bench", circuit.name()),
     }?;

@@ -41,6 +41,7 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::ChannelControl => "command",
         Circuit::SharedBuffer => "read_data_0",
         Circuit::Riscv => "write_data",
+        Circuit::Router(_) => "outgoing_6_data",
         Circuit::Device(_) => "to_host_data",
         _ => "result",
     }

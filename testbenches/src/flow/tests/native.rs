@@ -6,6 +6,7 @@ use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use nearbank_circuits::riscv::Riscv;
 use nearbank_circuits::stream::{Sink, Source};
+use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outlet, Routing};
 use nearbank_netlist::Pack;
 use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
 
@@ -62,7 +63,14 @@ macro_rules! ports {
     )*};
 }
 
+type LinkIn = Inlet<64>;
+type LinkOut = Outlet<64>;
+
 ports! {
+    LinkIn: data, control;
+    LinkOut: data, control;
+    DeterministicRouter: reset, position, size, flow, incoming, outgoing, status;
+    AdaptiveRouter: reset, position, size, flow, incoming, outgoing, status;
     Sink<T>: valid, data, ready;
     Source<T>: valid, data, ready;
     Pu: reset, op, cells, broadcast, neighbour, bias, reading_valid, reading, product_column, product, lookup;
@@ -122,5 +130,7 @@ agree! {
     exponent: Circuit::Exponent, Exponent::default, 2000;
     shared_buffer: Circuit::SharedBuffer, SharedBuffer::default, 500;
     riscv: Circuit::Riscv, Riscv::default, 4000;
+    router: Circuit::Router(Routing::Deterministic), DeterministicRouter::default, 1200;
+    router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default, 1200;
     device: Circuit::Device(small_device()), || Device::new(small_device()), 800;
 }

@@ -1,0 +1,206 @@
+//! A simulated torus, as its nodes see it.
+
+use anyhow::{Context, Result, bail};
+use nearbank_circuits::torus::{LINKS, LinkControl, RESET_CYCLES, RouterStatus, TorusConfig};
+use nearbank_netlist::{LANES, Lanes, Options, Pack, PortLanes, Simulator};
+
+use crate::{KERNELS, Observer};
+
+/// One cycle of a packet at a local port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Flit {
+    /// A head's low half is its [`nearbank_circuits::torus::Header`].
+    pub data: u64,
+    /// It is a packet's first.
+    pub head: bool,
+}
+
+/// Where the flags of a [`LinkControl`] lie in its word.
+struct Flags {
+    valid: u32,
+    head: u32,
+    credit: u32,
+}
+
+impl Flags {
+    fn new() -> Self {
+        let (idle, word) = (LinkControl::default(), |control: LinkControl| control.to_words()[0]);
+        Self {
+            valid: word(LinkControl { valid: true, ..idle }),
+            head: word(LinkControl { head: true, ..idle }),
+            credit: word(LinkControl { escape_credit: true, ..idle }),
+        }
+    }
+}
+
+/// The local ports of up to sixteen routers, which move as vectors.
+struct PortGroup {
+    routers: usize,
+    inject_data: PortLanes,
+    inject_control: PortLanes,
+    eject_data: PortLanes,
+    eject_control: PortLanes,
+    status: PortLanes,
+    next_data: [Lanes; 2],
+    next_control: Lanes,
+    link_flits: [Lanes; LINKS],
+}
+
+impl PortGroup {
+    fn new(simulator: &Simulator, routers: std::ops::Range<usize>) -> Result<Self> {
+        let lanes = |array: &str| {
+            let ports: Result<Vec<_>, _> =
+                routers.clone().map(|router| simulator.port(&format!("{array}_{router}"))).collect();
+            PortLanes::of(&ports?).with_context(|| format!("the elements of `{array}` are not lanes"))
+        };
+        Ok(Self {
+            routers: routers.len(),
+            inject_data: lanes("inject_data")?,
+            inject_control: lanes("inject_control")?,
+            eject_data: lanes("eject_data")?,
+            eject_control: lanes("eject_control")?,
+            status: lanes("status")?,
+            next_data: Default::default(),
+            next_control: Lanes::default(),
+            link_flits: Default::default(),
+        })
+    }
+}
+
+/// A [`nearbank_circuits::torus::Torus`] on the compiled simulator, just out of reset.
+///
+/// In each cycle, send flits and return credits, call [`Network::tick`], and read what came out. Keeping to the
+/// router's handshake is the caller's job. Methods that take a router panic if there is no such router.
+pub struct Network {
+    simulator: Simulator,
+    groups: Vec<PortGroup>,
+    flags: Flags,
+    received: Vec<(usize, Flit)>,
+    credited: Vec<usize>,
+    last_activity: u64,
+}
+
+impl Network {
+    /// Builds the torus and resets it.
+    pub fn new(config: &TorusConfig, options: &Options) -> Result<Self> {
+        if let Some(problem) = config.problem() {
+            bail!(problem);
+        }
+        let mut simulator = Simulator::new(&config.design()?, KERNELS, options)?;
+        let group = |first: usize| PortGroup::new(&simulator, first..config.routers().min(first + LANES));
+        let groups = (0..config.routers()).step_by(LANES).map(group).collect::<Result<_>>()?;
+        let reset = simulator.port("reset")?;
+        for (level, cycles) in [(true, 1 + config.link_delay), (false, RESET_CYCLES)] {
+            simulator.io().set(&reset, level);
+            (0..cycles).for_each(|_| simulator.tick());
+        }
+        let last_activity = simulator.cycle();
+        Ok(Self { simulator, groups, flags: Flags::new(), received: vec![], credited: vec![], last_activity })
+    }
+
+    /// The simulation, to make a waveform of.
+    pub fn simulator(&self) -> &Simulator {
+        &self.simulator
+    }
+
+    /// Offers a flit to a router in this cycle.
+    #[inline]
+    pub fn send(&mut self, router: usize, flit: Flit) {
+        let (group, lane) = locate(&mut self.groups, router);
+        group.next_data[0].0[lane] = flit.data as u32;
+        group.next_data[1].0[lane] = (flit.data >> 32) as u32;
+        group.next_control.0[lane] |= self.flags.valid | if flit.head { self.flags.head } else { 0 };
+    }
+
+    /// Tells a router that its node has room for one more packet. At most one counts in a cycle.
+    #[inline]
+    pub fn return_credit(&mut self, router: usize) {
+        let (group, lane) = locate(&mut self.groups, router);
+        group.next_control.0[lane] |= self.flags.credit;
+    }
+
+    /// Applies one clock edge. Only the observer can fail.
+    pub fn tick(&mut self, observer: &mut dyn Observer) -> Result<()> {
+        let mut io = self.simulator.io();
+        for group in &mut self.groups {
+            io.set_lanes(&group.inject_data, 0, &group.next_data[0]);
+            io.set_lanes(&group.inject_data, 1, &group.next_data[1]);
+            io.set_lanes(&group.inject_control, 0, &std::mem::take(&mut group.next_control));
+        }
+        observer.observe(&mut self.simulator)?;
+        self.simulator.tick();
+        self.collect();
+        Ok(())
+    }
+
+    fn collect(&mut self) {
+        self.received.clear();
+        self.credited.clear();
+        let (io, mut sending) = (self.simulator.io(), 0);
+        for (group, first) in self.groups.iter_mut().zip((0..).step_by(LANES)) {
+            let control = io.lanes(&group.eject_control, 0);
+            let [low, high] = [0, 1].map(|word| io.lanes(&group.eject_data, word));
+            for lane in lanes_with(control, self.flags.valid, group.routers) {
+                let data = u64::from(low.0[lane]) | u64::from(high.0[lane]) << 32;
+                self.received.push((first + lane, Flit { data, head: control.0[lane] & self.flags.head != 0 }));
+            }
+            self.credited.extend(lanes_with(control, self.flags.credit, group.routers).map(|lane| first + lane));
+
+            // `sending` is the first field of the status.
+            let status = io.lanes(&group.status, 0).0;
+            for (link, counts) in group.link_flits.iter_mut().enumerate() {
+                counts.0 = std::array::from_fn(|lane| counts.0[lane].wrapping_add(status[lane] >> link & 1));
+            }
+            sending = status[..group.routers].iter().fold(sending, |any, status| any | status);
+        }
+        if sending % (1 << LINKS) != 0 || !self.received.is_empty() || !self.credited.is_empty() {
+            self.last_activity = self.simulator.cycle();
+        }
+    }
+
+    /// The flits that the last edge brought out, each with its router.
+    pub fn received(&self) -> &[(usize, Flit)] {
+        &self.received
+    }
+
+    /// The routers that gave their node a credit at the last edge.
+    pub fn credited(&self) -> &[usize] {
+        &self.credited
+    }
+
+    /// For how many cycles no flit has left any router.
+    pub fn quiet_cycles(&self) -> u64 {
+        self.simulator.cycle() - self.last_activity
+    }
+
+    /// The flits that a router has sent on each link, modulo 2^32.
+    pub fn link_flits(&self, router: usize) -> [u32; LINKS] {
+        let group = &self.groups[router / LANES];
+        std::array::from_fn(|link| group.link_flits[link].0[..group.routers][router % LANES])
+    }
+
+    /// What a router is doing.
+    pub fn status(&mut self, router: usize) -> RouterStatus {
+        let (group, lane) = locate(&mut self.groups, router);
+        RouterStatus::from_words(&[self.simulator.io().lanes(&group.status, 0).0[lane]])
+    }
+}
+
+#[inline]
+fn locate(groups: &mut [PortGroup], router: usize) -> (&mut PortGroup, usize) {
+    let (group, lane) = (&mut groups[router / LANES], router % LANES);
+    assert!(lane < group.routers, "there is no router {router}");
+    (group, lane)
+}
+
+/// Those of the first `count` lanes in which a flag is set.
+#[inline]
+fn lanes_with(words: &Lanes, flag: u32, count: usize) -> impl Iterator<Item = usize> + use<> {
+    let all = (0..LANES).fold(0u32, |mask, lane| mask | u32::from(words.0[lane] & flag != 0) << lane);
+    let mut mask = all & ((1 << count) - 1);
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}

@@ -1,0 +1,38 @@
+//! Loads a torus of routers with synthetic traffic, checks every packet, and measures it.
+//!
+//! ```
+//! use nearbank_testbenches::net::{Experiment, Pattern};
+//!
+//! let experiment = Experiment::new("4x4x2".parse().unwrap(), Pattern::Uniform, 0.2);
+//! let report = experiment.run()?;
+//! assert!(report.passed() && !report.saturated);
+//! # anyhow::Ok(())
+//! ```
+
+mod bound;
+mod deadlock;
+mod experiment;
+mod latency;
+pub(crate) mod nodes;
+mod pattern;
+mod report;
+mod run;
+pub(crate) mod scoreboard;
+mod soak;
+mod sources;
+#[cfg(test)]
+mod tests;
+pub(crate) mod wave;
+
+pub use deadlock::BlockedQueue;
+pub use experiment::Experiment;
+pub use latency::Percentiles;
+pub use pattern::Pattern;
+pub use report::{LinkUse, NetReport};
+pub use scoreboard::Faults;
+pub use soak::soak_experiments;
+
+/// The names of a router's links, in port order.
+const LINK_NAMES: [&str; nearbank_circuits::torus::LINKS] = ["x+", "x-", "y+", "y-", "z+", "z-"];
+
+type Random = rand_chacha::ChaCha8Rng;

@@ -1,0 +1,217 @@
+//! Warm-up, measurement and drain.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use nearbank_circuits::torus::LINKS;
+use nearbank_netlist::Options;
+use rand::{Rng, SeedableRng};
+
+use super::deadlock::blocked_cycle;
+use super::latency::{Histogram, Unloaded};
+use super::nodes::Nodes;
+use super::sources::Sources;
+use super::wave::Wave;
+use super::{Experiment, LINK_NAMES, LinkUse, NetReport, Random, bound};
+
+/// A torus is saturated if it falls behind by this share of the measurement, besides two unloaded latencies.
+const SATURATING_LAG: f64 = 0.02;
+/// Or if the measured packets outlast the measurement by as long again, besides this many unloaded latencies.
+const STRAGGLER_LATENCIES: f64 = 100.0;
+/// Longer than any packet stays unseen in an empty router.
+const SETTLING_CYCLES: u64 = 16;
+/// Longer than the longest route takes. Packets that each need more, one after another, are going in circles.
+const DRAIN_CYCLES: u64 = 5000;
+
+/// Takes the packets that arrive, and gives their credits back unless it stalls.
+struct Sinks {
+    /// A port for each credit that is owed, in order of port.
+    owed: Vec<usize>,
+    stall: f64,
+    random: Random,
+}
+
+impl Sinks {
+    fn serve(&mut self, nodes: &mut Nodes) {
+        self.owed.extend(nodes.network.received().iter().filter(|(_, flit)| flit.head).map(|(port, _)| port));
+        self.owed.sort_unstable();
+        let mut previous = None;
+        self.owed.retain(|&port| {
+            let waits = previous.replace(port) == Some(port) || self.stall > 0.0 && self.random.random_bool(self.stall);
+            if !waits {
+                nodes.network.return_credit(port);
+            }
+            waits
+        });
+    }
+}
+
+struct Run<'a> {
+    experiment: &'a Experiment,
+    nodes: Nodes,
+    sources: Sources<'a>,
+    sinks: Sinks,
+    window: Range<u64>,
+    /// Flits during the window, by node.
+    sent: Vec<u64>,
+    accepted: Vec<u64>,
+    /// Of the packets made during the window.
+    latencies: Histogram,
+    measured_sent: u64,
+    /// Of the packets sent during it.
+    network_latencies: Histogram,
+    packets: u64,
+}
+
+pub(super) fn run(experiment: &Experiment) -> Result<NetReport> {
+    let mut options = Options::default();
+    options.simd = experiment.simd;
+    let unloaded = Unloaded::measure(&experiment.torus(), &options)?;
+    let (bound, mean_hops) = (bound::load(experiment), bound::hops(experiment));
+    let zero_load_latency = unloaded.base as f64 + unloaded.hop as f64 * mean_hops + experiment.mean_packet() - 1.0;
+    let cycles = experiment.cycles as f64;
+
+    let mut run = Run::new(experiment, options)?;
+    run.load_until(experiment.warmup, |_| false)?;
+    let (lag, links) = run.measure()?;
+    let saturated = experiment.load >= bound
+        || lag > SATURATING_LAG * cycles + 2.0 * zero_load_latency
+        || !run.await_measured((cycles + STRAGGLER_LATENCIES * zero_load_latency) as u64)?;
+    run.drain()?;
+
+    let missing = run.nodes.scoreboard.in_flight() as u64;
+    let deadlock = missing > 0 && (0..run.sent.len()).any(|node| run.nodes.network.status(node).occupied);
+    let latencies = Some(&run.latencies).filter(|_| !saturated && missing == 0);
+    let least = |flits: &[u64]| flits.iter().min().map_or(0.0, |&least| least as f64 / cycles);
+    Ok(NetReport {
+        offered: experiment.load,
+        accepted: run.mean(&run.accepted) / cycles,
+        accepted_min_node: least(&run.accepted),
+        sent_min_node: least(&run.sent),
+        bound,
+        saturated,
+        latency: latencies.and_then(Histogram::mean),
+        latency_percentiles: latencies.and_then(Histogram::percentiles),
+        network_latency: run.network_latencies.mean().filter(|_| missing == 0),
+        zero_load_latency,
+        hop_cycles: unloaded.hop,
+        mean_hops,
+        packets: run.packets,
+        lost: if deadlock { 0 } else { missing },
+        faults: run.nodes.scoreboard.faults,
+        deadlock,
+        stuck: if deadlock { missing } else { 0 },
+        deadlock_cycle: if deadlock { blocked_cycle(&mut run.nodes.network, experiment.shape) } else { vec![] },
+        link_use_mean: links.iter().fold(0.0, |sum, link| sum + link.busy) / links.len().max(1) as f64,
+        link_use_max: links.iter().map(|link| link.busy).fold(0.0, f64::max),
+        links,
+        simulated_cycles: run.nodes.cycle,
+    })
+}
+
+impl<'a> Run<'a> {
+    fn new(experiment: &'a Experiment, options: Options) -> Result<Self> {
+        let count = experiment.shape.nodes();
+        Ok(Self {
+            experiment,
+            nodes: Wave::nodes(&experiment.torus(), options, experiment.wave.as_deref(), experiment.mhz)?,
+            sources: Sources::new(experiment),
+            sinks: Sinks { owed: vec![], stall: experiment.stall, random: Random::seed_from_u64(!experiment.seed) },
+            window: experiment.warmup..experiment.warmup + experiment.cycles,
+            sent: vec![0; count],
+            accepted: vec![0; count],
+            latencies: Histogram::default(),
+            measured_sent: 0,
+            network_latencies: Histogram::default(),
+            packets: 0,
+        })
+    }
+
+    fn mean(&self, flits: &[u64]) -> f64 {
+        flits.iter().sum::<u64>() as f64 / self.sent.len() as f64
+    }
+
+    fn inject(&mut self) {
+        let cycle = self.nodes.cycle;
+        for node in 0..self.sent.len() {
+            if self.sources.due[node] <= cycle && self.nodes.can_send(node) {
+                let packet = self.sources.take(node);
+                self.measured_sent += u64::from(self.window.contains(&packet.created));
+                self.sent[node] += if self.window.contains(&cycle) { packet.flits as u64 } else { 0 };
+                self.nodes.send(packet);
+            }
+        }
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let measuring = self.window.contains(&self.nodes.cycle);
+        self.nodes.step()?;
+        self.sinks.serve(&mut self.nodes);
+        if measuring {
+            self.nodes.network.received().iter().for_each(|&(node, _)| self.accepted[node] += 1);
+        }
+        for delivery in &self.nodes.delivered {
+            self.packets += 1;
+            if self.window.contains(&delivery.packet.created) {
+                self.latencies.add(self.nodes.cycle - delivery.packet.created);
+            }
+            if self.window.contains(&delivery.sent) {
+                self.network_latencies.add(self.nodes.cycle - delivery.sent);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs with the sources on until a cycle, or until it is done or stuck.
+    fn load_until(&mut self, cycle: u64, is_done: impl Fn(&Self) -> bool) -> Result<()> {
+        while self.nodes.cycle < cycle && !self.nodes.is_stuck() && !is_done(self) {
+            self.inject();
+            self.step()?;
+        }
+        Ok(())
+    }
+
+    /// Runs the window. Gives the cycles' worth of load by which the torus fell behind, and its links' use.
+    fn measure(&mut self) -> Result<(f64, Vec<LinkUse>)> {
+        let Experiment { shape, load, cycles, .. } = *self.experiment;
+        let before: Vec<_> = (0..shape.nodes()).map(|node| self.nodes.network.link_flits(node)).collect();
+        let wait_before = self.sources.mean_wait(self.window.start);
+        self.load_until(self.window.end, |_| false)?;
+
+        let in_sources = self.sources.mean_wait(self.window.end) - wait_before;
+        let in_torus = (self.mean(&self.sent) - self.mean(&self.accepted)) / load;
+        let mut links = vec![];
+        for (node, before) in before.into_iter().enumerate() {
+            let after = self.nodes.network.link_flits(node);
+            links.extend((0..LINKS).filter(|link| shape.sizes()[link / 2] > 1).map(|link| LinkUse {
+                node: shape.coordinates(node),
+                direction: LINK_NAMES[link],
+                busy: f64::from(after[link].wrapping_sub(before[link])) / cycles as f64,
+            }));
+        }
+        // At a tiny load, one packet in flight is many cycles' worth.
+        let one_packet_each = *self.experiment.packet.end() as f64 / load;
+        Ok((in_sources + in_torus - one_packet_each, links))
+    }
+
+    /// Keeps the load up until every packet made in the window has arrived. Tells whether that was in time.
+    fn await_measured(&mut self, allowance: u64) -> Result<bool> {
+        let is_done = |run: &Self| {
+            run.sources.due.iter().all(|&due| due >= run.window.end) && run.latencies.count() == run.measured_sent
+        };
+        self.load_until(self.window.end + allowance, is_done)?;
+        Ok(is_done(self))
+    }
+
+    /// Runs with the sources off until the torus is empty or stuck.
+    fn drain(&mut self) -> Result<()> {
+        // The wait for silence lets a copy of a packet show itself.
+        let silence = SETTLING_CYCLES + self.experiment.link_delay as u64;
+        let is_busy = |nodes: &Nodes| nodes.scoreboard.in_flight() > 0 || nodes.network.quiet_cycles() < silence;
+        let deadline = self.nodes.cycle + DRAIN_CYCLES * (self.nodes.scoreboard.in_flight() as u64 + 1);
+        while is_busy(&self.nodes) && !self.nodes.is_stuck() && self.nodes.cycle < deadline {
+            self.step()?;
+        }
+        self.nodes.wave.take().map_or(Ok(()), Wave::finish)
+    }
+}
