@@ -20,6 +20,11 @@ impl Draft {
         Ok(Self { path: path.into(), file: file.with_context(|| format!("cannot write {}", path.display()))? })
     }
 
+    /// For a writer that opens the file itself.
+    pub fn temporary_path(&self) -> &Path {
+        self.file.path()
+    }
+
     pub fn writer(&self) -> Result<BufWriter<File>> {
         self.explain(self.file.reopen().map(BufWriter::new))
     }

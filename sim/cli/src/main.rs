@@ -4,6 +4,7 @@ mod draft;
 mod exec;
 mod flow;
 mod generate;
+mod net;
 mod recorders;
 mod report;
 mod settings;
@@ -46,6 +47,9 @@ enum Command {
     #[command(after_help = "Example: nearbank trace gemv.trace --commands gemv.csv")]
     #[command(mut_arg("mhz", |mhz| mhz.default_value("1000")))]
     Trace(trace::Arguments),
+    /// Load a torus of routers with synthetic traffic, and check every packet
+    #[command(after_help = "Example: nearbank net --dims 8x8x8 --traffic tornado --load 0.2")]
+    Net(net::Arguments),
     /// Write a block's Verilog, with a file list and a clock constraint
     #[command(after_help = "Example: nearbank export pu --out build/pu")]
     Export(flow::Export),
@@ -65,6 +69,7 @@ fn run() -> Result<Outcome> {
         Command::Tb(arguments) => tb::run(&arguments, &printer),
         Command::Exec(arguments) => exec::run(&arguments, &printer),
         Command::Trace(arguments) => trace::run(&arguments, &printer),
+        Command::Net(arguments) => net::run(&arguments, &printer),
         Command::Export(arguments) => arguments.run(&printer),
         Command::Cosim(arguments) => arguments.run(&printer),
         Command::Timing(arguments) => arguments.run(&printer),

@@ -1,6 +1,7 @@
 //! Runs the `nearbank` command as a user would.
 
 mod generate;
+mod net;
 mod tb;
 mod trace;
 

@@ -1,0 +1,76 @@
+//! Random overloads, until enough router-cycles have passed.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Result, ensure};
+use nearbank_testbenches::net::{Experiment, NetReport, soak_experiments};
+use serde_json::json;
+
+use super::run_all;
+use super::summary::verdict;
+use crate::report::{Outcome, Printer, progress};
+
+const MAX_ROUTER_CYCLES: f64 = 1e11;
+
+/// Those under load; the drain does not count.
+fn router_cycles(experiment: &Experiment) -> u64 {
+    experiment.shape.nodes() as u64 * experiment.cycles
+}
+
+fn replay_command(experiment: &Experiment) -> String {
+    let Experiment { shape, load, buffer, link_delay, ordered, hot_share, stall, warmup, cycles, seed, .. } =
+        experiment;
+    let (pattern, routing, packet) = (experiment.pattern.name(), experiment.routing.name(), &experiment.packet);
+    format!(
+        "nearbank net --dims {shape} --traffic {pattern} --load {load} --routing {routing} --packet {}-{} \
+         --buffer {buffer} --link-delay {link_delay} --ordered {ordered} --hot-share {hot_share} --stall {stall} \
+         --warmup {warmup} --cycles {cycles} --seed {seed}{}",
+        packet.start(),
+        packet.end(),
+        if experiment.bubble { "" } else { " --no-bubble" }
+    )
+}
+
+/// Of `settings`, only the seed, the instruction set and the bubble rule count.
+pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer) -> Result<Outcome> {
+    ensure!((1.0..=MAX_ROUTER_CYCLES).contains(&wanted), "a soak takes 1 to {MAX_ROUTER_CYCLES:e} router-cycles");
+    let (mut experiments, mut total) = (vec![], 0);
+    for mut experiment in soak_experiments(settings.seed) {
+        (experiment.simd, experiment.bubble) = (settings.simd, settings.bubble);
+        total += router_cycles(&experiment);
+        experiments.push(experiment);
+        if total as f64 >= wanted {
+            break;
+        }
+    }
+
+    let done = AtomicU64::new(0);
+    let reports = run_all(&experiments, threads, |experiment, _| {
+        let before = done.fetch_add(router_cycles(experiment), Ordering::Relaxed);
+        let tenths = 10 * (before + router_cycles(experiment)) / total;
+        if tenths > 10 * before / total {
+            progress(format_args!("{tenths}0% done"));
+        }
+    })?;
+
+    let mut failures = vec![];
+    for (experiment, report) in experiments.iter().zip(&reports).filter(|(_, report)| !report.passed()) {
+        printer.line(format_args!("{}\n  replay with: {}", verdict(report), replay_command(experiment)))?;
+        failures.push(json!({ "replay": replay_command(experiment), "report": report }));
+    }
+    let sum = |count: fn(&NetReport) -> u64| reports.iter().map(count).sum::<u64>();
+    let (runs, packets) = (reports.len(), sum(|report| report.packets));
+    printer.line(format_args!(
+        "{} of {runs} runs passed: {total} router-cycles of overload, {packets} packets checked.",
+        runs - failures.len()
+    ))?;
+    printer.json(&json!({
+        "runs": runs,
+        "router_cycles": total,
+        "packets": packets,
+        "lost": sum(|report| report.lost),
+        "deadlock": reports.iter().any(|report| report.deadlock),
+        "failures": failures,
+    }))?;
+    Ok(Outcome::of(failures.is_empty()))
+}

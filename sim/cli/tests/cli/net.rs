@@ -1,0 +1,124 @@
+use serde_json::Value;
+
+use crate::Desk;
+
+/// `net` with a short run, and options that hold no spaces.
+fn net(options: &str) -> Vec<&str> {
+    "net --warmup 200 --cycles 1000".split(' ').chain(options.split_whitespace()).collect()
+}
+
+#[test]
+fn a_run_reports_its_figures() {
+    let (desk, arguments) = (Desk::new(), net("--dims 4x3x2 --traffic uniform --load 0.3 --routing deterministic"));
+    let report = desk.json(&arguments);
+    let number = |key: &str| report[key].as_f64().unwrap();
+    assert!((0.27..0.33).contains(&number("accepted")) && number("accepted_min_node") < number("accepted"));
+    assert!(number("latency") > number("zero_load_latency") && number("simulated_cycles") > 1200.0);
+    assert_eq!((number("hop_cycles"), number("lost"), &report["deadlock"]), (4.0, 0.0, &Value::Bool(false)));
+    assert!(desk.text(&arguments).contains(&format!("{} delivered and checked", report["packets"])));
+}
+
+#[test]
+fn loosely_typed_options_and_a_config_file_give_the_same_run() {
+    let desk = Desk::new();
+    let report = desk.json(&net("--dims 4x2x1 --traffic all-to-all --load 0.5 --packet 2-5 --ordered 1"));
+    let loose = ["--dims", " 4 X 2", "--traffic", "All_To_All ", "--load", " .5", "--packet", "2 - 5", "--ordered"];
+    assert_eq!(desk.json(&[&net("--routing ADAPTIVE")[..], &loose].concat()), report);
+    desk.write("net.toml", "dims = '4x2'\ntraffic = 'alltoall'\nload = 0.5\npacket = '2-5'\nordered = true");
+    assert_eq!(desk.json(&net("--config net.toml")), report);
+}
+
+#[test]
+fn saturation_is_named() {
+    let (desk, arguments) = (Desk::new(), net("--dims 8 --traffic tornado --load 0.6"));
+    let report = desk.json(&arguments);
+    assert_eq!((&report["saturated"], &report["latency"]), (&Value::Bool(true), &Value::Null));
+    assert!(desk.text(&arguments).contains("SATURATED"));
+}
+
+#[test]
+fn a_deadlock_fails_with_its_cycle_of_queues() {
+    let options = "--dims 1x7 --traffic tornado --load 1 --routing deterministic --buffer 16 --no-bubble";
+    let output = Desk::new().run(&net(options));
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(text.contains("DEADLOCK") && text.contains(" 0 lost"), "{text}");
+    let ring: Vec<_> = (0..=7).map(|y| format!("(0,{},0) y+", y % 7)).collect();
+    assert!(text.contains(&ring.join(" -> ")), "{text}");
+}
+
+#[test]
+fn a_run_writes_its_links_and_its_waveform() {
+    let desk = Desk::new();
+    desk.text(&net("--dims 4 --traffic neighbor --load 0.5 --links links.csv --wave net.vcd"));
+    let table = desk.read("links.csv");
+    assert_eq!((table.lines().next(), table.lines().count()), (Some("x,y,z,direction,busy"), 9));
+    assert!(table.lines().skip(1).all(|row| row.contains("x-") == row.ends_with(",0.0")), "{table}");
+    assert!(["eject_data_3", "escape_credits"].iter().all(|name| desk.read("net.vcd").contains(name)));
+}
+
+#[test]
+fn a_sweep_writes_a_table_and_a_plot() {
+    let desk = Desk::new();
+    let report = desk.json(&net("--dims 8 --traffic tornado --sweep out --loads 0.5,0.1"));
+    let table = desk.read(report["csv"].as_str().unwrap());
+    let rows: Vec<_> = table.lines().collect();
+    assert!(rows[0].starts_with("offered,accepted,") && rows.len() == 3);
+    assert!(rows[1].starts_with("0.1,") && rows[1].contains("stable") && rows[2].contains(",,saturated"), "{table}");
+    let plot = desk.read(report["svg"].as_str().unwrap());
+    assert!(plot.starts_with("<svg") && plot.contains("analytic bound") && plot.trim_end().ends_with("</svg>"));
+    assert_eq!(desk.json(&net("--dims 8 --traffic tornado --sweep out --loads 0.1,0.5 --threads 1")), report);
+    assert_eq!(desk.json(&net("--dims 2 --sweep out"))["points"].as_array().unwrap().len(), 11);
+}
+
+#[test]
+fn a_soak_passes_and_finds_a_planted_deadlock() {
+    let desk = Desk::new();
+    let report = desk.json(&["net", "--soak", "2e6"]);
+    assert!(report["router_cycles"].as_u64().unwrap() >= 2_000_000 && report["packets"].as_u64().unwrap() > 0);
+
+    let output = desk.run(&["net", "--soak", "1e7", "--no-bubble", "--json"]);
+    let failure = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["failures"][0];
+    assert_eq!((output.status.code(), &failure["report"]["deadlock"]), (Some(1), &Value::Bool(true)));
+    let replay: Vec<_> = failure["replay"].as_str().unwrap().split(' ').skip(1).chain(["--json"]).collect();
+    let replayed: Value = serde_json::from_slice(&desk.run(&replay).stdout).unwrap();
+    assert_eq!(replayed["packets"], failure["report"]["packets"]);
+}
+
+#[test]
+fn impossible_runs_are_refused_with_the_reason() {
+    let desk = Desk::new();
+    desk.write("file", "");
+    for (options, reason) in [
+        ("--dims 8x8x8 --traffic transpose", "needs a power of four of nodes; 8x8x8 has 512"),
+        ("--dims 3x4x4 --traffic bitrev", "needs a power of two of nodes"),
+        ("--dims 1 --traffic all-to-all", "needs two or more"),
+        ("--traffic storm", "choose from uniform, tornado"),
+        ("--routing valiant", "choose from deterministic, adaptive"),
+        ("--dims 33x1x1", "from 1 to 32"),
+        ("--dims 4x0x4", "from 1 to 32"),
+        ("--dims 99999999999999999999999", "from 1 to 32"),
+        ("--dims 2x2x2x2", "up to three whole numbers"),
+        ("--buffer 15", "too small for the bubble rule"),
+        ("--buffer 64", "built with buffers of 32"),
+        ("--packet 17", "too small for the bubble rule"),
+        ("--packet 0", "at least one flit"),
+        ("--packet 5-2", "the shorter length first"),
+        ("--packet long", "as in 8 or 1-8"),
+        ("--load 1.5", "at most 1"),
+        ("--load -0.1", "above 0"),
+        ("--load NaN", "not NaN"),
+        ("--link-delay 65", "0 to 64 cycles of link delay"),
+        ("--ordered 2", "from 0 to 1"),
+        ("--loads 0.1", "give --sweep DIR"),
+        ("--sweep out --loads 0.1,2", "at most 1"),
+        ("--sweep file", "cannot make the folder"),
+        ("--sweep out --soak 1", "not both"),
+        ("--soak 1e9 --wave a.vcd", "record one run"),
+        ("--soak inf", "a soak takes"),
+        ("--links missing/links.csv", "cannot write"),
+    ] {
+        desk.assert_refused(&net(options), reason);
+    }
+    desk.assert_refused(&["net", "--cycles", "0"], "1 to 1000000000 cycles");
+}
