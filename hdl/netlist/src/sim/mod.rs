@@ -64,8 +64,8 @@ impl Simulator {
         Self::sharded(design, kernels, options, |_| 0)
     }
 
-    /// A simulation whose shards [`Simulator::run`] gives a thread each. `shard_of` places each child
-    /// of the top block, by name.
+    /// A simulation whose shards [`Simulator::run`] gives a thread each. `shard_of` places each compiled
+    /// block by its path, such as `channels_3.pus_0.readout`.
     pub fn sharded(
         design: &Design,
         kernels: &[Kernel],

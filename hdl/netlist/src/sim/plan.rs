@@ -109,10 +109,7 @@ impl<'a> Planner<'a> {
     ) -> Result<(), Error> {
         let mut members: BTreeMap<(usize, usize), Vec<usize>> = BTreeMap::new();
         for (index, scope) in self.flat.scopes.iter().enumerate().filter(|(_, scope)| scope.opaque) {
-            members
-                .entry((scope.path.first().map_or(0, |name| shard_of(name)), scope.module_index))
-                .or_default()
-                .push(index);
+            members.entry((shard_of(&scope.path.join(".")), scope.module_index)).or_default().push(index);
         }
         let count = members.keys().map(|key| key.0 + 1).max().unwrap_or(1);
         let simd = Detected::new(options.simd)
