@@ -4,6 +4,7 @@ use super::{Inlet, LinkControl, Outlet};
 use crate::prelude::*;
 
 /// Passes a link on after `delay` cycles, from 1 to 64. It stands for time in flight, and has no reset.
+/// It stands still once it holds nothing but the value at its input.
 #[derive(LogicBlock, Default)]
 pub(super) struct Cable {
     pub clock: Signal<In, Clock>,
@@ -17,6 +18,8 @@ pub(super) struct Cable {
     quick_control: DFF<LinkControl>,
     is_quick: DFF<bool>,
     write_pointer: DFF<Bits<6>>,
+    /// Cycles until the last change has left.
+    remaining: DFF<Bits<7>>,
     read_pointer: Signal<Local, Bits<6>>,
 }
 
@@ -25,8 +28,15 @@ impl Logic for Cable {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, data, control, quick_data, quick_control, is_quick, write_pointer);
-        self.write_pointer.d.next = self.write_pointer.q.val() + 1;
+        clock!(self, clock, data, control, quick_data, quick_control, is_quick);
+        dff_setup!(self, clock, write_pointer, remaining);
+        if self.near.data.val() != self.quick_data.q.val() || self.near.control.val() != self.quick_control.q.val() {
+            self.remaining.d.next = self.delay.val();
+            self.write_pointer.d.next = self.write_pointer.q.val() + 1;
+        } else if self.remaining.q.val().any() {
+            self.remaining.d.next = self.remaining.q.val() - 1;
+            self.write_pointer.d.next = self.write_pointer.q.val() + 1;
+        }
         self.read_pointer.next = self.write_pointer.q.val() + 1 - self.delay.val().get_bits::<6>(0);
         self.data.write.next = true;
         self.data.write_address.next = self.write_pointer.q.val();
