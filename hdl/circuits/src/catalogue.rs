@@ -1,7 +1,9 @@
 //! The blocks that users simulate, export and time by name.
 
 use nearbank_netlist::{Design, Error, lower};
+use rust_hdl_core::prelude::Block;
 
+use crate::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use crate::device::{Device, DeviceSize};
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
@@ -30,16 +32,26 @@ pub enum Circuit {
     Riscv,
     /// [`DeterministicRouter`] or [`AdaptiveRouter`].
     Router(Routing),
+    /// [`CxlPort`].
+    CxlPort,
+    /// [`CxlSwitch`].
+    CxlSwitch(DeviceCount),
     /// [`Device`].
     Device(DeviceSize),
 }
 
 impl Circuit {
-    /// Every block, the device at the given size.
+    /// Every block, the device at the given size and the switch for four devices.
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
         let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv];
-        blocks.into_iter().chain(Routing::ALL.iter().copied().map(Router)).chain([Device(size)]).collect()
+        let joining = [CxlPort, CxlSwitch(DeviceCount::new(4).expect("four are allowed"))];
+        blocks
+            .into_iter()
+            .chain(joining)
+            .chain(Routing::ALL.iter().copied().map(Router))
+            .chain([Device(size)])
+            .collect()
     }
 
     /// Its name on the command line.
@@ -55,6 +67,8 @@ impl Circuit {
             Circuit::Riscv => "riscv",
             Circuit::Router(Routing::Deterministic) => "router",
             Circuit::Router(Routing::Adaptive) => "router-adaptive",
+            Circuit::CxlPort => "cxl-port",
+            Circuit::CxlSwitch(_) => "cxl-switch",
             Circuit::Device(_) => "device",
         }
     }
@@ -62,17 +76,28 @@ impl Circuit {
     /// Its netlist.
     pub fn design(self) -> Result<Design, Error> {
         match self {
-            Circuit::Pu => lower(&Pu::default()),
-            Circuit::ChannelControl => lower(&ChannelControl::default()),
-            Circuit::Channel => lower(&Channel::default()),
-            Circuit::Accumulator => lower(&Accumulator::default()),
-            Circuit::Reducer => lower(&Reducer::default()),
-            Circuit::Exponent => lower(&Exponent::default()),
-            Circuit::SharedBuffer => lower(&SharedBuffer::default()),
-            Circuit::Riscv => lower(&Riscv::default()),
-            Circuit::Router(Routing::Deterministic) => lower(&DeterministicRouter::default()),
-            Circuit::Router(Routing::Adaptive) => lower(&AdaptiveRouter::default()),
-            Circuit::Device(size) => lower(&Device::new(size)),
+            Circuit::Pu => design_of(Pu::default),
+            Circuit::ChannelControl => design_of(ChannelControl::default),
+            Circuit::Channel => design_of(Channel::default),
+            Circuit::Accumulator => design_of(Accumulator::default),
+            Circuit::Reducer => design_of(Reducer::default),
+            Circuit::Exponent => design_of(Exponent::default),
+            Circuit::SharedBuffer => design_of(SharedBuffer::default),
+            Circuit::Riscv => design_of(Riscv::default),
+            Circuit::Router(Routing::Deterministic) => design_of(DeterministicRouter::default),
+            Circuit::Router(Routing::Adaptive) => design_of(AdaptiveRouter::default),
+            Circuit::CxlPort => design_of(CxlPort::default),
+            Circuit::CxlSwitch(devices) => design_of(|| CxlSwitch::new(devices)),
+            Circuit::Device(size) => design_of(|| Device::new(size)),
         }
     }
+}
+
+/// Builds and lowers a block on a stack of its own: a device is built by value, and outgrows a thread's default.
+pub(crate) fn design_of<B: Block>(build: impl FnOnce() -> B + Send) -> Result<Design, Error> {
+    const STACK_BYTES: usize = 64 << 20;
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || lower(&build()));
+        thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

@@ -13,6 +13,8 @@
 mod prelude;
 
 mod catalogue;
+mod cluster;
+pub mod cxl;
 pub mod device;
 pub mod float;
 pub mod isa;
@@ -23,3 +25,4 @@ pub mod stream;
 pub mod torus;
 
 pub use catalogue::Circuit;
+pub use cluster::Cluster;

@@ -38,7 +38,8 @@ pub fn command_name(command: Command) -> &'static str {
 pub struct CommandPorts(Vec<Port>);
 
 impl CommandPorts {
-    /// Those of a device, a channel or a controller. Other blocks have none.
+    /// Those of a device, a channel or a controller; other blocks have none. A system's channels are
+    /// numbered on through its devices.
     pub fn of(simulator: &Simulator) -> Self {
         let of_device = (0..).map_while(|channel: usize| simulator.port(&format!("command_{channel}")).ok());
         Self(simulator.port("command").into_iter().chain(of_device).collect())

@@ -9,6 +9,8 @@ mod machine;
 mod memory_port;
 mod network;
 mod routines;
+mod session;
+mod system;
 
 pub use cells::Cells;
 pub use commands::{CommandLog, CommandPorts, command_name};
@@ -16,9 +18,11 @@ pub use host::{Host, ScriptedHost};
 pub use listing::{Execution, Listing};
 pub use machine::{Machine, MachineOptions, Observer};
 pub use memory_port::MemoryPort;
+pub use nearbank_circuits::cxl::Fabric;
 pub use nearbank_kernels::KERNELS;
 pub use network::{Flit, Network};
 pub use routines::Routines;
+pub use system::System;
 
 /// Sixteen BF16 bit patterns: one word of a bank or a buffer.
 pub type Word = [u16; nearbank_circuits::float::LANES];

@@ -47,7 +47,7 @@ impl MemoryPort {
         Self::new(simulator, "command", 0)
     }
 
-    /// For one channel in a simulation of a device.
+    /// For one channel in a simulation of a device, or of a cluster.
     pub fn of_device(simulator: &Simulator, channel: usize) -> Result<Self> {
         Self::new(simulator, &format!("command_{channel}"), channel * BANKS)
     }

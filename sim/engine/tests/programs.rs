@@ -45,6 +45,9 @@ fn unnamed_operands_are_in_cent_s_order() {
         ("ACC 4 9 20 op=subtract", Instruction::acc(4, 9, 20, Arithmetic::Subtract)),
         ("RD_HOST 4 9", Instruction::rd_host(4, 9)),
         ("WR_HOST 4 9", Instruction::wr_host(4, 9)),
+        ("SEND_CXL 31 9 20 count=4", Instruction::send_cxl(31, 4, 20, 9)),
+        ("BCAST_CXL 3 9 20", Instruction::bcast_cxl(3, 1, 20, 9)),
+        ("RECV_CXL 4 20", Instruction::recv_cxl(4, 20)),
         ("RISCV 4 reciprocal 9 20 argument=-2", Instruction::riscv(4, Routines::RECIPROCAL, 9, 20, 0xffff_fffe)),
         ("RISCV 4 inverse_root 9 20 argument=1.5", Instruction::riscv(4, Routines::INVERSE_ROOT, 9, 20, 0x3fc0_0000)),
     ];
@@ -63,6 +66,7 @@ fn the_encoding_is_the_documented_one() {
     let read = 3 | 10 << 32 | 9 << 59 | 5 << 70 | 1 << 78 | 2 << 119;
     assert_eq!(encoded("RD_MAC 3 9 0 stride=5 format=low"), read);
     assert_eq!(encoded("RED 1 0 20 op=max fill"), 12 << 32 | 20 << 48 | 2 << 79 | 1 << 81);
+    assert_eq!(encoded("SEND_CXL 5 9 20 count=4"), 18 << 32 | 3 << 37 | 9 << 48 | 20 << 59 | 5 << 112);
     assert_eq!(encoded("RISCV 1 0x2000 0 0 argument=77"), 77 | 17 << 32 | 0x800 << 86);
 }
 
@@ -100,6 +104,9 @@ fn an_error_gives_the_line_and_the_cause() {
         ("MAC_ABK 1 1 0 0 0 by=64", "by must be from 0 to 63"),
         ("RD_MAC 0x80000001 2017 0", "Shared Buffer words 2017 to 2048"),
         ("WR_SBK 0xff 1 0 0 0 0", "there is no channel 255"),
+        ("SEND_CXL 32 0 0", "device must be from 0 to 31, not 32"),
+        ("BCAST_CXL 0 0 0", "devices must be from 1 to 31, not 0"),
+        ("SEND_CXL 1 0 2047 count=2", "Shared Buffer words 2047 to 2048 run past the last"),
         ("RISCV 1 sine 0 0", "routine cannot be \"sine\""),
         ("RISCV 1 2 0 0", "the routine at 0x2 is not on a multiple of 4"),
         ("RISCV 1 inverse_root 0 0 argument=576", "inverse_root takes an FP32; write argument=576.0"),

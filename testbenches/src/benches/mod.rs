@@ -5,6 +5,7 @@ mod activation;
 mod channel;
 mod channel_control;
 mod controller;
+mod cxl;
 mod device;
 mod exponent;
 mod micro_ops;
@@ -48,6 +49,13 @@ const BENCHES: &[Bench] = &[
     torus::OVERLOAD,
     torus::DEADLOCK,
     torus::PLANES,
+    cxl::port::BENCH,
+    cxl::port::ERRORS,
+    cxl::switch::BENCH,
+    cxl::FULL,
+    cxl::BROADCAST,
+    cxl::TORUS,
+    cxl::system::BENCH,
 ];
 
 /// Every bench.
@@ -158,6 +166,8 @@ pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
         Circuit::SharedBuffer => shared_buffer::traffic(&mut rig),
         Circuit::Riscv => riscv::traffic(&mut rig),
         Circuit::Router(_) => router::traffic(&mut rig),
+        Circuit::CxlPort => cxl::port::traffic(&mut rig),
+        Circuit::CxlSwitch(devices) => cxl::switch::traffic(&mut rig, devices.get()),
         Circuit::Device(_) => device::traffic(&mut rig),
         _ => bail!("{} has no bench", circuit.name()),
     }?;

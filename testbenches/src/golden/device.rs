@@ -1,5 +1,7 @@
 //! What a device's instructions do, each finishing before the next begins.
 
+use std::collections::VecDeque;
+
 use nearbank_circuits::float::Arithmetic;
 use nearbank_circuits::isa::{Cell, Instruction, Opcode};
 use nearbank_circuits::pim::Command;
@@ -10,11 +12,13 @@ use super::channel::{ChannelModel, Operation};
 use super::number::{combine, reduce};
 use super::riscv::CoreModel;
 
-/// The Shared Buffer, the channels, and one core that makes every call.
+/// The Shared Buffer, the channels, and one core that makes every call. It sends only to itself.
 pub struct DeviceModel<'a> {
     pub channels: Vec<ChannelModel>,
     pub core: CoreModel,
     buffer: Vec<Word>,
+    /// For each word of the buffer, those that have been sent to it.
+    mail: Vec<VecDeque<Word>>,
     exponentials: &'a [u16],
 }
 
@@ -22,7 +26,8 @@ impl<'a> DeviceModel<'a> {
     /// The rules only bound `EXP`, so `exponentials` gives its result for each of the 65,536 inputs.
     pub fn new(cells: impl IntoIterator<Item = Cells>, exponentials: &'a [u16]) -> Self {
         let channels = cells.into_iter().map(ChannelModel::new).collect();
-        Self { channels, core: CoreModel::default(), buffer: vec![Word::default(); BUFFER_WORDS], exponentials }
+        let (buffer, mail) = (vec![Word::default(); BUFFER_WORDS], vec![VecDeque::new(); BUFFER_WORDS]);
+        Self { channels, core: CoreModel::default(), buffer, mail, exponentials }
     }
 
     pub fn execute(&mut self, instruction: &Instruction, host: &mut dyn Host) {
@@ -51,13 +56,16 @@ impl<'a> DeviceModel<'a> {
     fn execute_on_buffer(&mut self, instruction: &Instruction, host: &mut dyn Host) {
         for index in 0..instruction.count() {
             let source = self.buffer[instruction.source.index() + index];
-            let target = &mut self.buffer[instruction.target.index() + index];
+            let place = instruction.target.index() + index;
+            let (target, mail) = (&mut self.buffer[place], &mut self.mail[place]);
             match instruction.opcode {
                 Opcode::Exp => *target = source.map(|x| self.exponentials[usize::from(x)]),
                 Opcode::Red => *target = reduce(&source, instruction.arithmetic == Arithmetic::Max, instruction.fill),
                 Opcode::Acc => *target = combine(target, &source, instruction.arithmetic),
                 Opcode::RdHost => host.receive(source),
                 Opcode::WrHost => *target = host.supply().expect("the host has a word for each WR_HOST"),
+                Opcode::SendCxl => mail.push_back(source),
+                Opcode::RecvCxl => *target = mail.pop_front().expect("each RECV_CXL follows its SEND_CXL"),
                 other => unimplemented!("{other:?} has no golden model"),
             }
         }

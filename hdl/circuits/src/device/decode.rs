@@ -8,7 +8,7 @@ use crate::prelude::*;
 
 choice! {
     /// Who produces an instruction's words for the Shared Buffer. Each finishes in order, and the
-    /// channels and the host share one order.
+    /// channels, the host and other devices share one order.
     pub(super) enum Producer {
         Nobody,
         Channels,
@@ -17,6 +17,7 @@ choice! {
         Reducer,
         Exponent,
         Cores,
+        Remote,
     }
 }
 
@@ -40,6 +41,9 @@ record! {
         burst: bool,
         on_slices: bool,
         steps_register: bool,
+        /// Its words go to other devices, and its target is theirs.
+        sends: bool,
+        broadcasts: bool,
     }
 }
 
@@ -88,6 +92,9 @@ fn role(opcode: Opcode) -> Role {
         Opcode::RdHost => Role { reads: true, ..Role::default() },
         Opcode::Riscv => Role { producer: Producer::Cores, reads: true, ..Role::default() },
         Opcode::WrHost => Role { producer: Producer::Host, ..Role::default() },
+        Opcode::SendCxl => Role { reads: true, sends: true, ..Role::default() },
+        Opcode::BcastCxl => Role { reads: true, sends: true, broadcasts: true, ..Role::default() },
+        Opcode::RecvCxl => Role { producer: Producer::Remote, ..Role::default() },
     }
 }
 
@@ -146,6 +153,8 @@ pub(super) struct Decode {
     pub reset: Signal<In, bool>,
     pub slice_count: Signal<In, Bits<6>>,
     pub present_channels: Signal<In, Bits<32>>,
+    pub id: Signal<In, Bits<5>>,
+    pub device_count: Signal<In, Bits<6>>,
     pub valid: Signal<In, bool>,
     pub instruction: Signal<In, Instruction>,
     pub decoded_valid: Signal<Out, bool>,
@@ -208,6 +217,8 @@ impl Logic for Decode {
         self.waiting_role.d.next = self.roles.data.val();
         self.waiting.d.next = self.now.val();
         self.legality.present.next = self.present_channels.val();
+        self.legality.id.next = self.id.val();
+        self.legality.device_count.next = self.device_count.val();
         self.legality.instruction.next = self.now.val();
         self.ends.mask.next = self.now.val().channels;
         self.stride.next = bit_cast::<16, 8>(self.now.val().stride);
@@ -278,7 +289,8 @@ impl Logic for Decode {
         self.source_end.d.next = bit_cast::<15, 11>(self.measured.q.val().source.first) + self.full_extent.q.val();
         self.target_end.d.next = bit_cast::<15, 11>(self.measured.q.val().target.first) + self.full_extent.q.val();
         self.overruns.next = (self.finished.q.val().role.reads && (self.source_end.q.val() >> 11).any())
-            || (self.finished.q.val().role.producer != Producer::Nobody && (self.target_end.q.val() >> 11).any());
+            || ((self.finished.q.val().role.producer != Producer::Nobody || self.finished.q.val().role.sends)
+                && (self.target_end.q.val() >> 11).any());
         self.decoded_valid.next = self.in_flight.q.val();
         self.decoded.next = self.finished.q.val();
         self.decoded.next.source.last = self.source_end.q.val().get_bits::<11>(0);

@@ -1,9 +1,10 @@
 //! The instruction buffer and the decoder behind it.
 
-use super::decode::{Decode, Decoded};
+use super::decode::{Decode, Decoded, Producer};
 use super::scoreboard::{Cleared, Scoreboard, Ticket};
 use super::sequencer::{Claim, Delivery, Purpose, Sequencer};
 use super::supervisor::Supervisor;
+use crate::cxl::{Errand, Want};
 use crate::isa::{BUFFER_ADDRESS_BITS, Instruction, Status};
 use crate::pnm::{BufferAccess, PORTS, PnmOrder, SharedBuffer};
 use crate::prelude::*;
@@ -12,16 +13,19 @@ use crate::riscv::Call;
 /// Buffers, decodes, checks and sequences instructions.
 ///
 /// Nothing after it can stall, so it steps only while every queue that it feeds has room. `delivery`,
-/// `pnm_order` and `to_host` are timed to meet the words that `read` asks for.
+/// `pnm_order`, `to_host` and `errand` are timed to meet the words that `read` asks for.
 #[derive(LogicBlock, Default)]
 pub(super) struct Dispatcher {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub slice_count: Signal<In, Bits<6>>,
     pub present_channels: Signal<In, Bits<32>>,
+    pub id: Signal<In, Bits<5>>,
+    pub device_count: Signal<In, Bits<6>>,
     pub instructions: Sink<Instruction>,
     pub channel_room: [Signal<In, bool>; PORTS],
     pub host_room: Signal<In, bool>,
+    pub outbox_room: Signal<In, bool>,
     pub claim_room: Signal<In, bool>,
     pub retired: Signal<In, Ticket>,
     pub core_read: Signal<In, BufferAccess>,
@@ -29,6 +33,7 @@ pub(super) struct Dispatcher {
     pub trap: Signal<In, Status>,
     pub started: Signal<Out, bool>,
     pub posted: Signal<Out, bool>,
+    pub receiving: Signal<Out, bool>,
     pub calling: Signal<Out, bool>,
     pub status: Signal<Out, Status>,
     pub call: Signal<Out, Call>,
@@ -37,6 +42,8 @@ pub(super) struct Dispatcher {
     pub delivery: Signal<Out, Delivery>,
     pub pnm_order: Signal<Out, PnmOrder>,
     pub to_host: Signal<Out, bool>,
+    pub errand: Signal<Out, Errand>,
+    pub want: Signal<Out, Want>,
     buffer: Queue<Instruction, BUFFER_ADDRESS_BITS, { (1 << BUFFER_ADDRESS_BITS) - 4 }>,
     decode: Decode,
     decoded: Queue<Decoded, 4, 6>,
@@ -75,6 +82,8 @@ impl Logic for Dispatcher {
 
         self.decode.slice_count.next = self.slice_count.val();
         self.decode.present_channels.next = self.present_channels.val();
+        self.decode.id.next = self.id.val();
+        self.decode.device_count.next = self.device_count.val();
         self.decode.valid.next = self.buffer.head.valid.val() && self.decoded.room.val();
         self.decode.instruction.next = self.buffer.head.data.val();
         self.decoded.push.next = self.decode.decoded_valid.val();
@@ -96,11 +105,13 @@ impl Logic for Dispatcher {
             self.gathered.next = self.gathered.val().replace_bit(k, self.channel_room[k].val());
         }
         self.rooms.d.next = self.gathered.val();
-        self.all_have_room.d.next = self.rooms.q.val().all() && self.host_room.val() && self.claim_room.val();
+        self.all_have_room.d.next =
+            self.rooms.q.val().all() && self.host_room.val() && self.outbox_room.val() && self.claim_room.val();
         self.sequencer.proceed.next = self.all_have_room.q.val();
 
         self.started.next = self.sequencer.started.val();
         self.posted.next = self.scoreboard.posted.val();
+        self.receiving.next = self.scoreboard.receiving.val();
         self.calling.next = self.supervisor.calling.val();
         self.status.next = self.supervisor.status.val();
         self.call.next = self.sequencer.call.val();
@@ -110,5 +121,11 @@ impl Logic for Dispatcher {
         self.delivery.next = self.purpose.q.val().delivery;
         self.pnm_order.next = self.purpose.q.val().pnm;
         self.to_host.next = self.purpose.q.val().to_host;
+        self.errand.next = self.purpose.q.val().errand;
+        self.want.next.valid = self.sequencer.claim.val().producer == Producer::Remote;
+        self.want.next.address = 0.into();
+        if self.want.val().valid {
+            self.want.next.address = self.sequencer.claim.val().base;
+        }
     }
 }

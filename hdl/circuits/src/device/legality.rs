@@ -17,6 +17,8 @@ record! {
         must_spread: bool,
         apart: bool,
         no_subtraction: bool,
+        sends: bool,
+        broadcasts: bool,
     }
 }
 
@@ -35,7 +37,9 @@ fn rules(opcode: Opcode) -> Rules {
         Opcode::RdMac => Rules { must_spread: true, registers: true, ..channels },
         Opcode::Exp | Opcode::Acc => Rules { apart: true, ..known },
         Opcode::Red => Rules { apart: true, no_subtraction: true, ..known },
-        Opcode::RdHost | Opcode::WrHost | Opcode::Riscv => known,
+        Opcode::SendCxl => Rules { sends: true, ..known },
+        Opcode::BcastCxl => Rules { broadcasts: true, ..known },
+        Opcode::RdHost | Opcode::WrHost | Opcode::Riscv | Opcode::RecvCxl => known,
     }
 }
 
@@ -50,6 +54,8 @@ record! {
         behind: Bits<12>,
         no_channel: bool,
         absent_channel: bool,
+        absent_device: bool,
+        last_broadcast_target: Bits<6>,
     }
 }
 
@@ -57,6 +63,7 @@ record! {
     struct Breaches {
         operation: bool,
         channel: bool,
+        device: bool,
         column: bool,
         slot: bool,
         register: bool,
@@ -70,6 +77,8 @@ pub(super) struct Legality {
     pub clock: Signal<In, Clock>,
     /// The channels that the device has.
     pub present: Signal<In, Bits<32>>,
+    pub id: Signal<In, Bits<5>>,
+    pub device_count: Signal<In, Bits<6>>,
     pub instruction: Signal<In, Instruction>,
     pub fault: Signal<Out, Fault>,
     #[default(Opcode::ALL.iter().map(|&opcode| rules(opcode)).into())]
@@ -107,6 +116,9 @@ impl Logic for Legality {
             bit_cast::<12, 11>(self.now.val().source) - bit_cast::<12, 11>(self.now.val().target);
         self.measures.d.next.no_channel = !self.now.val().channels.any();
         self.measures.d.next.absent_channel = (self.now.val().channels & !self.present.val()).any();
+        self.measures.d.next.absent_device = bit_cast::<6, 5>(self.now.val().register) >= self.device_count.val();
+        self.measures.d.next.last_broadcast_target =
+            bit_cast::<6, 5>(self.id.val()) + bit_cast::<6, 5>(self.now.val().register);
 
         // Stage 2: apply the rules.
         self.now.next = self.held.q.val();
@@ -121,6 +133,10 @@ impl Logic for Legality {
             || (self.rules.q.val().lane && self.repeats.val().any());
         self.breaches.d.next.channel =
             self.rules.q.val().channels && (self.measures.q.val().no_channel || self.measures.q.val().absent_channel);
+        self.breaches.d.next.device = (self.rules.q.val().sends && self.measures.q.val().absent_device)
+            || (self.rules.q.val().broadcasts
+                && (!self.now.val().register.any()
+                    || self.measures.q.val().last_broadcast_target >= self.device_count.val()));
         self.breaches.d.next.column = self.rules.q.val().columns && (self.measures.q.val().last_column >> 6).any();
         self.breaches.d.next.slot = (self.rules.q.val().lane && (self.now.val().slot >> 4).any())
             || (self.rules.q.val().slots
@@ -139,6 +155,8 @@ impl Logic for Legality {
             self.first.d.next = Fault::Operation;
         } else if self.breaches.q.val().channel {
             self.first.d.next = Fault::Channel;
+        } else if self.breaches.q.val().device {
+            self.first.d.next = Fault::Device;
         } else if self.breaches.q.val().column {
             self.first.d.next = Fault::Column;
         } else if self.breaches.q.val().slot {

@@ -1,4 +1,5 @@
-//! A whole device: instruction buffer, decoder, Shared Buffer, PNM slices, RISC-V cores and PIM channels.
+//! A whole device: instruction buffer, decoder, Shared Buffer, PNM slices, RISC-V cores, PIM channels
+//! and CXL port.
 
 mod channel_link;
 mod core_bridge;
@@ -17,6 +18,7 @@ use dispatcher::Dispatcher;
 use host_port::HostPort;
 use write_back::{WriteBack, WritePort};
 
+use crate::cxl::{CxlController, Wire};
 use crate::isa::{Instruction, Status};
 use crate::pim::{BANKS, CellAccess, Channel, ChannelRequest, MicroOp, Setting};
 use crate::pnm::{PORTS, PnmSlice, SharedBuffer};
@@ -79,6 +81,9 @@ impl Default for DeviceSize {
 /// use only the channels go on meanwhile. `code` goes to every [`Riscv`], and must not be valid
 /// from the start of a `RISCV` to its end.
 ///
+/// **`SEND_CXL`** and **`BCAST_CXL`** copy their words to an outbox and go on. Nothing starts after a
+/// **`RECV_CXL`** until its last word has landed. The link is a [`crate::cxl::CxlPort`]'s.
+///
 /// **Faults** stop the device until reset, and `status` names the first. An illegal instruction does not
 /// start, nor does any after it, and the Shared Buffer writes before it have landed.
 ///
@@ -115,6 +120,20 @@ pub struct Device {
     pub from_host: Sink<Word>,
     /// The words from `RD_HOST`.
     pub to_host: Source<Word>,
+    /// This device's number.
+    pub id: Signal<In, Bits<5>>,
+    /// How many devices the fabric has; zero without a fabric.
+    pub device_count: Signal<In, Bits<6>>,
+    /// Flits to the fabric.
+    pub to_fabric: Signal<Out, Wire>,
+    /// Flits from the fabric.
+    pub from_fabric: Signal<In, Wire>,
+    /// Some word in the outbox has yet to be acknowledged by all of its targets.
+    pub sending: Signal<Out, bool>,
+    /// A `RECV_CXL` has started or is about to, and has not finished.
+    pub receiving: Signal<Out, bool>,
+    /// One of its words has come.
+    pub received: Signal<Out, bool>,
     /// Each channel's DRAM command.
     pub command: Vec<Signal<Out, MicroOp>>,
     /// Each bank's use of its open row.
@@ -125,6 +144,7 @@ pub struct Device {
     pub read_data: Vec<Signal<In, Word>>,
     dispatcher: Dispatcher,
     host_port: HostPort,
+    cxl: CxlController,
     shared_buffer: SharedBuffer,
     slices: Replicas<PnmSlice, PORTS>,
     links: Replicas<ChannelLink, PORTS>,
@@ -161,12 +181,20 @@ impl Device {
             code: Signal::default(),
             from_host: Sink::default(),
             to_host: Source::default(),
+            id: Signal::default(),
+            device_count: Signal::default(),
+            to_fabric: Signal::default(),
+            from_fabric: Signal::default(),
+            sending: Signal::default(),
+            receiving: Signal::default(),
+            received: Signal::default(),
             command: signals(size.channels),
             access: signals(size.channels * BANKS),
             write_data: signals(size.channels * BANKS),
             read_data: signals(size.channels * BANKS),
             dispatcher: Dispatcher::default(),
             host_port: HostPort::default(),
+            cxl: CxlController::default(),
             shared_buffer: SharedBuffer::default(),
             slices: Replicas::new(size.slices),
             links: Replicas::new(size.channels),
@@ -191,7 +219,7 @@ impl Logic for Device {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, dispatcher, host_port, shared_buffer, write_back, core_arbiter, core_watch);
+        clock!(self, clock, dispatcher, host_port, cxl, shared_buffer, write_back, core_arbiter, core_watch);
         self.dispatcher.reset.next = self.reset.val();
         self.dispatcher.slice_count.next = self.slice_count.val();
         Sink::<Instruction>::link(&mut self.instructions, &mut self.dispatcher.instructions);
@@ -218,9 +246,25 @@ impl Logic for Device {
         self.host_port.packet.next = self.shared_buffer.read_data[0].val();
         self.host_port.order.next = self.write_back.order.val();
 
+        self.cxl.reset.next = self.reset.val();
+        self.cxl.id.next = self.id.val();
+        self.cxl.errand.next = self.dispatcher.errand.val();
+        self.cxl.packet.next = self.shared_buffer.read_data[0].val();
+        self.cxl.want.next = self.dispatcher.want.val();
+        self.cxl.take.next = self.write_back.remote_taken.val();
+        self.cxl.incoming.next = self.from_fabric.val();
+        self.to_fabric.next = self.cxl.outgoing.val();
+        self.dispatcher.id.next = self.id.val();
+        self.dispatcher.device_count.next = self.device_count.val();
+        self.dispatcher.outbox_room.next = self.cxl.room.val();
+        self.sending.next = self.cxl.sending.val();
+        self.receiving.next = self.dispatcher.receiving.val();
+        self.received.next = self.cxl.due.val();
+
         self.write_back.reset.next = self.reset.val();
         self.write_back.claim.next = self.dispatcher.claim.val();
         self.write_back.host_due.next = self.host_port.due.val();
+        self.write_back.remote_due.next = self.cxl.due.val();
         self.write_back.pnm_coming.next = self.slices[0].coming.val();
         self.write_back.core_write.next = self.core_arbiter.write.val();
 
@@ -234,11 +278,13 @@ impl Logic for Device {
             self.write_ports[k].pnm_word.next = 0.into();
             self.write_ports[k].host_word.next = 0.into();
             self.write_ports[k].core_word.next = 0.into();
+            self.write_ports[k].remote_word.next = 0.into();
             self.shared_buffer.write_data[k].next = self.write_ports[k].packet.val();
             self.dispatcher.channel_room[k].next = true;
             self.write_back.channel_due[k].next = false;
         }
         self.write_ports[0].host_word.next = self.host_port.word.val();
+        self.write_ports[0].remote_word.next = self.cxl.word.val();
 
         for k in 0..self.slices.len() {
             self.slices[k].clock.next = self.clock.val();

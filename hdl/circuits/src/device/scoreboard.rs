@@ -33,6 +33,7 @@ struct Entry {
     pub claim: Signal<In, bool>,
     pub retire: Signal<In, bool>,
     pub busy: Signal<Out, bool>,
+    pub receiving: Signal<Out, bool>,
     pub conflicts: Signal<Out, bool>,
     occupied: DFF<bool>,
     span: DFF<Span>,
@@ -55,6 +56,7 @@ impl Logic for Entry {
         }
         self.occupied.d.next = (self.claim.val() || (self.occupied.q.val() && !self.retire.val())) && !self.reset.val();
         self.busy.next = self.occupied.q.val();
+        self.receiving.next = self.occupied.q.val() && self.producer.q.val() == Producer::Remote;
 
         self.read_after_write.next = self.offered.val().role.reads
             && self.offered.val().source.first <= self.span.q.val().last
@@ -64,9 +66,10 @@ impl Logic for Entry {
             && self.span.q.val().first <= self.offered.val().target.last;
         // Writes from the channels and the host land in order. The PNM's can overtake them, `ACC` reads
         // its target, and two kinds of PNM unit differ in latency, so their results could collide.
-        // Routines have the buffer to themselves.
+        // Routines have the buffer to themselves, and `RECV_CXL` blocks.
         self.conflicts.next = self.read_after_write.val()
             || self.offered.val().fence
+            || self.producer.q.val() == Producer::Remote
             || (self.producer.q.val() == Producer::Cores
                 && (self.offered.val().role.reads || self.offered.val().role.producer != Producer::Nobody))
             || (self.same_target.val() && (self.offered.val().role.on_slices || self.on_slices.q.val()))
@@ -87,6 +90,8 @@ pub(super) struct Scoreboard {
     pub call_retired: Signal<In, Ticket>,
     /// Some write has yet to land.
     pub posted: Signal<Out, bool>,
+    /// One of them is a `RECV_CXL`'s.
+    pub receiving: Signal<Out, bool>,
     entries: Replicas<Entry, ENTRIES>,
     next_entry: DFF<Bits<4>>,
     held: DFF<Cleared>,
@@ -107,7 +112,9 @@ impl Logic for Scoreboard {
         dff_setup!(self, clock, next_entry, held, holding, awaited);
         self.busy.next = 0.into();
         self.conflicts.next = 0.into();
+        self.receiving.next = false;
         for i in 0..ENTRIES {
+            self.receiving.next = self.receiving.val() || self.entries[i].receiving.val();
             self.busy.next = self.busy.val().replace_bit(i, self.entries[i].busy.val());
             self.conflicts.next = self.conflicts.val().replace_bit(i, self.entries[i].conflicts.val());
         }

@@ -2,6 +2,7 @@
 
 use super::decode::{Decoded, Producer};
 use super::scoreboard::{Cleared, Ticket};
+use crate::cxl::Errand;
 use crate::pim::MicroOp;
 use crate::pnm::{BufferAccess, PnmOrder};
 use crate::prelude::*;
@@ -21,6 +22,7 @@ record! {
         delivery: Delivery,
         pnm: PnmOrder,
         to_host: bool,
+        errand: Errand,
     }
 }
 
@@ -124,6 +126,12 @@ impl Logic for Sequencer {
                     self.claimed.d.next.ports =
                         !(bits::<32>(0xffff_fffe_u64) << self.now.val().repeats.get_bits::<5>(0));
                 }
+            } else if self.now.val().role.sends {
+                self.purposed.d.next.errand.valid = true;
+                self.purposed.d.next.errand.broadcast = self.now.val().role.broadcasts;
+                self.purposed.d.next.errand.device = self.now.val().op.register;
+                self.purposed.d.next.errand.address = self.now.val().target.first;
+                self.purposed.d.next.errand.following = self.now.val().repeats.get_bits::<5>(0);
             } else {
                 self.purposed.d.next.to_host = self.now.val().role.reads;
                 self.claimed.d.next.ports = 1.into();

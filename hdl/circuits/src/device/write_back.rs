@@ -19,6 +19,7 @@ record! {
         from_host: bool,
         from_pnm: bool,
         from_core: bool,
+        from_remote: bool,
     }
 }
 
@@ -33,6 +34,7 @@ pub(super) struct WritePort {
     pub host_word: Signal<In, Word>,
     pub pnm_word: Signal<In, Word>,
     pub core_word: Signal<In, Word>,
+    pub remote_word: Signal<In, Word>,
     pub packet: Signal<Out, Packet>,
     picked: DFF<Packet>,
     selected: Signal<Local, bool>,
@@ -56,6 +58,9 @@ impl Logic for WritePort {
             }
             if self.order.val().from_core {
                 self.picked.d.next.word = self.core_word.val();
+            }
+            if self.order.val().from_remote {
+                self.picked.d.next.word = self.remote_word.val();
             }
         }
         self.packet.next = self.picked.q.val();
@@ -94,8 +99,8 @@ impl Logic for Tally {
     }
 }
 
-/// PNM results cannot wait, and are written as they come. A claim on the channels or the host is
-/// served when all of its words are due and the PNM leaves a cycle free: one in two cycles at most.
+/// PNM results cannot wait, and are written as they come. A claim on the channels, the host or the inbox
+/// is served when all of its words are due and the PNM leaves a cycle free: one in two cycles at most.
 #[derive(LogicBlock, Default)]
 pub(super) struct WriteBack {
     pub clock: Signal<In, Clock>,
@@ -104,10 +109,13 @@ pub(super) struct WriteBack {
     pub room: Signal<Out, bool>,
     pub channel_due: [Signal<In, bool>; PORTS],
     pub host_due: Signal<In, bool>,
+    pub remote_due: Signal<In, bool>,
     pub pnm_coming: Signal<In, bool>,
     /// Served at once. It comes only while no other claim is open.
     pub core_write: Signal<In, Claim>,
     pub order: Signal<Out, WriteOrder>,
+    /// `order.from_remote`.
+    pub remote_taken: Signal<Out, bool>,
     pub write: Signal<Out, BufferAccess>,
     /// Sent with the last write: a reader takes longer to reach the buffer than the write does.
     pub retired: Signal<Out, Ticket>,
@@ -117,12 +125,15 @@ pub(super) struct WriteBack {
     pnm_claims: Queue<Claim, CLAIM_ADDRESS_BITS, 1>,
     channel_tallies: Replicas<Tally, PORTS>,
     host_tally: Tally,
+    remote_tally: Tally,
     complete: DFF<bool>,
     ordered: ControlDelay<WriteOrder, 1>,
     writing: ControlDelay<BufferAccess, 1>,
     retiring: ControlDelay<Ticket, 1>,
     is_queued: Signal<Local, bool>,
     for_host: Signal<Local, bool>,
+    for_remote: Signal<Local, bool>,
+    for_channels: Signal<Local, bool>,
     serves: Signal<Local, bool>,
     available: Signal<Local, Bits<PORTS>>,
     served: Signal<Local, Claim>,
@@ -134,17 +145,20 @@ impl Logic for WriteBack {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, queued_claims, oldest, pnm_claims, host_tally, complete, ordered, writing, retiring);
+        clock!(self, clock, queued_claims, oldest, pnm_claims, host_tally, remote_tally);
+        clock!(self, clock, complete, ordered, writing, retiring);
         self.queued_claims.reset.next = self.reset.val();
         self.oldest.reset.next = self.reset.val();
         self.pnm_claims.reset.next = self.reset.val();
         self.host_tally.reset.next = self.reset.val();
+        self.remote_tally.reset.next = self.reset.val();
         self.ordered.reset.next = self.reset.val();
         self.writing.reset.next = self.reset.val();
         self.retiring.reset.next = self.reset.val();
 
-        self.is_queued.next =
-            self.claim.val().producer == Producer::Channels || self.claim.val().producer == Producer::Host;
+        self.is_queued.next = self.claim.val().producer == Producer::Channels
+            || self.claim.val().producer == Producer::Host
+            || self.claim.val().producer == Producer::Remote;
         self.queued_claims.push.next = self.is_queued.val();
         self.queued_claims.data.next = self.claim.val();
         self.pnm_claims.push.next = self.claim.val().producer != Producer::Nobody && !self.is_queued.val();
@@ -154,6 +168,10 @@ impl Logic for WriteBack {
 
         self.serves.next = self.complete.q.val() && !self.pnm_coming.val();
         self.for_host.next = self.oldest.outlet.data.val().producer == Producer::Host;
+        self.for_remote.next = self.oldest.outlet.data.val().producer == Producer::Remote;
+        self.for_channels.next = self.oldest.outlet.data.val().producer == Producer::Channels;
+        self.remote_tally.add.next = self.remote_due.val();
+        self.remote_tally.take.next = self.serves.val() && self.for_remote.val();
         self.host_tally.add.next = self.host_due.val();
         self.host_tally.take.next = self.serves.val() && self.for_host.val();
         self.available.next = 0.into();
@@ -162,11 +180,13 @@ impl Logic for WriteBack {
             self.channel_tallies[k].reset.next = self.reset.val();
             self.channel_tallies[k].add.next = self.channel_due[k].val();
             self.channel_tallies[k].take.next =
-                self.serves.val() && !self.for_host.val() && self.oldest.outlet.data.val().ports.get_bit(k);
+                self.serves.val() && self.for_channels.val() && self.oldest.outlet.data.val().ports.get_bit(k);
             self.available.next = self.available.val().replace_bit(k, self.channel_tallies[k].any.val());
         }
         if self.for_host.val() {
             self.available.next = self.available.val().replace_bit(0, self.host_tally.any.val());
+        } else if self.for_remote.val() {
+            self.available.next = self.available.val().replace_bit(0, self.remote_tally.any.val());
         }
         self.complete.d.next = self.oldest.outlet.valid.val()
             && !(self.oldest.outlet.data.val().ports & !self.available.val()).any()
@@ -182,7 +202,8 @@ impl Logic for WriteBack {
             self.served.next = self.oldest.outlet.data.val();
         }
         self.ordered.d.next.ports = self.served.val().ports;
-        self.ordered.d.next.from_channels = self.serves.val() && !self.for_host.val();
+        self.ordered.d.next.from_channels = self.serves.val() && self.for_channels.val();
+        self.ordered.d.next.from_remote = self.serves.val() && self.for_remote.val();
         self.ordered.d.next.from_host = self.serves.val() && self.for_host.val();
         self.ordered.d.next.from_pnm = self.pnm_coming.val();
         self.ordered.d.next.from_core = self.core_write.val().ports.get_bits::<8>(0).any();
@@ -193,6 +214,7 @@ impl Logic for WriteBack {
         self.writing.d.next.spread = self.writes.val();
         self.retiring.d.next = self.served.val().retires;
         self.order.next = self.ordered.q.val();
+        self.remote_taken.next = self.ordered.q.val().from_remote;
         self.write.next = self.writing.q.val();
         self.retired.next = self.retiring.q.val();
     }

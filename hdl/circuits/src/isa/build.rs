@@ -234,4 +234,19 @@ impl Instruction {
             .with(Field::Argument, argument as usize)
             .finish(Opcode::Riscv)
     }
+
+    /// `SEND_CXL`: sends `count` words to `target` on `device`, where a `RECV_CXL` must take them.
+    pub fn send_cxl(device: usize, count: usize, target: usize, source: usize) -> Self {
+        Draft::between(count, target, source).with(Field::Device, device).finish(Opcode::SendCxl)
+    }
+
+    /// `BCAST_CXL`: the same to each of the `devices` devices after this one.
+    pub fn bcast_cxl(devices: usize, count: usize, target: usize, source: usize) -> Self {
+        Draft::between(count, target, source).with(Field::Devices, devices).finish(Opcode::BcastCxl)
+    }
+
+    /// `RECV_CXL`: waits until each of `count` words has been sent by some device, and stores them.
+    pub fn recv_cxl(count: usize, target: usize) -> Self {
+        Draft::of(count).with(Field::Target, target).finish(Opcode::RecvCxl)
+    }
 }

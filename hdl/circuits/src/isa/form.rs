@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use nearbank_netlist::Pack;
 
 use super::{Fault, Instruction, Opcode, Words};
+use crate::cxl::MAX_DEVICES;
 use crate::float::Arithmetic;
 use crate::pim::{BANKS, COLUMNS, Format, REGISTERS, ROWS};
 use crate::pnm::BUFFER_WORDS;
@@ -62,6 +63,8 @@ pub(super) enum Field {
     Format,
     Routine,
     Argument,
+    Device,
+    Devices,
 }
 
 /// The value of [`Field::By`] for the other bank of the pair.
@@ -103,6 +106,8 @@ impl Field {
             Field::Op => below(Arithmetic::ALL.len()),
             Field::Format => below(Format::ALL.len()),
             Field::Routine => below(LOCAL_BYTES as usize),
+            Field::Device => below(MAX_DEVICES),
+            Field::Devices => 1..=MAX_DEVICES as u64 - 1,
         }
     }
 
@@ -116,7 +121,7 @@ impl Field {
             Field::Column => from.column.to_u64(),
             Field::By if from.neighbour => NEIGHBOUR,
             Field::Slot | Field::By | Field::Lane => from.slot.to_u64(),
-            Field::Register => from.register.to_u64(),
+            Field::Register | Field::Device | Field::Devices => from.register.to_u64(),
             Field::Source => from.source.to_u64(),
             Field::Target => from.target.to_u64(),
             Field::Stride => from.stride.to_u64(),
@@ -148,7 +153,7 @@ impl Field {
             }
             Field::Column => into.column = value.to_bits(),
             Field::Slot | Field::By | Field::Lane => into.slot = value.to_bits(),
-            Field::Register => into.register = value.to_bits(),
+            Field::Register | Field::Device | Field::Devices => into.register = value.to_bits(),
             Field::Source => into.source = value.to_bits(),
             Field::Target => into.target = value.to_bits(),
             Field::Stride => into.stride = value.to_bits(),
@@ -196,6 +201,9 @@ impl Form {
             Opcode::RdHost => ("RD_HOST", &[Count, Source], &[]),
             Opcode::WrHost => ("WR_HOST", &[Count, Target], &[]),
             Opcode::Riscv => ("RISCV", &[Count, Routine, Target, Source], &[(Argument, 0)]),
+            Opcode::SendCxl => ("SEND_CXL", &[Device, Source, Target], &[(Count, 1)]),
+            Opcode::RecvCxl => ("RECV_CXL", &[Count, Target], &[]),
+            Opcode::BcastCxl => ("BCAST_CXL", &[Devices, Source, Target], &[(Count, 1)]),
         };
         Self { mnemonic, operands, options }
     }
@@ -234,7 +242,7 @@ impl Instruction {
         instruction.check().map(|()| instruction)
     }
 
-    /// Refuses what would stop a device of 32 channels, a routine's own faults apart.
+    /// Refuses what would stop the first of 32 devices of 32 channels, a routine's own faults apart.
     pub fn check(&self) -> Result<(), IsaError> {
         let (form, count, mask) = (Form::of(self.opcode), self.count(), self.channels.to_u32());
         let (on_channels, has_target) = (form.has(Field::Channels), form.has(Field::Target));
@@ -245,6 +253,8 @@ impl Instruction {
         })?;
         refuse_if(!form.has(Field::Count) && count > 1, Fault::Operation, || "WR_ABK moves one word".into())?;
         refuse_if(on_channels && mask == 0, Fault::Channel, || "the mask names no channel".into())?;
+        let reaches_nobody = form.has(Field::Devices) && !self.register.any();
+        refuse_if(reaches_nobody, Fault::Device, || "the broadcast reaches no device".into())?;
 
         if form.has(Field::Column) {
             check_run("columns", self.column.index(), count, COLUMNS, Fault::Column)?;

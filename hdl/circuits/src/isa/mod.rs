@@ -53,6 +53,12 @@ choice! {
         MacSbk,
         /// Calls a routine on the RISC-V cores, once for each word.
         Riscv,
+        /// Shared Buffer to another device, without waiting for it.
+        SendCxl,
+        /// Waits for words from other devices, and stores them.
+        RecvCxl,
+        /// `SendCxl` to each of the next devices.
+        BcastCxl,
     }
 }
 
@@ -86,7 +92,7 @@ record! {
         column: Bits<6>,
         /// The first Global Buffer word; for `WrAbk`, the lane.
         slot: Bits<6>,
-        /// The first accumulator.
+        /// The first accumulator; for `SendCxl`, the device; for `BcastCxl`, how many.
         register: Bits<5>,
         /// The operand comes from the other bank of the pair.
         neighbour: bool,

@@ -13,6 +13,8 @@ choice! {
         Operation,
         /// It names no channel, or one that the device lacks.
         Channel,
+        /// It sends to no device, or to one that the system lacks.
+        Device,
         /// Its words run past the end of the row.
         Column,
         /// Its words run past the end of the Global Buffer, or its lane past the end of the word.
@@ -38,6 +40,7 @@ impl fmt::Display for Fault {
             Fault::None => "no fault",
             Fault::Operation => "there is no such operation",
             Fault::Channel => "it names no channel, or one that the device lacks",
+            Fault::Device => "it sends to no device, or to one that the system lacks",
             Fault::Column => "its words run past the end of the row",
             Fault::Slot => "it runs past the last Global Buffer word or lane",
             Fault::Register => "it runs past the last register",

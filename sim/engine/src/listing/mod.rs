@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use nearbank_circuits::isa::{Cell, Instruction, Opcode};
 use nearbank_circuits::pim::{BANKS, COLUMNS, ROWS};
 
-use crate::host::Halt;
+use crate::session::Halt;
 use crate::{Machine, Observer, Routines, ScriptedHost, Word};
 use values::write_word;
 

@@ -13,6 +13,8 @@ use crate::benches::micro_ops::{expect_cells, random_cells};
 use crate::benches::rig::{Blend, Driver, Feed, Random, Rig, Throttle};
 use crate::golden::device::DeviceModel;
 
+pub(super) const DEVICES: usize = 2;
+
 /// A host with a random word for each that the program asks for.
 pub(super) fn host_for(program: &[Instruction], random: &mut Random) -> ScriptedHost {
     let words = program.iter().filter(|instruction| instruction.opcode == Opcode::WrHost).map(Instruction::count);
@@ -102,6 +104,11 @@ impl DeviceDriver {
 
 impl Driver for DeviceDriver {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
+        // The device is the first of two, with its link looped back.
+        let flits = rig.pieces("to_fabric");
+        rig.set_pieces("from_fabric", &flits);
+        rig.set_pieces("device_count", &[DEVICES as u32]);
+
         let status = rig.get("status");
         rig.expect("status", Status::default(), status)?;
         let code = self.code.pop_front().map(|(address, data)| CodeWrite::new(address, data));

@@ -3,20 +3,22 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use nearbank_circuits::cxl::Wire;
 use nearbank_circuits::isa::{Cell, Channels, Fault, Instruction, Opcode, Status};
 use nearbank_netlist::Pack;
 use rand::Rng;
 use rust_hdl_core::prelude::Synth;
 
 use super::CROWDED_WORDS;
+use super::driver::DEVICES;
 use super::programs::Programs;
 use crate::benches::rig::{Rig, pick};
 
 const TRIALS: usize = 3000;
 /// Long enough for a few instructions to start.
 const WATCHED_CYCLES: usize = 24;
-/// No fault, and the seven that the decoder finds.
-const OUTCOMES: usize = 8;
+/// No fault, and the eight that the decoder finds.
+const OUTCOMES: usize = 9;
 
 fn pieces(bits: u128) -> [u32; 4] {
     [0, 32, 64, 96].map(|shift| (bits >> shift) as u32)
@@ -37,9 +39,16 @@ fn expected_fault(bits: u128, channels: usize) -> Fault {
     use Opcode::*;
     let fault = Instruction::decode(bits).map_or_else(|error| error.fault(), |_| Fault::None);
     let instruction = Instruction::from_words(&pieces(bits));
-    let has_mask = !matches!(instruction.opcode, Exp | Red | Acc | RdHost | WrHost | Riscv);
+    let has_mask =
+        !matches!(instruction.opcode, Exp | Red | Acc | RdHost | WrHost | Riscv | SendCxl | RecvCxl | BcastCxl);
     let lacks_channel = has_mask && instruction.channels.to_u64() >> channels != 0;
-    if lacks_channel && fault != Fault::Operation { Fault::Channel } else { fault }
+    let lacks_device = matches!(instruction.opcode, SendCxl | BcastCxl) && instruction.register.index() >= DEVICES;
+    match fault {
+        Fault::Operation => fault,
+        _ if lacks_channel => Fault::Channel,
+        _ if lacks_device => Fault::Device,
+        _ => fault,
+    }
 }
 
 /// Resets the device, and offers it `bits` after `before` sound instructions and before another.
@@ -75,6 +84,8 @@ fn try_one(rig: &mut Rig, bits: u128, before: usize) -> Result<Fault> {
 
 pub(super) fn check(rig: &mut Rig) -> Result<()> {
     let mut seen = HashSet::new();
+    rig.set_pieces("device_count", &[DEVICES as u32]);
+    rig.set("from_fabric", Wire::default());
     for trial in 0..TRIALS {
         let bits = damaged(rig);
         seen.insert(try_one(rig, bits, trial % 3)?);

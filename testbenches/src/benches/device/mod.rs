@@ -36,7 +36,7 @@ const CROWDED_WORDS: usize = 64;
 fn start_program(rig: &mut Rig, words: usize, batches: usize) -> Result<DeviceDriver> {
     let (mut driver, channels) = (DeviceDriver::new(rig)?, rig.channels());
     let (routines, code) = random_routines(&mut rig.random);
-    let program = Programs::new(&mut rig.random, channels, words, &routines).program(batches);
+    let program = Programs::new(&mut rig.random, channels, words, &routines).looped_back().program(batches);
     driver.load(&code);
     driver.stall_at_random();
     driver.submit(rig, &program);

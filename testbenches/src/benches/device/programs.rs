@@ -1,5 +1,6 @@
 //! Random programs of every opcode, crowded into part of the Shared Buffer.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use nearbank_circuits::float::{Arithmetic, LANES};
@@ -36,6 +37,10 @@ pub(super) struct Programs<'a> {
     place: Place,
     /// The Shared Buffer word that the last instruction started at. The next one is often near it.
     focus: usize,
+    /// The device's link is looped back, so it can send to itself.
+    looped_back: bool,
+    /// The `RECV_CXL` for each such message that is still on its way.
+    unreceived: VecDeque<Instruction>,
 }
 
 impl<'a> Programs<'a> {
@@ -43,7 +48,20 @@ impl<'a> Programs<'a> {
     pub fn new(random: &'a mut Random, channels: usize, words: usize, routines: &'a [u32]) -> Self {
         let anywhere = random.random_range(0..=BUFFER_WORDS - words);
         let start = pick(random, &[0, anywhere, anywhere, BUFFER_WORDS - words]);
-        Self { place: Place::random(random), random, channels, routines, window: start..start + words, focus: start }
+        Self {
+            place: Place::random(random),
+            random,
+            channels,
+            routines,
+            window: start..start + words,
+            focus: start,
+            looped_back: false,
+            unreceived: VecDeque::new(),
+        }
+    }
+
+    pub fn looped_back(self) -> Self {
+        Self { looped_back: true, ..self }
     }
 
     /// A program that defines all the state it uses, runs `batches` of every opcode, and ends with
@@ -58,8 +76,9 @@ impl<'a> Programs<'a> {
         for _ in 0..batches {
             let mut opcodes = [Opcode::ALL, MORE_OFTEN].concat();
             opcodes.shuffle(self.random);
-            program.extend(opcodes.into_iter().map(|opcode| self.instruction(opcode)));
+            program.extend(opcodes.into_iter().filter_map(|opcode| self.runnable(opcode)));
         }
+        program.extend(self.unreceived);
         program.extend([Instruction::rd_host(words, start), Instruction::copy_gbbk(all, COLUMNS, Cell::default(), 0)]);
         let at_once = (words / self.channels).min(REGISTERS);
         for first in (0..REGISTERS).step_by(at_once) {
@@ -68,6 +87,20 @@ impl<'a> Programs<'a> {
             program.push(Instruction::rd_host(count * self.channels, start));
         }
         program
+    }
+
+    /// An instruction that will finish: each `RECV_CXL` takes the oldest message, and nobody hears a broadcast.
+    fn runnable(&mut self, opcode: Opcode) -> Option<Instruction> {
+        match opcode {
+            Opcode::SendCxl if self.looped_back => {
+                let send = self.instruction(opcode);
+                self.unreceived.push_back(Instruction::recv_cxl(send.count(), send.target.index()));
+                Some(send)
+            }
+            Opcode::RecvCxl => self.unreceived.pop_front(),
+            Opcode::SendCxl | Opcode::BcastCxl => None,
+            _ => Some(self.instruction(opcode)),
+        }
     }
 
     /// The first of a run of words in the window.
@@ -97,6 +130,7 @@ impl<'a> Programs<'a> {
         self.place.wander(self.random);
         match opcode {
             Opcode::Exp | Opcode::Red | Opcode::Acc | Opcode::RdHost | Opcode::WrHost => self.on_buffer(opcode),
+            Opcode::SendCxl | Opcode::BcastCxl | Opcode::RecvCxl => self.on_buffer(opcode),
             Opcode::Riscv => self.on_cores(),
             _ => self.on_channels(opcode),
         }
@@ -126,6 +160,9 @@ impl<'a> Programs<'a> {
                 let arithmetic = pick(self.random, &[Arithmetic::Add, Arithmetic::Max]);
                 Instruction::red(count, target, source, arithmetic, self.random.random())
             }
+            Opcode::SendCxl => Instruction::send_cxl(0, count, self.run_start(count), source),
+            Opcode::BcastCxl => Instruction::bcast_cxl(1, count, target, source),
+            Opcode::RecvCxl => Instruction::recv_cxl(count, target),
             Opcode::RdHost => Instruction::rd_host(count, source),
             _ => Instruction::wr_host(count, source),
         }

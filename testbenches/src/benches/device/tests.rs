@@ -59,7 +59,7 @@ fn a_machine_gives_the_same_words_and_cycles_however_it_is_simulated() {
 fn every_instruction_survives_its_text_and_its_encoding() {
     let (random, routines) = (&mut Random::seed_from_u64(8), Routines::default());
     let entries = [Routines::RECIPROCAL, Routines::INVERSE_ROOT, 0xfffc];
-    for instruction in Programs::new(random, 32, BUFFER_WORDS, &entries).program(200) {
+    for instruction in Programs::new(random, 32, BUFFER_WORDS, &entries).looped_back().program(200) {
         let text = instruction.to_text(routines.symbols());
         assert_eq!(Instruction::parse(&text, routines.symbols()), Ok(instruction), "{text}");
         assert_eq!(instruction.to_string().to_lowercase().replace(' ', ",\t").parse(), Ok(instruction), "{text}");

@@ -14,7 +14,7 @@ use anyhow::Result;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::pim::{Setting, Timing};
 use nearbank_engine::{Cells, KERNELS, MemoryPort, Observer, Word, from_port_words, to_port_words};
-use nearbank_netlist::{Model, Options, Pack, Port, Simulator};
+use nearbank_netlist::{Design, Model, Options, Pack, Port, Simulator};
 use rand::SeedableRng;
 
 pub use checks::Failure;
@@ -32,11 +32,14 @@ pub(super) const TRAFFIC_CYCLES: u64 = 20_000;
 /// When the traffic is first reset: early enough for a slow simulator's replay and for the waveform.
 pub(super) const FIRST_RESET: u64 = 900;
 
+/// A design from outside the catalogue wraps its blocks in this much wiring, which a waveform must see through.
+const WRAPPING_LEVELS: usize = 2;
+
 pub(super) struct Rig {
     pub random: Random,
     /// What each reset loads into the timing registers.
     pub settings: Vec<Setting>,
-    circuit: Circuit,
+    circuit: Option<Circuit>,
     timing: Timing,
     simulator: Simulator,
     resetting: bool,
@@ -50,19 +53,33 @@ pub(super) struct Rig {
 impl Rig {
     /// A block just out of its power-on reset.
     pub fn new(circuit: Circuit, options: &BenchOptions) -> Result<Self> {
-        Self::build(circuit, options, false)
+        Self::build(Some(circuit), circuit.name(), &circuit.design()?, options, false)
     }
 
     /// The same, keeping the values of its ports.
     pub fn recorded(circuit: Circuit, options: &BenchOptions) -> Result<Self> {
-        Self::build(circuit, options, true)
+        Self::build(Some(circuit), circuit.name(), &circuit.design()?, options, true)
     }
 
-    fn build(circuit: Circuit, options: &BenchOptions, records: bool) -> Result<Self> {
-        let (timing, design) = (options.timing()?, circuit.design()?);
+    /// A block that has no DRAM and is not in the catalogue.
+    pub fn of_design(name: &str, design: &Design, options: &BenchOptions) -> Result<Self> {
+        Self::build(None, name, design, options, false)
+    }
+
+    fn build(
+        circuit: Option<Circuit>,
+        name: &str,
+        design: &Design,
+        options: &BenchOptions,
+        records: bool,
+    ) -> Result<Self> {
+        let timing = options.timing()?;
         let mut simulator_options = Options::default();
         simulator_options.probe_depth = WaveWindow::probe_depth(options);
-        let simulator = Simulator::new(&design, KERNELS, &simulator_options)?;
+        if circuit.is_none() && options.wave.is_some() {
+            simulator_options.probe_depth += WRAPPING_LEVELS;
+        }
+        let simulator = Simulator::new(design, KERNELS, &simulator_options)?;
         let dram_watch = DramWatch::new(&simulator, options.mhz);
         let mut rig = Self {
             random: Random::seed_from_u64(options.seed),
@@ -73,8 +90,8 @@ impl Rig {
             settings_to_load: VecDeque::new(),
             memories: memory_ports(circuit, &simulator)?,
             dram_watch,
-            wave: WaveWindow::open(&simulator, circuit.name(), options)?,
-            recording: records.then(|| Recording::new(&design, &simulator)).transpose()?,
+            wave: WaveWindow::open(&simulator, name, options)?,
+            recording: records.then(|| Recording::new(design, &simulator)).transpose()?,
             simulator,
         };
         rig.raise_reset();
@@ -88,6 +105,15 @@ impl Rig {
 
     pub fn cycle(&self) -> u64 {
         self.simulator.cycle()
+    }
+
+    /// For a driver that binds its ports once.
+    pub fn simulator(&mut self) -> &mut Simulator {
+        &mut self.simulator
+    }
+
+    pub fn simulator_and_random(&mut self) -> (&mut Simulator, &mut Random) {
+        (&mut self.simulator, &mut self.random)
     }
 
     /// How many channels have cell arrays.
@@ -200,10 +226,10 @@ impl Rig {
     }
 }
 
-fn memory_ports(circuit: Circuit, simulator: &Simulator) -> Result<Vec<MemoryPort>> {
+fn memory_ports(circuit: Option<Circuit>, simulator: &Simulator) -> Result<Vec<MemoryPort>> {
     match circuit {
-        Circuit::Channel => Ok(vec![MemoryPort::of_channel(simulator)?]),
-        Circuit::Device(size) => {
+        Some(Circuit::Channel) => Ok(vec![MemoryPort::of_channel(simulator)?]),
+        Some(Circuit::Device(size)) => {
             (0..size.channels()).map(|channel| MemoryPort::of_device(simulator, channel)).collect()
         }
         _ => Ok(vec![]),

@@ -42,6 +42,8 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::SharedBuffer => "read_data_0",
         Circuit::Riscv => "write_data",
         Circuit::Router(_) => "outgoing_6_data",
+        Circuit::CxlPort => "r2l_requests_data",
+        Circuit::CxlSwitch(_) => "to_device_0",
         Circuit::Device(_) => "to_host_data",
         _ => "result",
     }

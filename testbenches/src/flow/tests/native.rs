@@ -1,6 +1,7 @@
 //! rust-hdl's own simulator, the reference, gives what the compiled one gave the bench.
 
 use nearbank_circuits::Circuit;
+use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use nearbank_circuits::device::Device;
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
@@ -17,6 +18,7 @@ use crate::flow::cosim::replay::{Observed, Stimulus};
 /// rust-hdl keeps a byte for each bit of a wide value, and builds blocks on the stack.
 const STACK_BYTES: usize = 512 << 20;
 const MAX_SETTLING_PASSES: usize = 100;
+const TWO_DEVICES: DeviceCount = DeviceCount::new(2).unwrap();
 
 /// Typed signals as the words of a frame.
 trait Ports {
@@ -81,8 +83,10 @@ ports! {
     Exponent: reset, valid, word, result_valid, result;
     SharedBuffer: reset, read, read_data, write, write_data;
     Riscv: reset, position, core_count, code, call, busy, returned, trap, request, write_data, reply;
+    CxlPort: reset, h2l, l2h, r2l_requests, l2r_responses, l2r_requests, r2l_responses, outgoing, incoming, damaged;
+    CxlSwitch: reset, from_host, to_host, from_device, to_device;
     Device: reset, setting, instructions, started, posted, calling, returned, status, code, from_host, to_host,
-        command, access, write_data, read_data;
+        id, device_count, to_fabric, from_fabric, sending, receiving, received, command, access, write_data, read_data;
 }
 
 fn check<B: Block + Ports>(circuit: Circuit, cycles: usize, build: fn() -> B, clock: fn(&mut B) -> &mut Clock) {
@@ -132,5 +136,7 @@ agree! {
     riscv: Circuit::Riscv, Riscv::default, 4000;
     router: Circuit::Router(Routing::Deterministic), DeterministicRouter::default, 1200;
     router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default, 1200;
+    cxl_port: Circuit::CxlPort, CxlPort::default, 1000;
+    cxl_switch: Circuit::CxlSwitch(TWO_DEVICES), || CxlSwitch::new(TWO_DEVICES), 120;
     device: Circuit::Device(small_device()), || Device::new(small_device()), 800;
 }

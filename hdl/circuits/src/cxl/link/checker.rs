@@ -1,0 +1,86 @@
+//! Holds each arriving flit until its CRC and its number are known.
+
+use super::crc::Divider;
+use super::flit::{EarlyTrailer, LateTrailer, Report, Stamp};
+use crate::cxl::Wire;
+use crate::prelude::*;
+
+/// Accepts the intact flit with the expected number. Every damaged flit earns a NAK, and every intact
+/// numbered one an acknowledgement.
+///
+/// `accepted` follows a flit's last beat by 3 cycles, with its trailer. The six words follow that.
+#[derive(LogicBlock, SmartDefault)]
+pub(super) struct Checker {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub incoming: Signal<In, Wire>,
+    pub accepted: Signal<Out, bool>,
+    pub early: Signal<Out, EarlyTrailer>,
+    pub late: Signal<Out, LateTrailer>,
+    pub word: Signal<Out, Word>,
+    /// All but `freed`.
+    pub report: Signal<Out, Report>,
+    divider: Divider,
+    /// Two flits.
+    held: Memory<Word, 4>,
+    write_pointer: DFF<Bits<4>>,
+    read_pointer: Delay<Bits<4>, 10>,
+    seventh: DFF<EarlyTrailer>,
+    eighth: DFF<LateTrailer>,
+    is_expected: DFF<bool>,
+    accepts: DFF<bool>,
+    news: DFF<Report>,
+    stamp: Signal<Local, Stamp>,
+    intact: Signal<Local, bool>,
+    #[default(zero())]
+    no_news: Constant<Report>,
+}
+
+impl Logic for Checker {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, divider, held, write_pointer, read_pointer, is_expected, accepts);
+        dff_setup!(self, clock, seventh, eighth, news);
+        self.divider.reset.next = self.reset.val();
+        self.divider.beat.next = self.incoming.val();
+        self.held.write.next = self.incoming.val().valid;
+        self.held.write_address.next = self.write_pointer.q.val();
+        self.held.write_data.next = self.incoming.val().word;
+        self.write_pointer.d.next = self.write_pointer.q.val() + self.incoming.val().valid;
+        self.read_pointer.d.next = self.write_pointer.q.val();
+        self.held.read_address.next = self.read_pointer.q.val();
+        if self.write_pointer.q.val().get_bits::<3>(0) == 6 {
+            self.seventh.d.next = self.incoming.val().word.into();
+        } else if self.write_pointer.q.val().get_bits::<3>(0) == 7 {
+            self.eighth.d.next = self.incoming.val().word.into();
+        }
+
+        self.stamp.next = self.eighth.q.val().stamp;
+        self.is_expected.d.next = self.stamp.val().numbered && self.stamp.val().sequence == self.news.q.val().expected;
+        self.intact.next = self.divider.complete.val() && self.divider.remainder.val().all();
+        self.accepts.d.next = self.intact.val() && self.is_expected.q.val() && !self.reset.val();
+        self.news.d.next.nak_due = self.divider.complete.val() && !self.intact.val();
+        self.news.d.next.ack_due = self.intact.val() && self.stamp.val().numbered;
+        self.news.d.next.replay = self.intact.val() && self.stamp.val().nak;
+        if self.intact.val() {
+            self.news.d.next.acknowledged = self.stamp.val().ack;
+        }
+        self.news.d.next.returned = 0.into();
+        if self.accepts.q.val() {
+            self.news.d.next.expected = self.news.q.val().expected + 1;
+            self.news.d.next.returned = self.seventh.q.val().credits;
+        }
+        if self.reset.val() {
+            self.write_pointer.d.next = 0.into();
+            self.news.d.next = self.no_news.val();
+        }
+
+        self.accepted.next = self.accepts.q.val();
+        self.early.next = self.seventh.q.val();
+        self.late.next = self.eighth.q.val();
+        self.word.next = self.held.read_data.val();
+        self.report.next = self.news.q.val();
+    }
+}

@@ -1,0 +1,260 @@
+//! Feeds each device its program, and says why a run did not finish.
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use anyhow::{Error, Result, anyhow};
+use nearbank_circuits::isa::{Fault, Instruction, Opcode, Status};
+use nearbank_netlist::{Io, Pack, Port, Simulator};
+
+use crate::{Host, Word, from_port_words, to_port_words};
+
+/// A run is given up after this many cycles in which, on any device, no instruction starts, no call returns,
+/// no word comes out and none is received.
+const PATIENCE: u64 = 200_000;
+/// How many of the other waiting devices an error lists.
+const OTHERS_NAMED: usize = 3;
+
+/// The error for an instruction that stopped its device.
+#[derive(Debug)]
+pub(crate) struct Halt {
+    /// Its place in the program.
+    pub index: usize,
+    /// `None` for a lone device.
+    device: Option<usize>,
+    instruction: Instruction,
+    cause: String,
+}
+
+impl fmt::Display for Halt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { index, device, instruction, cause } = self;
+        write!(out, "instruction {index} (`{instruction}`) stopped {}: {cause}", device_name(*device))
+    }
+}
+
+impl std::error::Error for Halt {}
+
+fn device_name(device: Option<usize>) -> String {
+    device.map_or("the device".into(), |device| format!("device {device}"))
+}
+
+struct StreamPorts {
+    valid: Port,
+    data: Port,
+    ready: Port,
+}
+
+/// One device's ports.
+pub(crate) struct Ports {
+    device: Option<usize>,
+    instructions: StreamPorts,
+    from_host: StreamPorts,
+    to_host: StreamPorts,
+    started: Port,
+    calling: Port,
+    returned: Port,
+    sending: Port,
+    receiving: Port,
+    received: Port,
+    pub posted: Port,
+    pub status: Port,
+}
+
+impl Ports {
+    /// Those of a cluster's device, or with `None` of a lone one.
+    pub fn new(simulator: &Simulator, device: Option<usize>) -> Result<Self> {
+        let element = device.map_or(String::new(), |device| format!("_{device}"));
+        let port = |name: &str| simulator.port(&format!("{name}{element}"));
+        let stream = |name: &str| -> Result<_> {
+            let port = |signal: &str| simulator.port(&format!("{name}{element}_{signal}"));
+            Ok(StreamPorts { valid: port("valid")?, data: port("data")?, ready: port("ready")? })
+        };
+        Ok(Self {
+            device,
+            instructions: stream("instructions")?,
+            from_host: stream("from_host")?,
+            to_host: stream("to_host")?,
+            started: port("started")?,
+            calling: port("calling")?,
+            returned: port("returned")?,
+            sending: port("sending")?,
+            receiving: port("receiving")?,
+            received: port("received")?,
+            posted: port("posted")?,
+            status: port("status")?,
+        })
+    }
+}
+
+/// The host's ends of one device's three streams, for one program.
+struct Session<'a> {
+    program: &'a [Instruction],
+    host: &'a mut dyn Host,
+    ports: &'a Ports,
+    /// Instructions that the device has taken or takes at the coming edge.
+    sent: usize,
+    starts: Vec<u64>,
+    offered: Option<Word>,
+    to_send: usize,
+    to_receive: usize,
+    is_done: bool,
+}
+
+impl<'a> Session<'a> {
+    fn new(program: &'a [Instruction], host: &'a mut dyn Host, ports: &'a Ports) -> Self {
+        let words =
+            |opcode| program.iter().filter(|instruction| instruction.opcode == opcode).map(Instruction::count).sum();
+        let (to_send, to_receive) = (words(Opcode::WrHost), words(Opcode::RdHost));
+        Self { program, host, ports, sent: 0, starts: vec![], offered: None, to_send, to_receive, is_done: false }
+    }
+
+    fn check_done(&mut self, io: &mut Io<'_>) {
+        self.is_done = self.starts.len() == self.program.len()
+            && (self.to_send, self.to_receive) == (0, 0)
+            && !io.is_high(&self.ports.calling)
+            && !io.is_high(&self.ports.receiving);
+        if self.is_done {
+            io.set_words(&self.ports.from_host.valid, &[0]);
+        }
+    }
+
+    /// Sets the inputs for the coming edge, and tells whether the device has got anywhere. Every `ready` is
+    /// registered, so it tells what that edge takes.
+    fn step(&mut self, cycle: u64, io: &mut Io<'_>) -> bool {
+        let ports = self.ports;
+        let (starts, sends_word) = (io.is_high(&ports.started), io.is_high(&ports.to_host.valid));
+        if starts {
+            self.starts.push(cycle);
+        }
+
+        let next = self.program.get(self.sent);
+        io.set_words(&ports.instructions.valid, &[next.is_some().into()]);
+        if let Some(instruction) = next {
+            io.set_words(&ports.instructions.data, &instruction.to_words());
+            self.sent += usize::from(io.is_high(&ports.instructions.ready));
+        }
+
+        io.set_words(&ports.to_host.ready, &[1]);
+        if sends_word {
+            self.host.receive(from_port_words(io.words(&ports.to_host.data)));
+            self.to_receive = self.to_receive.saturating_sub(1);
+        }
+
+        if self.offered.is_none() && self.to_send > 0 {
+            self.offered = self.host.supply();
+        }
+        io.set_words(&ports.from_host.valid, &[self.offered.is_some().into()]);
+        if let Some(word) = &self.offered {
+            io.set_words(&ports.from_host.data, &to_port_words(word));
+            if io.is_high(&ports.from_host.ready) {
+                self.offered = None;
+                self.to_send -= 1;
+            }
+        }
+        starts || sends_word || io.is_high(&ports.returned) || io.is_high(&ports.received)
+    }
+
+    fn halt(&self, index: usize, cause: String) -> Error {
+        Halt { index, device: self.ports.device, instruction: self.program[index], cause }.into()
+    }
+
+    /// `earlier` instructions had started before this program.
+    fn fault(&self, io: &Io<'_>, earlier: u32) -> Option<Error> {
+        let status = Some(io.get::<Status>(&self.ports.status)).filter(|status| status.fault != Fault::None)?;
+        Some(self.halt(status.instruction.to_u32().wrapping_sub(earlier) as usize, status.to_string()))
+    }
+
+    /// The instruction at which an unfinished device waits for other devices, and what it waits for.
+    fn wait_for_others(&self, io: &Io<'_>) -> Option<(usize, &'static str)> {
+        let index = self.starts.len().checked_sub(1)?;
+        match (self.program[index].opcode, io.is_high(&self.ports.receiving), io.is_high(&self.ports.sending)) {
+            (Opcode::RecvCxl, true, _) => Some((index, "no device sent all of its words")),
+            (Opcode::SendCxl | Opcode::BcastCxl, _, true) if self.to_send == 0 => {
+                Some((index, "its outbox is full, and no RECV_CXL took an earlier message"))
+            }
+            _ => None,
+        }
+    }
+
+    /// Why a device that waits for no other has not finished.
+    fn own_trouble(&self, io: &Io<'_>) -> Error {
+        let last_call = self.program[..self.starts.len()].iter().rposition(|started| started.opcode == Opcode::Riscv);
+        match last_call.filter(|_| io.is_high(&self.ports.calling)) {
+            Some(index) => self.halt(index, format!("its routine did not return within {PATIENCE} cycles")),
+            None => anyhow!(
+                "{} stopped after starting {} of {} instructions, with {} words still to come from the host",
+                device_name(self.ports.device),
+                self.starts.len(),
+                self.program.len(),
+                self.to_send
+            ),
+        }
+    }
+}
+
+/// A run on every device.
+pub(crate) struct Sessions<'a> {
+    sessions: Vec<Session<'a>>,
+    cycle: u64,
+    last_progress: u64,
+}
+
+impl<'a> Sessions<'a> {
+    pub fn new(
+        work: impl Iterator<Item = (&'a [Instruction], &'a mut dyn Host)>,
+        ports: &'a [Ports],
+        cycle: u64,
+    ) -> Self {
+        let sessions = work.zip(ports).map(|((program, host), ports)| Session::new(program, host, ports)).collect();
+        Self { sessions, cycle, last_progress: cycle }
+    }
+
+    /// Sets the inputs for the coming edge, unless the run has finished or never will.
+    pub fn step(&mut self, io: &mut Io<'_>) -> ControlFlow<()> {
+        let (mut unfinished, mut faulted) = (false, false);
+        for session in self.sessions.iter_mut().filter(|session| !session.is_done) {
+            session.check_done(io);
+            unfinished |= !session.is_done;
+            // The fault lies in the first 32 bits of the status, which are zero without one.
+            faulted |= io.is_high(&session.ports.status);
+        }
+        if !unfinished || faulted || self.cycle - self.last_progress > PATIENCE {
+            return ControlFlow::Break(());
+        }
+        for session in self.sessions.iter_mut().filter(|session| !session.is_done) {
+            if session.step(self.cycle, io) {
+                self.last_progress = self.cycle;
+            }
+        }
+        self.cycle += 1;
+        ControlFlow::Continue(())
+    }
+
+    /// The cycle at which each device's instructions started. Each had started `earlier` ones before this run.
+    pub fn finish(self, io: &Io<'_>, earlier: &[u32]) -> Result<Vec<Vec<u64>>> {
+        let fault = self.sessions.iter().zip(earlier).find_map(|(session, &earlier)| session.fault(io, earlier));
+        match fault.or_else(|| self.hang(io)) {
+            Some(error) => Err(error),
+            None => Ok(self.sessions.into_iter().map(|session| session.starts).collect()),
+        }
+    }
+
+    /// A device that is stuck by itself is the likely cause of the others' waits, so it comes first.
+    fn hang(&self, io: &Io<'_>) -> Option<Error> {
+        let mut waits = vec![];
+        for session in self.sessions.iter().filter(|session| !session.is_done) {
+            let Some((index, cause)) = session.wait_for_others(io) else { return Some(session.own_trouble(io)) };
+            waits.push((session, index, cause));
+        }
+        let (&(session, index, cause), others) = waits.split_first()?;
+        let mut cause = format!("{cause} within {PATIENCE} idle cycles");
+        for (other, index, _) in others.iter().take(OTHERS_NAMED) {
+            cause += &format!("; {} waits at instruction {index}", device_name(other.ports.device));
+        }
+        if others.len() > OTHERS_NAMED {
+            cause += &format!("; {} more wait too", others.len() - OTHERS_NAMED);
+        }
+        Some(session.halt(index, cause))
+    }
+}

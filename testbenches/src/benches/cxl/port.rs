@@ -1,0 +1,109 @@
+//! The port's benches. It is looped back, so it is both ends of its link.
+
+use anyhow::Result;
+use nearbank_circuits::Circuit;
+use nearbank_circuits::cxl::{Class, Fabric, MAX_DEVICES, Topology};
+
+use super::testbed::{FLIT_BYTES, Testbed, cycles_of, payload_rate};
+use crate::benches::rig::{Driver, FIRST_RESET, Rig, TRAFFIC_CYCLES, Throttle};
+use crate::benches::{Bench, BenchOptions, Figures};
+
+pub(in crate::benches) const BENCH: Bench = Bench {
+    name: "cxl-port",
+    about: "each transaction through a looped-back CXL port, its rate, and random traffic with stalls and resets",
+    body: run,
+};
+
+pub(in crate::benches) const ERRORS: Bench = Bench {
+    name: "cxl-errors",
+    about: "link-level replay: an error in each byte of a flit, and random errors in up to half of all flits",
+    body: run_errors,
+};
+
+/// From a request's only beat to the far port, without the cable.
+const LATENCY: u64 = 24;
+/// What three lines in eight cycles come to.
+const PAYLOAD_BYTES: f64 = 24.0;
+const STREAM: usize = 3000;
+
+fn looped_back(options: &BenchOptions) -> Result<(Rig, Testbed, u64)> {
+    let cable = Topology::new(1, Fabric::Switch, options.timing()?.mhz()).map_err(anyhow::Error::msg)?.cable_cycles();
+    let mut rig = Rig::new(Circuit::CxlPort, options)?;
+    let bed = Testbed::loopback(&mut rig, cable)?;
+    Ok((rig, bed, cable as u64))
+}
+
+/// Random traffic with stalls and bit errors, cut off by resets.
+pub(super) fn busy_with_resets(rig: &mut Rig, bed: &mut Testbed, cycles: u64) -> Result<()> {
+    let start = rig.cycle();
+    bed.throttle(Throttle::RANDOM);
+    bed.errors.chance = 0.003;
+    for end in [FIRST_RESET, cycles / 2, cycles] {
+        bed.load(rig, 0.1, |_, rig| rig.cycle() >= start + end)?;
+        if end < cycles {
+            bed.reset(rig)?;
+        }
+    }
+    bed.errors.chance = 0.0;
+    bed.finish(rig)?;
+    bed.throttle(Throttle::default());
+    rig.expect("some flit damaged", true, bed.damaged_flits() > 0)
+}
+
+pub(in crate::benches) fn traffic(rig: &mut Rig) -> Result<()> {
+    let mut bed = Testbed::loopback(rig, 4)?;
+    busy_with_resets(rig, &mut bed, TRAFFIC_CYCLES)
+}
+
+fn run(options: &BenchOptions) -> Result<Figures> {
+    let (mut rig, mut bed, cable) = looped_back(options)?;
+    let rig = &mut rig;
+    // A write and a read, from a device and then from the host.
+    for (source, words) in [(0, 2), (0, 0), (MAX_DEVICES, 1), (MAX_DEVICES, 0)] {
+        let [one_way, _] = bed.time_one(rig, source, 0, words)?;
+        // A second word holds the first up in three queues, and then follows it.
+        rig.expect("a request's latency", LATENCY + cable + if words == 2 { 4 } else { 0 }, one_way)?;
+    }
+
+    // The responses share the flits, as they do when both ends of a link write at once.
+    bed.stream(rig, 0, 0, 2, STREAM);
+    let rate = payload_rate(&cycles_of(&bed.finish(rig)?[0], Class::RwD));
+    rig.expect_near("payload bytes a cycle", PAYLOAD_BYTES, 0.05, rate)?;
+    busy_with_resets(rig, &mut bed, TRAFFIC_CYCLES)?;
+    Ok(Figures {
+        cycles: rig.cycle(),
+        latency: format!("port to port {} with the cable", rig.duration(LATENCY + cable)),
+        throughput: format!("{rate:.1} payload bytes a cycle, {:.1} GB/s", rate * options.mhz / 1000.0),
+    })
+}
+
+/// Flips one bit of a write's flit, and returns how long the write then takes.
+pub(super) fn write_with_error(rig: &mut Rig, bed: &mut Testbed, bit: usize) -> Result<u64> {
+    let damaged = bed.damaged_flits();
+    bed.errors.planted = Some(bit);
+    let [one_way, _] = bed.time_one(rig, 0, 0, 2)?;
+    rig.expect(&format!("damaged flits after an error in bit {bit}"), damaged + 1, bed.damaged_flits())?;
+    Ok(one_way)
+}
+
+fn run_errors(options: &BenchOptions) -> Result<Figures> {
+    let (mut rig, mut bed, _) = looped_back(options)?;
+    let (rig, mut slowest) = (&mut rig, 0);
+    for byte in 0..FLIT_BYTES {
+        slowest = slowest.max(write_with_error(rig, &mut bed, 8 * byte + byte % 8)?);
+    }
+
+    let mut rates = vec![];
+    for (share_of_flits, writes) in [(0.01f64, STREAM), (0.1, STREAM / 10), (0.5, STREAM / 10)] {
+        bed.errors.chance = 1.0 - (1.0 - share_of_flits).powf(1.0 / 8.0);
+        bed.stream(rig, 0, 0, 2, writes);
+        rates.push(payload_rate(&cycles_of(&bed.finish(rig)?[0], Class::RwD)));
+    }
+    // An error costs a round trip of the link, and must leave no lasting backlog.
+    rig.expect_near("payload bytes a cycle with 1% of flits damaged", PAYLOAD_BYTES, 4.0, rates[0])?;
+    Ok(Figures {
+        cycles: rig.cycle(),
+        latency: format!("a replayed write {}", rig.duration(slowest)),
+        throughput: format!("{:.1} payload bytes a cycle with 1% of flits damaged", rates[0]),
+    })
+}
