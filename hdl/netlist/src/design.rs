@@ -43,6 +43,13 @@ impl Design {
         &self.top().name
     }
 
+    /// The same design with another name for its top module, which must be legal Verilog and no other module's.
+    pub fn named(mut self, name: &str) -> Self {
+        let top = self.top_index();
+        self.modules[top].name = name.into();
+        self
+    }
+
     /// The top block's ports in the order of its fields, without the clock.
     pub fn ports(&self) -> Vec<PortInfo> {
         let info =
