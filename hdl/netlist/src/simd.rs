@@ -25,27 +25,23 @@ pub struct Instances<'a> {
     pub changed: &'a mut [u16],
     /// Lanes in use.
     pub count: usize,
+    /// A flag for each class of registers that changed at the last edge. With all set, the next skips nothing.
+    pub stirred: &'a mut u64,
 }
 
 /// Defines a path from its vector type and one expression for each operation.
 macro_rules! path {
     (#[$enable:meta] $vector:ty; $(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {
-        type V = $vector;
+        pub type V = $vector;
         pub const WIDTH: usize = size_of::<V>() / size_of::<u32>();
         pub const PARTS: usize = super::LANES / WIDTH;
 
         $(#[inline] #[$enable] pub fn $name($($argument: $type),*) -> $result $body)*
 
+        /// The slots from one part of the first on, so that slot `n`'s same part is at `n * PARTS`.
         #[inline]
-        #[$enable]
-        pub fn load(slot: &super::Lanes, part: usize) -> V {
-            bytemuck::must_cast_ref::<_, [V; PARTS]>(slot)[part]
-        }
-
-        #[inline]
-        #[$enable]
-        pub fn store(slot: &mut super::Lanes, part: usize, value: V) {
-            bytemuck::must_cast_mut::<_, [[u32; WIDTH]; PARTS]>(slot)[part] = bytemuck::must_cast(value);
+        pub fn window<const N: usize>(slots: &mut [super::Lanes], part: usize) -> &mut [V; N] {
+            bytemuck::must_cast_slice_mut(slots)[part..].first_chunk_mut().expect("the kernel's slots")
         }
 
         #[inline(never)]

@@ -1,22 +1,20 @@
 //! Writes kernels as explicit vector operations, once for each instruction set.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::ToPrimitive;
 
 use super::Layout;
+use super::regions::{FIRST_EDGE, Schedule, Update};
 use crate::graph::{Binary, NodeId, Op, WORD_BITS};
 
 /// Each path's module in [`crate::simd`], and the x86 feature that it needs.
 const PATHS: [(&str, Option<&str>); 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
-/// Changes are noted in this many vectors in turn, so that no one chain of them sets the pace.
-const CHAINS: usize = 4;
 /// A compact kernel breaks its straight line after this many updates.
 const STRETCH: usize = 12;
 const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 
 pub(super) fn source(layouts: &[Layout<'_>]) -> String {
-    let functions: Vec<_> = layouts.iter().map(function).collect();
     let mut text = String::from("/// The compiled blocks.\npub static KERNELS: &[nearbank_netlist::Kernel] = &[\n");
     for (index, layout) in layouts.iter().enumerate() {
         let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
@@ -29,23 +27,25 @@ pub(super) fn source(layouts: &[Layout<'_>]) -> String {
     }
     text += "];\n";
     // A module for each function lets the compiler work on them in parallel.
-    for (index, function) in functions.iter().enumerate() {
+    for (index, layout) in layouts.iter().enumerate() {
         for (path, feature) in PATHS {
             let (gate, enable) =
                 feature.map_or(("", String::new()), |name| (X86, format!("#[target_feature(enable = \"{name}\")]")));
             text += &format!(
                 "{gate} #[allow(unused, clippy::all)] mod {path}_{index} {{\n\
-                 use nearbank_netlist::simd::{{Instances, {path}::*}};\n{enable}\n{function}}}\n"
+                 use nearbank_netlist::simd::{{Instances, {path}::*}};\n{}}}\n",
+                function(layout, &enable)
             );
         }
     }
     text
 }
 
-fn function(layout: &Layout<'_>) -> String {
-    let order = if layout.is_compact { layout.clocked.clone() } else { consumers_first(layout) };
-    let clocked = Section::write(layout, &order);
-    let derived = Section::write(layout, &layout.derived);
+/// A vector holds `WIDTH` of a slot's lanes, so `edge` and `outputs` are called for each part `p` in use. Given a
+/// window that starts at that part, they need one base address; inlined, LLVM would spill one for each slot.
+fn function(layout: &Layout<'_>, enable: &str) -> String {
+    let mut outputs = Section::new(layout, BTreeMap::new());
+    outputs.write(&layout.derived);
     let memory = |(index, memory): (usize, &super::layout::Memory)| {
         let (ports, read_data, words) = (memory.ports, memory.read_data, memory.words);
         let tick = if layout.is_compact { "tick_apart" } else { "tick" };
@@ -55,92 +55,94 @@ fn function(layout: &Layout<'_>) -> String {
         )
     };
     let memories: String = layout.memories.iter().enumerate().map(memory).collect();
-    let for_each_part =
-        format!("for p in 0..count.div_ceil(WIDTH).min(PARTS) {{\nlet mut diff = [splat(0); {CHAINS}];");
-    let any_diff = (1..CHAINS).fold("diff[0]".to_owned(), |any, chain| format!("or({any}, diff[{chain}])"));
+    let (slots, published) = (layout.slots, layout.published.len());
+    let parameters =
+        format!("s: &mut [V; {} * PARTS + 1], changed: &mut [u16; {published}], p: usize, in_use: u16", slots - 1);
     format!(
-        "pub fn tick(Instances {{ slots, rams, changed, count }}: Instances<'_>, edge: bool) -> bool {{\n\
-         let (s, changed) = (&mut slots[..{slots}], &mut changed[..{published}]);\n\
-         changed.fill(0);\nlet mut active = false;\nif edge {{\n{for_each_part}\n{clocked}\
-         active |= differing({any_diff}, splat(0), p) & (!0 >> (16 - count)) != 0;\n}}\n\
-         {memories}}}\n{for_each_part}\n{derived}}}\nactive\n}}\n",
-        slots = layout.slots,
-        published = layout.published.len(),
+        "#[inline(never)] {enable} fn edge({parameters}, mut stirred: u64) -> u64 {{\n{}now\n}}\n\
+         #[inline] {enable} fn outputs({parameters}) -> u64 {{\n{}0\n}}\n\
+         {enable} pub fn tick(instances: Instances<'_>, is_edge: bool) -> bool {{\n\
+         let Instances {{ slots, rams, changed, count, stirred }} = instances;\n\
+         let (s, changed) = (&mut slots[..{slots}], changed.first_chunk_mut::<{published}>().unwrap());\n\
+         let (parts, in_use) = (count.div_ceil(WIDTH).min(PARTS), !0 >> (16 - count));\n\
+         changed.fill(0);\nlet mut active = false;\nif is_edge {{\nlet before = std::mem::take(stirred);\n\
+         for p in 0..parts {{ *stirred |= edge(window(s, p), changed, p, in_use, before); }}\n\
+         active = *stirred != 0;\n{memories}}}\n\
+         for p in 0..parts {{ outputs(window(s, p), changed, p, in_use); }}\nactive\n}}\n",
+        edge(layout),
+        outputs.text,
     )
 }
 
-/// The clocked slots with each pipeline stage before the one that feeds it, so that a register's
-/// old value is dead soon after it is loaded.
-fn consumers_first(layout: &Layout<'_>) -> Vec<(usize, NodeId)> {
-    let mut supports: Vec<BTreeSet<usize>> = vec![];
-    for node in layout.graph.nodes() {
-        supports.push(match node.op {
-            Op::Leaf(slot) => BTreeSet::from([slot]),
-            ref op => op.operands().iter().flat_map(|operand| &supports[operand.0]).copied().collect(),
-        });
-    }
-    let mut waiting: HashMap<usize, NodeId> = layout.clocked.iter().copied().collect();
-    let sources = |slot: usize, next: NodeId| supports[next.0].iter().copied().filter(move |&source| source != slot);
-    let mut readers = vec![0usize; layout.slots];
-    layout.clocked.iter().flat_map(|&(slot, next)| sources(slot, next)).for_each(|source| readers[source] += 1);
-
-    let mut order = vec![];
-    let slots = || layout.clocked.iter().map(|update| update.0);
-    // A feedback loop has no free slot: enter it where the fewest readers remain.
-    while let Some(start) = slots().filter(|slot| waiting.contains_key(slot)).min_by_key(|&slot| readers[slot]) {
-        let mut free = vec![start];
-        while let Some(slot) = free.pop() {
-            let Some(next) = waiting.remove(&slot) else { continue };
-            order.push((slot, next));
-            for source in sources(slot, next).rev() {
-                readers[source] -= 1;
-                if readers[source] == 0 {
-                    free.push(source);
-                }
-            }
+/// Code that applies an edge, given in `stirred` the flags of the last one, and leaves its own in `now`.
+fn edge(layout: &Layout<'_>) -> String {
+    let Schedule { always, regions, flags } = Schedule::of(layout);
+    let mut section = Section::new(layout, flags);
+    for (&input, shadow) in &layout.shadows {
+        if let Some(&flag) = section.flags.get(&input) {
+            let value = section.load(input);
+            section.text += &format!(
+                "stirred |= u64::from(differing(s[{shadow} * PARTS], {value}, p) != 0) << {flag};\n\
+                 s[{shadow} * PARTS] = {value};\n"
+            );
         }
     }
-    order
+    section.write(&always);
+    for region in regions {
+        // What is still in memory is read again there, which is cheaper than keeping it.
+        section.computed.fill(false);
+        section.loaded.fill(false);
+        always.iter().for_each(|&(slot, _)| section.loaded[slot] = true);
+        section.text += &format!("if stirred & {:#x} != 0 {{\n", region.stirred_by | 1 << FIRST_EDGE);
+        section.write(&region.updates);
+        section.text += "}\n";
+    }
+    section.text
 }
 
 /// Straight-line code that updates slots from the values that all slots had at its start.
 struct Section<'a> {
     layout: &'a Layout<'a>,
+    flags: BTreeMap<usize, u32>,
     text: String,
     computed: Vec<bool>,
     loaded: Vec<bool>,
 }
 
 impl<'a> Section<'a> {
-    fn write(layout: &'a Layout<'a>, updates: &[(usize, NodeId)]) -> String {
+    fn new(layout: &'a Layout<'a>, flags: BTreeMap<usize, u32>) -> Self {
         let (computed, loaded) = (vec![false; layout.graph.nodes().len()], vec![false; layout.slots]);
-        let mut section = Self { layout, text: String::new(), computed, loaded };
-        for (done, &(slot, next)) in updates.iter().enumerate() {
-            if layout.is_compact && done % STRETCH == STRETCH - 1 {
-                section.end_stretch(&updates[done..]);
-            }
-            let chain = done % CHAINS;
-            let (new, old) = (section.value(next), section.load(slot));
-            section.text +=
-                &format!("store(&mut s[{slot}], p, {new}); diff[{chain}] = note(diff[{chain}], {old}, {new});\n");
-            if let Some(index) = layout.published.iter().position(|&published| published == slot) {
-                section.text += &format!("changed[{index}] |= differing({old}, {new}, p);\n");
-            }
-        }
-        section.text
+        Self { layout, flags, text: "let mut now = 0u64;\n".into(), computed, loaded }
     }
 
-    /// A branch that is never taken, since LLVM's time grows with the square of a straight line's length. It
-    /// reads `diff`, which would otherwise be computed at the very end. Slots that still hold their old values
-    /// are loaded again after it, which is cheaper than spilling them.
+    fn write(&mut self, updates: &[Update]) {
+        let mut raised = BTreeSet::new();
+        for (done, &(slot, next)) in updates.iter().enumerate() {
+            if self.layout.is_compact && done % STRETCH == STRETCH - 1 {
+                self.end_stretch(&updates[done..]);
+            }
+            let (new, old, flag) = (self.value(next), self.load(slot), self.flags.get(&slot).copied().unwrap_or(0));
+            let diff = if raised.insert(flag) { "splat(0)".into() } else { format!("diff{flag}") };
+            self.text += &format!("s[{slot} * PARTS] = {new}; let diff{flag} = note({diff}, {old}, {new});\n");
+            if let Some(index) = self.layout.published.iter().position(|&published| published == slot) {
+                self.text += &format!("changed[{index}] |= differing({old}, {new}, p);\n");
+            }
+        }
+        for flag in raised {
+            self.text += &format!("now |= u64::from(differing(diff{flag}, splat(0), p) & in_use != 0) << {flag};\n");
+        }
+    }
+
+    /// A branch that is never taken, since LLVM's time grows with the square of a straight line's length. Slots
+    /// that still hold their old values are loaded again after it, which is cheaper than spilling them.
     fn end_stretch(&mut self, to_come: &[(usize, NodeId)]) {
-        self.text += "if std::hint::black_box(false) { std::hint::black_box(diff); return true; }\n";
+        self.text += "if std::hint::black_box(false) { return 0; }\n";
         to_come.iter().for_each(|&(slot, _)| self.loaded[slot] = false);
     }
 
     fn load(&mut self, slot: usize) -> String {
         if !std::mem::replace(&mut self.loaded[slot], true) {
-            self.text += &format!("let s{slot} = load(&s[{slot}], p);\n");
+            self.text += &format!("let s{slot} = s[{slot} * PARTS];\n");
         }
         format!("s{slot}")
     }

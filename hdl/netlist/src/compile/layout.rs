@@ -1,5 +1,6 @@
 //! Where a kernel keeps its state. The build script and the simulator both derive it from the netlist.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::design::{Direction, Driver, MemoryPorts, Module, Net};
@@ -22,6 +23,8 @@ pub(crate) struct Layout<'a> {
     pub derived: Vec<(usize, NodeId)>,
     /// The slots that hold outputs. A kernel reports which of their lanes changed.
     pub published: Vec<usize>,
+    /// For each input of one word, the slot that holds what it was at the last edge.
+    pub shadows: BTreeMap<usize, usize>,
     /// For waveforms.
     pub registers: Vec<Register<'a>>,
     /// Narrow registers share slots, and each instance's memory lies in one piece.
@@ -85,6 +88,7 @@ impl<'a> Layout<'a> {
             memories: vec![],
             derived: vec![],
             published: vec![],
+            shadows: BTreeMap::new(),
             registers,
             is_compact,
         };
@@ -97,6 +101,14 @@ impl<'a> Layout<'a> {
         }
         if is_compact {
             layout.pack();
+        } else {
+            let inputs = module
+                .nets
+                .iter()
+                .zip(&layout.ports)
+                .filter(|(net, slots)| net.driver == Driver::Input && slots.len() == 1);
+            layout.shadows = inputs.map(|(_, slots)| slots[0]).zip(layout.slots..).collect();
+            layout.slots += layout.shadows.len();
         }
         Ok(layout)
     }

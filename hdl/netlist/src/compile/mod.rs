@@ -3,6 +3,7 @@
 mod emit;
 mod layout;
 mod packing;
+mod regions;
 
 pub(crate) use layout::{Layout, Register};
 

@@ -146,6 +146,7 @@ impl<'a> Planner<'a> {
                     count,
                     rams,
                     first_fanout,
+                    stirred: u64::MAX,
                     changed: vec![0; layout.published.len()],
                 });
                 shard.fanouts.extend(

@@ -16,6 +16,8 @@ pub(super) struct Group {
     /// The fan-outs of the group's outputs are `first_fanout..`, one for each entry of `changed`.
     pub first_fanout: usize,
     pub changed: Vec<u16>,
+    /// See [`Instances::stirred`].
+    pub stirred: u64,
 }
 
 /// Lanes of an input slot, and the group to wake when they change.
@@ -156,9 +158,12 @@ impl Shard {
         let State { slots, awake, .. } = &mut self.state;
         self.ticked.clear();
         for (index, awake) in awake.iter_mut().enumerate().filter(|(_, awake)| **awake) {
-            let Group { kernel, first_slot, count, rams, changed, .. } = &mut self.groups[index];
-            let active =
-                kernel.call(Instances { slots: &mut slots[*first_slot..], rams, changed, count: *count }, edge);
+            let Group { kernel, first_slot, count, rams, changed, stirred, .. } = &mut self.groups[index];
+            if !self.skip_idle {
+                *stirred = u64::MAX;
+            }
+            let active = kernel
+                .call(Instances { slots: &mut slots[*first_slot..], rams, changed, count: *count, stirred }, edge);
             *awake = active || !edge || !self.skip_idle;
             self.ticked.push(index);
         }
