@@ -1,6 +1,7 @@
 //! The vector operations that generated kernels call, with the same names on every path.
 //!
-//! Comparisons give 0 or 1 in each lane, and a shift by 32 or more gives 0.
+//! Comparisons give 0 or 1 in each lane, and a shift by 32 or more gives 0. `pick` is `lookup` in a
+//! table of 32 entries.
 //!
 //! `note` makes a lane of `diff` non-zero if `old` and `new` differ there. It avoids a plain OR, which
 //! LLVM would move to the end of the kernel, spilling every register on the way.
@@ -32,6 +33,8 @@ pub struct Instances<'a> {
 /// Defines a path from its vector type and one expression for each operation.
 macro_rules! path {
     (#[$enable:meta] $vector:ty; $(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {
+        pub use super::Lanes;
+
         pub type V = $vector;
         pub const WIDTH: usize = size_of::<V>() / size_of::<u32>();
         pub const PARTS: usize = super::LANES / WIDTH;
@@ -40,8 +43,19 @@ macro_rules! path {
 
         /// The slots from one part of the first on, so that slot `n`'s same part is at `n * PARTS`.
         #[inline]
-        pub fn window<const N: usize>(slots: &mut [super::Lanes], part: usize) -> &mut [V; N] {
+        pub fn window<const N: usize>(slots: &mut [Lanes], part: usize) -> &mut [V; N] {
             bytemuck::must_cast_slice_mut(slots)[part..].first_chunk_mut().expect("the kernel's slots")
+        }
+
+        /// Sets each lane of `slot` to the one that `order` names: of `source` below 16, and its own from there on.
+        #[inline]
+        #[$enable]
+        pub fn shuffle(slot: &mut Lanes, source: &Lanes, order: &Lanes) {
+            let mut parts: [V; PARTS] = bytemuck::must_cast(*order);
+            for part in &mut parts {
+                *part = pick(source, slot, *part);
+            }
+            *slot = bytemuck::must_cast(parts);
         }
 
         #[inline(never)]
@@ -81,6 +95,10 @@ pub mod portable {
             let [diff, change]: [u8x16; 2] = bytemuck::must_cast([diff, old ^ new]);
             bytemuck::must_cast(diff.saturating_add(change))
         }
+        fn pick(low: &Lanes, high: &Lanes, index: V) -> V {
+            let lane = |index: u32| (if index < 16 { low } else { high }).0[index as usize % super::LANES];
+            u32x4::new(index.to_array().map(lane))
+        }
         fn differing(a: V, b: V, part: usize) -> u16 { (a.simd_ne(b).to_bitmask() as u16) << (part * WIDTH) }
     }
 }
@@ -110,6 +128,17 @@ pub mod avx2 {
             _mm256_blendv_epi8(then, otherwise, _mm256_cmpeq_epi32(flag, splat(0)))
         }
         fn note(diff: V, old: V, new: V) -> V { _mm256_adds_epu8(diff, xor(old, new)) }
+        fn by_bit(index: V, bit: u32, clear: V, set: V) -> V {
+            let [clear, set, sign] = bytemuck::must_cast::<_, [__m256; 3]>([clear, set, shl_const(index, 31 - bit)]);
+            _mm256_castps_si256(_mm256_blendv_ps(clear, set, sign))
+        }
+        fn pick_of_16(table: &Lanes, index: V) -> V {
+            let [low, high]: [V; 2] = bytemuck::must_cast(*table);
+            by_bit(index, 3, _mm256_permutevar8x32_epi32(low, index), _mm256_permutevar8x32_epi32(high, index))
+        }
+        fn pick(low: &Lanes, high: &Lanes, index: V) -> V {
+            by_bit(index, 4, pick_of_16(low, index), pick_of_16(high, index))
+        }
         fn differing(a: V, b: V, part: usize) -> u16 {
             u16::from(!(_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))) as u8)) << (part * WIDTH)
         }
@@ -141,6 +170,9 @@ pub mod avx512 {
             _mm512_mask_blend_epi32(_mm512_test_epi32_mask(flag, flag), otherwise, then)
         }
         fn note(diff: V, old: V, new: V) -> V { _mm512_ternarylogic_epi32::<0xf6>(diff, old, new) }
+        fn pick(low: &Lanes, high: &Lanes, index: V) -> V {
+            _mm512_permutex2var_epi32(bytemuck::must_cast(*low), index, bytemuck::must_cast(*high))
+        }
         fn differing(a: V, b: V, _part: usize) -> u16 { _mm512_cmpneq_epi32_mask(a, b) }
     }
 }

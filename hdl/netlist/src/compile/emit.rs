@@ -7,6 +7,7 @@ use num_traits::ToPrimitive;
 use super::Layout;
 use super::regions::{FIRST_EDGE, Schedule, Update};
 use crate::graph::{Binary, NodeId, Op, WORD_BITS};
+use crate::{LANES, Lanes};
 
 /// Each path's module in [`crate::simd`], and the x86 feature that it needs.
 const PATHS: [(&str, Option<&str>); 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
@@ -133,10 +134,11 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// A branch that is never taken, since LLVM's time grows with the square of a straight line's length. Slots
-    /// that still hold their old values are loaded again after it, which is cheaper than spilling them.
-    fn end_stretch(&mut self, to_come: &[(usize, NodeId)]) {
-        self.text += "if std::hint::black_box(false) { return 0; }\n";
+    /// A branch that is never taken, since LLVM's time grows with the square of a straight line's length. It
+    /// reads `diff0`, which would otherwise be computed at the very end. Slots that still hold their old values
+    /// are loaded again after it, which is cheaper than spilling them.
+    fn end_stretch(&mut self, to_come: &[Update]) {
+        self.text += "if std::hint::black_box(false) { std::hint::black_box(diff0); return 0; }\n";
         to_come.iter().for_each(|&(slot, _)| self.loaded[slot] = false);
     }
 
@@ -189,6 +191,11 @@ impl<'a> Section<'a> {
             }
             &Op::Mux { select, then, otherwise } => {
                 format!("select({}, {}, {})", self.value(select), self.value(then), self.value(otherwise))
+            }
+            Op::Table { index, entries } if entries.len() <= 2 * LANES => {
+                let half =
+                    |first: usize| Lanes(std::array::from_fn(|lane| entries.get(first + lane).copied().unwrap_or(0)));
+                format!("pick(&{:?}, &{:?}, {})", half(0), half(LANES), self.value(*index))
             }
             Op::Table { index, entries } => format!("lookup(&{entries:?}, {})", self.value(*index)),
             &Op::Binary(op, a, b) => {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::simd::Instances;
+use crate::simd::{self, Instances, Lanes};
 
 /// A compiled block type. Only the output of [`crate::compile`] builds these.
 pub struct Kernel {
@@ -71,19 +71,33 @@ impl Detected {
         Runnable(kernel.paths[self.0 as usize])
     }
 
-    /// Calls `work`, which is compiled for the instruction set as far as it is inlined.
+    /// See [`simd::portable::shuffle`].
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub fn within(self, work: impl FnOnce()) {
+    pub fn shuffle(self, slot: &mut Lanes, source: &Lanes, order: &Lanes) {
+        // SAFETY: each is safe code that needs a processor feature, which `new` detected.
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Simd::Avx2 => unsafe { simd::avx2::shuffle(slot, source, order) },
+            #[cfg(target_arch = "x86_64")]
+            Simd::Avx512 => unsafe { simd::avx512::shuffle(slot, source, order) },
+            _ => simd::portable::shuffle(slot, source, order),
+        }
+    }
+
+    /// Calls `work` with this set as a constant. As far as it is inlined, it is compiled for the set.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn within(self, work: impl FnOnce(Self)) {
         #[cfg(target_arch = "x86_64")]
         {
             #[target_feature(enable = "avx2")]
-            fn avx2(work: impl FnOnce()) {
-                work();
+            fn avx2(work: impl FnOnce(Detected)) {
+                work(Detected(Simd::Avx2));
             }
             #[target_feature(enable = "avx512f")]
-            fn avx512(work: impl FnOnce()) {
-                work();
+            fn avx512(work: impl FnOnce(Detected)) {
+                work(Detected(Simd::Avx512));
             }
             // SAFETY: both are safe code that needs a processor feature, which `new` detected.
             match self.0 {
@@ -92,7 +106,7 @@ impl Detected {
                 Simd::Portable => {}
             }
         }
-        work();
+        work(Self(Simd::Portable));
     }
 }
 

@@ -7,7 +7,7 @@ use num_traits::ToPrimitive;
 use super::kernel::Detected;
 use super::port::{Place, Port};
 use super::ram::Ram;
-use super::shard::{Fanout, Group, Shard, Sink, lanes_of};
+use super::shard::{Fanout, Group, Shard, Shuffle, Sink};
 use super::{Kernel, Options, Probe, Simulator};
 use crate::compile::{Layout, Register};
 use crate::design::{Direction, Driver, Module};
@@ -16,9 +16,7 @@ use crate::graph::{NodeId, Op};
 use crate::{Design, Error, LANES, Lanes};
 
 /// A pair of slots joined by this many lanes or more is copied as a vector.
-const VECTOR_LANES: usize = 8;
-/// A rotation of a vector pays if it moves this many lanes.
-const ROTATED_LANES: usize = 4;
+const VECTOR_LANES: usize = 4;
 
 /// One instance of a compiled block.
 #[derive(Clone, Copy)]
@@ -85,17 +83,6 @@ pub(super) fn build(
 
 fn not_wiring(block: &str, signal: &str) -> Error {
     Error::at_signal(block, signal, "is logic between compiled blocks; move it into one, or compile its parent")
-}
-
-/// A bundle such as a ring's, in which many lanes move by the same distance: the lanes that take their value
-/// from each distance above them. `None` for any other, and for lanes that stay in place.
-fn rotations(lanes: &BTreeMap<usize, u16>) -> Option<BTreeMap<u8, u16>> {
-    let mut rotations = BTreeMap::new();
-    for (&from, &sinks) in lanes {
-        lanes_of(sinks).for_each(|to| *rotations.entry(((LANES + from - to) % LANES) as u8).or_default() |= 1 << to);
-    }
-    let moves = rotations.keys().any(|&by| by != 0);
-    (moves && lanes.len() >= ROTATED_LANES * rotations.len()).then_some(rotations)
 }
 
 impl<'a> Planner<'a> {
@@ -252,14 +239,17 @@ impl<'a> Planner<'a> {
         for ((shard, fanout, to_shard, group, slot), lanes) in bundles {
             let fanout = &mut self.shards[shard].fanouts[fanout];
             let sink = |lanes| Sink { slot: slot as u32, group: group as u32, shard: to_shard as u16, lanes };
-            if let Some(rotations) = rotations(&lanes).filter(|_| shard == to_shard) {
-                fanout.rotations.extend(rotations.into_iter().map(|(by, lanes)| (sink(lanes), by)));
-            } else if shard == to_shard && lanes.len() >= VECTOR_LANES {
-                let source_of =
-                    |to: usize| lanes.iter().find(|(_, mask)| *mask >> to & 1 == 1).map_or(to, |(&from, _)| from) as u8;
-                let order: [u8; LANES] = std::array::from_fn(source_of);
-                let in_place = order.into_iter().eq(0..LANES as u8);
-                fanout.vectors.push((sink(lanes.values().sum()), (!in_place).then_some(order)));
+            if lanes.iter().map(|(&from, &to)| (from, to)).eq((0..LANES).map(|lane| (lane, 1 << lane)))
+                && shard == to_shard
+            {
+                fanout.copies.push(sink(u16::MAX));
+            } else if lanes.len() >= VECTOR_LANES && shard == to_shard {
+                let source_of = |to: usize| {
+                    lanes.iter().find(|(_, mask)| *mask >> to & 1 == 1).map_or(LANES + to, |(&from, _)| from) as u32
+                };
+                let (order, sources) =
+                    (Lanes(std::array::from_fn(source_of)), lanes.keys().map(|from| 1 << from).sum());
+                fanout.shuffles.push(Shuffle { sink: sink(lanes.values().sum()), sources, order });
             } else {
                 for (from, to) in lanes {
                     fanout.scalar_lanes |= 1 << from;

@@ -75,9 +75,9 @@ impl Io<'_> {
     pub fn set_words(&mut self, port: &Port, words: &[u32]) {
         assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
         for (place, &value) in port.words.iter().zip(words) {
-            let Shard { state, fanouts, .. } = &mut self.shards[self.position(place)];
+            let Shard { simd, state, fanouts, .. } = &mut self.shards[self.position(place)];
             if std::mem::replace(&mut state.slots[place.slot].0[place.lane], value) != value {
-                state.propagate(&fanouts[place.fanout], 1 << place.lane);
+                state.propagate(*simd, &fanouts[place.fanout], 1 << place.lane);
             }
         }
     }

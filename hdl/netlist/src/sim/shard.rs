@@ -29,15 +29,22 @@ pub(super) struct Sink {
     pub lanes: u16,
 }
 
+/// A sink in the same shard that takes several lanes at once.
+pub(super) struct Shuffle {
+    pub sink: Sink,
+    /// The lanes that it takes.
+    pub sources: u16,
+    /// For [`Detected::shuffle`].
+    pub order: Lanes,
+}
+
 /// Where the lanes of one output slot go.
 #[derive(Default)]
 pub(super) struct Fanout {
     pub slot: usize,
-    /// Sinks in this shard that take many lanes, each with the source lane of each of its own.
-    /// `None` keeps the lanes in place.
-    pub vectors: Vec<(Sink, Option<[u8; LANES]>)>,
-    /// Sinks in this shard whose lanes each take the source lane this far above their own, round the vector.
-    pub rotations: Vec<(Sink, u8)>,
+    /// Sinks in this shard that take all lanes as they are.
+    pub copies: Vec<Sink>,
+    pub shuffles: Vec<Shuffle>,
     /// The lanes that have sinks in `scalars`.
     pub scalar_lanes: u16,
     pub scalars: [Vec<Sink>; LANES],
@@ -86,36 +93,24 @@ impl State {
 
     /// Copies the changed lanes of an output to the inputs that it drives.
     #[inline(always)]
-    pub fn propagate(&mut self, fanout: &Fanout, changed: u16) {
-        let source = self.slots[fanout.slot].0;
-        for (sink, order) in &fanout.vectors {
-            let slot = &mut self.slots[sink.slot as usize].0;
-            match order {
-                None if sink.lanes == ALL_LANES => *slot = source,
-                None => lanes_of(sink.lanes & changed).for_each(|lane| slot[lane] = source[lane]),
-                Some(order) if sink.lanes == ALL_LANES => {
-                    (0..LANES).for_each(|lane| slot[lane] = source[order[lane] as usize % LANES])
-                }
-                Some(order) => lanes_of(sink.lanes).for_each(|lane| slot[lane] = source[order[lane] as usize % LANES]),
-            }
+    pub fn propagate(&mut self, simd: Detected, fanout: &Fanout, changed: u16) {
+        let source = self.slots[fanout.slot];
+        for sink in &fanout.copies {
+            self.slots[sink.slot as usize] = source;
             self.awake[sink.group as usize] = true;
         }
-        if !fanout.rotations.is_empty() {
-            let twice = [source; 2];
-            for (sink, by) in &fanout.rotations {
-                let (slot, rotated) =
-                    (&mut self.slots[sink.slot as usize].0, &twice.as_flattened()[*by as usize % LANES..]);
-                let mask = |lane: usize| u32::from(u32::from(sink.lanes) & 1 << lane != 0).wrapping_neg();
-                *slot = std::array::from_fn(|lane| slot[lane] & !mask(lane) | rotated[lane] & mask(lane));
+        for Shuffle { sink, sources, order } in &fanout.shuffles {
+            if sources & changed != 0 {
+                simd.shuffle(&mut self.slots[sink.slot as usize], &source, order);
                 self.awake[sink.group as usize] = true;
             }
         }
         for lane in lanes_of(changed & fanout.scalar_lanes) {
             for &sink in &fanout.scalars[lane] {
                 if sink.shard as usize == self.shard {
-                    self.deliver((sink, source[lane]));
+                    self.deliver((sink, source.0[lane]));
                 } else {
-                    self.outboxes[sink.shard as usize].push((sink, source[lane]));
+                    self.outboxes[sink.shard as usize].push((sink, source.0[lane]));
                 }
             }
         }
@@ -134,7 +129,7 @@ impl Shard {
     pub fn advance(&mut self, edge: bool) {
         self.simd.within(
             #[inline(always)]
-            || self.advance_inline(edge),
+            |simd| self.advance_inline(simd, edge),
         );
     }
 
@@ -143,18 +138,18 @@ impl Shard {
     pub fn drive(&mut self, fanout: usize, value: &Lanes) {
         self.simd.within(
             #[inline(always)]
-            || {
+            |simd| {
                 let fanout = &self.fanouts[fanout];
                 let old = std::mem::replace(&mut self.state.slots[fanout.slot], *value);
                 if old.0.iter().zip(value.0).fold(0, |diff, (old, new)| diff | old ^ new) != 0 {
-                    self.state.propagate(fanout, ALL_LANES);
+                    self.state.propagate(simd, fanout, ALL_LANES);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn advance_inline(&mut self, edge: bool) {
+    fn advance_inline(&mut self, simd: Detected, edge: bool) {
         let State { slots, awake, .. } = &mut self.state;
         self.ticked.clear();
         for (index, awake) in awake.iter_mut().enumerate().filter(|(_, awake)| **awake) {
@@ -170,7 +165,7 @@ impl Shard {
         for group in self.ticked.iter().map(|&index| &self.groups[index]) {
             for (fanout, &changed) in self.fanouts[group.first_fanout..].iter().zip(&group.changed) {
                 if changed != 0 {
-                    self.state.propagate(fanout, changed);
+                    self.state.propagate(simd, fanout, changed);
                 }
             }
         }

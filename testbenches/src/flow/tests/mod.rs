@@ -79,16 +79,3 @@ fn a_wrong_unknown_or_missing_output_is_a_mismatch() {
     assert_eq!(mismatch(&changed(None), &changed(None)), expected("0xXXXXXXXX", "0xXXXXXXXX"));
     assert_eq!(mismatch(&zeros, &zeros[..frame_words]), expected("0x00000000", "nothing"));
 }
-
-#[test]
-#[ignore = "scratch"]
-fn scratch_profile() {
-    let (design, recording) = (Circuit::Channel.design().unwrap(), stimulus(Circuit::Channel, 1).unwrap());
-    let stimulus = Stimulus::prefix(&recording, usize::MAX);
-    for simd in [Simd::Avx512, Simd::Avx2] {
-        let mut options = Options::default();
-        options.simd = simd;
-        let passes = if simd == Simd::Avx512 { 60 } else { 8 };
-        println!("{simd} {}", compiled::replay(&design, &options, &stimulus, passes).unwrap().seconds);
-    }
-}
