@@ -166,7 +166,7 @@ fn print_summary(report: &Report, usage: &Usage, options: &MachineOptions, print
         report.decode_cycles / new as u64,
         report.tokens_per_s
     ))?;
-    printer.line(format_args!("The host computed {host_ops} reciprocals and square roots."))?;
+    printer.line(format_args!("The host computed or moved {host_ops} activation values."))?;
     printer.line(format_args!(
         "The simulation took {:.2} s a token ({}).",
         wall_s / steps as f64,

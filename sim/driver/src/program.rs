@@ -1,10 +1,9 @@
-//! A token's instructions, with the operator that each belongs to and the host's part in it.
+//! A token's instructions, with the operator that each belongs to.
 
 use std::fmt;
 
 use nearbank_circuits::isa::Instruction;
 
-use crate::host::HostTask;
 use crate::memory::Address;
 
 /// A part of a model, for reporting where the cycles go.
@@ -63,7 +62,8 @@ impl fmt::Display for Operator {
 pub(crate) struct Program {
     pub instructions: Vec<Instruction>,
     pub operators: Vec<Operator>,
-    pub host_tasks: Vec<HostTask>,
+    /// The words of logits in each batch that it sends to the host.
+    pub logit_batches: Vec<usize>,
     /// What new instructions are counted under.
     pub operator: Operator,
     pub channels: usize,
@@ -78,7 +78,7 @@ impl Program {
         Self {
             instructions: vec![],
             operators: vec![],
-            host_tasks: vec![],
+            logit_batches: vec![],
             operator: Operator::Embedding,
             channels,
             scratch_row,
@@ -91,9 +91,9 @@ impl Program {
         self.operators.push(self.operator);
     }
 
-    /// Sends the FP32 values at `source`, as high halves and then low halves, for the host to do `task`.
-    pub fn send_to_host(&mut self, task: HostTask, source: usize) {
-        self.push(Instruction::rd_host(2 * task.words(), source));
-        self.host_tasks.push(task);
+    /// Sends `words` words of FP32 logits at `source`: their high halves, and then their low ones.
+    pub fn send_logits(&mut self, words: usize, source: usize) {
+        self.push(Instruction::rd_host(2 * words, source));
+        self.logit_batches.push(words);
     }
 }

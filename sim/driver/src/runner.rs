@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::float::LANES;
+use nearbank_circuits::isa::Opcode;
 use nearbank_engine::{Machine, MachineOptions, Observer};
 
-use crate::host::ScalarHost;
+use crate::host::LogitCollector;
 use crate::model::{Config, Model};
 use crate::program::Operator;
 use crate::transformer::Placement;
@@ -20,7 +22,7 @@ pub struct Usage {
     pub cycles: BTreeMap<Operator, u64>,
     /// Instructions sent through the device's port.
     pub instructions: u64,
-    /// Activation values that the host computed: one for each reciprocal and inverse square root.
+    /// Activation values that the host sent to a device.
     pub host_ops: u64,
 }
 
@@ -74,11 +76,12 @@ impl Runner {
         self.step(token, true, observer)
     }
 
-    fn step(&mut self, token: u32, logits: bool, observer: Option<&mut dyn Observer>) -> Result<Vec<f32>> {
+    fn step(&mut self, token: u32, logits: bool, mut observer: Option<&mut dyn Observer>) -> Result<Vec<f32>> {
         ensure!((token as usize) < self.vocabulary, "token {token} is outside the vocabulary of {}", self.vocabulary);
         ensure!(self.position < self.placement.positions(), "the KV cache is full at {} tokens", self.position);
         let program = self.placement.program(token as usize, self.position, logits);
-        let mut host = ScalarHost::new(program.host_tasks);
+        let mut host = LogitCollector::new(program.logit_batches);
+        self.machine.prepare(&program.instructions, observer.as_mut().map(|observer| &mut **observer as _))?;
         let mut since = self.machine.cycle();
         let starts = self.machine.run(&program.instructions, &mut host, observer)?;
         self.position += 1;
@@ -88,7 +91,8 @@ impl Runner {
             *self.usage.cycles.entry(operator).or_default() += end - std::mem::replace(&mut since, end);
         }
         self.usage.instructions += program.instructions.len() as u64;
-        self.usage.host_ops += host.operations;
+        let from_host = program.instructions.iter().filter(|instruction| instruction.opcode == Opcode::WrHost);
+        self.usage.host_ops += from_host.map(|instruction| (instruction.count() * LANES) as u64).sum::<u64>();
         host.logits.truncate(self.vocabulary);
         Ok(host.logits)
     }

@@ -9,10 +9,11 @@ use std::ops::Range;
 use nearbank_circuits::float::{Arithmetic, LANES};
 use nearbank_circuits::isa::{Channels, Instruction, Words};
 use nearbank_circuits::pim::{COLUMNS, Format, REGISTERS};
+use nearbank_engine::Routines;
 
 use super::heads::{HeadLayout, Pass};
 use super::{Factor, Product};
-use crate::host::HostTask;
+
 use crate::memory::{Address, Allocator, runs, words_for};
 use crate::program::{Operator, Program};
 
@@ -97,8 +98,7 @@ impl Attention {
         // Dividing the outputs, not the weights, takes one product for each dimension.
         let sums = self.spare.start;
         program.operator = Operator::Softmax;
-        program.send_to_host(HostTask::Reciprocal { words: layout.heads }, sums);
-        program.push(Instruction::wr_host(layout.heads, sums));
+        program.push(Instruction::riscv(layout.heads, Routines::RECIPROCAL, sums, sums, 0));
         let vectors = (0..layout.value_words()).map(|word| self.output + word * layout.heads);
         program.multiply(vectors.map(|target| Product {
             target,

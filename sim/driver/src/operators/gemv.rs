@@ -5,7 +5,6 @@ use std::ops::Range;
 use nearbank_circuits::isa::{Channels, Instruction, Operand, Words};
 use nearbank_circuits::pim::{COLUMNS, Format};
 
-use crate::host::HostTask;
 use crate::memory::{Address, Matrix, runs};
 use crate::program::Program;
 
@@ -52,13 +51,13 @@ impl Program {
             // The last batch goes out while the channels work on this one.
             self.sum_batch(matrix, &tiles, input, false);
             if staged > 0 {
-                self.send_to_host(HostTask::Logits { words: staged }, staging);
+                self.send_logits(staged, staging);
             }
             staged = batch_words(matrix, &tiles);
             self.read_batch(matrix, &tiles, Format::High, staging);
             self.read_batch(matrix, &tiles, Format::Low, staging + staged);
         }
-        self.send_to_host(HostTask::Logits { words: staged }, staging);
+        self.send_logits(staged, staging);
     }
 
     /// Sums a batch of tiles in the registers, which keep their full precision from chunk to chunk.

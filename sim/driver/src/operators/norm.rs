@@ -3,9 +3,10 @@
 use nearbank_circuits::float::Arithmetic;
 use nearbank_circuits::isa::{Channels, Instruction, Words};
 use nearbank_circuits::pim::{COLUMNS, Format};
+use nearbank_engine::Routines;
 
 use super::{Factor, Product};
-use crate::host::HostTask;
+
 use crate::memory::{Matrix, runs, words_for};
 use crate::program::{Operator, Program};
 
@@ -65,8 +66,7 @@ impl Norm {
         program.push(Instruction::rd_mac(channel, 1, 0, Format::Low, Words::spread(scalar + 1, 0)));
 
         program.multiply([Product { target, source, factor: Factor::Vector(target), words }]);
-        program.send_to_host(HostTask::InverseRoot { numerator: self.size as f32 }, scalar);
-        program.push(Instruction::wr_host(1, scalar));
+        program.push(Instruction::riscv(1, Routines::INVERSE_ROOT, scalar, scalar, (self.size as f32).to_bits()));
         program.multiply([Product { target, source: target, factor: Factor::Word(scalar), words }]);
     }
 }
