@@ -60,11 +60,11 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     ensure!(!program.is_empty(), "{} has no instructions", name());
 
     let mut machine = Machine::new(&options)?;
-    let mut recorders = Recorders::start(run, &machine)?;
-    let observer = recorders.observer(&machine);
+    let mut recorders = Recorders::start(run, machine.simulator())?;
+    let observer = recorders.observer(machine.simulator());
     // The records of a run that a fault stopped are the ones most wanted.
     let execution = listing.run(&mut machine, observer);
-    let recorded = recorders.finish(&machine);
+    let recorded = recorders.finish(machine.simulator());
     let execution = execution.with_context(name)?;
     recorded?;
 

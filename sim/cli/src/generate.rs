@@ -4,25 +4,30 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
-use nearbank_driver::model::Source;
+use anyhow::{Result, ensure};
+use nearbank_driver::model::{Source, Tokenizer};
 use nearbank_driver::sampling::{Sampler, top};
-use nearbank_driver::{Runner, Usage};
-use nearbank_engine::MachineOptions;
+use nearbank_driver::{Generation, NewToken, Runner, Usage};
 use serde::Serialize;
 
 use crate::recorders::Recorders;
 use crate::report::{Outcome, Printer, progress};
-use crate::settings::DeviceRun;
+use crate::settings::{DeviceRun, read_text};
+use crate::spread::{ModelName, Spread};
+
+pub const DEFAULT_PROMPT: &str = "The capital of France is";
+pub const EMPTY_PROMPT: &str = "the prompt is empty; give --prompt some text";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A Hugging Face name, a folder, or `tiny` for the built-in seeded model
-    #[arg(long, default_value = "HuggingFaceTB/SmolLM2-135M")]
-    model: String,
-    /// The text to continue
-    #[arg(long, default_value = "The capital of France is", allow_hyphen_values = true)]
-    prompt: String,
+    #[command(flatten)]
+    model: ModelName,
+    /// The text to continue; repeat it to keep several pipeline stages busy [default: "The capital of France is"]
+    #[arg(long, allow_hyphen_values = true)]
+    prompt: Vec<String>,
+    /// A file with a further prompt on each line
+    #[arg(long, value_name = "FILE")]
+    prompts: Option<PathBuf>,
     /// How many tokens to add; it stops sooner at the model's end token
     #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..))]
     tokens: u32,
@@ -36,12 +41,13 @@ pub struct Arguments {
     #[arg(long, allow_negative_numbers = true)]
     temperature: Option<f64>,
     #[command(flatten)]
+    spread: Spread,
+    #[command(flatten)]
     run: DeviceRun,
 }
 
 #[derive(Default, Serialize)]
-struct Report {
-    model: String,
+struct Continuation {
     prompt_tokens: Vec<u32>,
     tokens: Vec<u32>,
     text: String,
@@ -49,10 +55,22 @@ struct Report {
     top_ids: Vec<Vec<u32>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     top_logits: Vec<Vec<f32>>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    model: &'a str,
+    #[serde(flatten)]
+    first: &'a Continuation,
+    queries: &'a [Continuation],
     mhz: f64,
     channels: usize,
+    devices: usize,
+    pp: usize,
+    tp: usize,
+    fabric: String,
     cycles: u64,
-    /// The steps that each gave a new token, the first being the prompt's last.
+    /// From the first step that gives a new token, which is a prompt's last.
     decode_cycles: u64,
     tokens_per_s: f64,
     operator_cycles: BTreeMap<String, u64>,
@@ -71,106 +89,147 @@ fn printable(text: &str) -> String {
     text.chars().map(show).collect()
 }
 
+impl Arguments {
+    fn prompts(&self) -> Result<Vec<String>> {
+        let mut prompts = self.prompt.clone();
+        if let Some(path) = &self.prompts {
+            let text = read_text(path)?;
+            let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+            prompts.extend(lines.filter(|line| !line.is_empty()).map(String::from));
+            ensure!(prompts.len() > self.prompt.len(), "{} holds no prompts; put one on each line", path.display());
+        }
+        Ok(if prompts.is_empty() { vec![DEFAULT_PROMPT.into()] } else { prompts })
+    }
+
+    fn sampler(&self) -> Result<Sampler> {
+        match (self.top_k, self.temperature) {
+            (None, None) => Ok(Sampler::greedy()),
+            (top_k, temperature) => Sampler::random(top_k, temperature.unwrap_or(1.0), self.run.simulation.seed),
+        }
+    }
+}
+
 pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
-    let simulation = &arguments.run.simulation;
-    let mut sampler = match (arguments.top_k, arguments.temperature) {
-        (None, None) => Sampler::greedy(),
-        (top_k, temperature) => Sampler::random(top_k, temperature.unwrap_or(1.0), simulation.seed)?,
-    };
-    let options = arguments.run.options()?;
-
     // Everything that can be refused is checked before the weights are fetched.
-    let source = Source::find(&arguments.model)?;
-    Runner::check(source.config(), options.size, 1)?;
+    let (texts, sampler, options) = (arguments.prompts()?, arguments.sampler()?, arguments.run.options()?);
+    let source = Source::find(&arguments.model.name)?;
+    let plan_for = |positions| {
+        let plan = arguments.spread.plan(source.config(), texts.len(), positions);
+        plan.place(source.config(), options.size).map(|_| plan)
+    };
+    plan_for(1)?;
     let tokenizer = source.tokenizer()?;
-    let prompt = tokenizer.encode(&arguments.prompt)?;
-    let Some((&last, context)) = prompt.split_last() else { bail!("the prompt is empty; give --prompt some text") };
-    let positions = context.len() + arguments.tokens as usize;
-    Runner::check(source.config(), options.size, positions)?;
-    let model = source.load()?;
-    let mut runner = Runner::new(&model, &options, positions)?;
-    let mut recorders = Recorders::start(&arguments.run, runner.machine())?;
+    let prompts = texts.iter().map(|text| tokenizer.encode(text)).collect::<Result<Vec<_>>>()?;
+    ensure!(prompts.iter().all(|prompt| !prompt.is_empty()), EMPTY_PROMPT);
+    let tokens = arguments.tokens as usize;
+    let plan = plan_for(prompts.iter().map(Vec::len).max().unwrap_or(1) - 1 + tokens)?;
+    let runner = Runner::new(&source.load()?, &options, &plan)?;
+    let mut recorders = Recorders::start(&arguments.run, runner.system().simulator())?;
+    let mut generation = Generation::new(runner, &prompts, tokens, &sampler)?;
 
-    progress(format_args!("{} is loaded; simulating {positions} tokens", arguments.model));
+    progress(format_args!("{} is loaded", arguments.model.name));
     let started = Instant::now();
-    let mut report = Report { prompt_tokens: prompt.clone(), ..Report::default() };
-    let mut stream = tokenizer.stream(&prompt);
-    printer.text(printable(&arguments.prompt))?;
-    for &token in context {
-        let observer = recorders.observer(runner.machine());
-        runner.prefill(token, observer)?;
-    }
-    let prefill_cycles = runner.usage().total_cycles();
-    let mut token = last;
-    for _ in 0..arguments.tokens {
-        let observer = recorders.observer(runner.machine());
-        let logits = runner.decode(token, observer)?;
-        token = sampler.pick(&logits)?;
-        report.tokens.push(token);
-        if let Some(count) = arguments.logits {
-            let (ids, values) = top(&logits, count as usize).into_iter().unzip();
-            report.top_ids.push(ids);
-            report.top_logits.push(values);
-        }
-        let text = stream.push(token)?;
-        printer.text(printable(&text))?;
-        report.text += &text;
-        if model.config().end_tokens.contains(&token) {
-            break;
-        }
-    }
-    let rest = stream.finish()?;
-    printer.line(printable(&rest))?;
-    report.text += &rest;
-    recorders.finish(runner.machine())?;
+    let next_token = |generation: &mut Generation| {
+        let observer = recorders.observer(generation.runner().system().simulator());
+        generation.step(observer)
+    };
+    let transcript = Transcript { texts: &texts, tokenizer: &tokenizer, logits: arguments.logits, printer };
+    let queries = transcript.follow(&mut generation, &prompts, next_token)?;
+    recorders.finish(generation.runner().system().simulator())?;
 
-    let usage = runner.usage();
-    let (mhz, decode_cycles) = (simulation.timing.mhz(), usage.total_cycles() - prefill_cycles);
+    let (usage, mhz, decode_cycles) = (generation.runner().usage(), options.timing.mhz(), generation.decode_cycles());
+    let new_tokens: usize = queries.iter().map(|query| query.tokens.len()).sum();
     let report = Report {
-        model: arguments.model.clone(),
+        model: &arguments.model.name,
+        first: &queries[0],
+        queries: &queries,
         mhz,
         channels: options.size.channels(),
+        devices: plan.devices,
+        pp: plan.stages,
+        tp: plan.width,
+        fabric: plan.fabric.to_string(),
         cycles: usage.total_cycles(),
         decode_cycles,
-        tokens_per_s: report.tokens.len() as f64 * mhz * 1e6 / decode_cycles as f64,
+        tokens_per_s: new_tokens as f64 * mhz * 1e6 / decode_cycles as f64,
         operator_cycles: usage.cycles.iter().map(|(operator, &cycles)| (operator.to_string(), cycles)).collect(),
         host_ops: usage.host_ops,
         wall_s: started.elapsed().as_secs_f64(),
-        wave: simulation.wave.clone(),
-        ..report
+        wave: arguments.run.simulation.wave.clone(),
     };
-    print_summary(&report, usage, &options, printer)?;
+    print_summary(&report, usage, printer)?;
     printer.json(&report)?;
     Ok(Outcome::Done)
 }
 
-fn print_summary(report: &Report, usage: &Usage, options: &MachineOptions, printer: &Printer) -> Result<()> {
-    let Report { mhz, cycles, channels, host_ops, wall_s, .. } = *report;
-    printer.line("")?;
-    for (step, (ids, logits)) in report.top_ids.iter().zip(&report.top_logits).enumerate() {
-        let pairs: Vec<_> = ids.iter().zip(logits).map(|(id, logit)| format!("{id}: {logit:.3}")).collect();
-        printer.line(format_args!("logits {}  {}", step + 1, pairs.join(", ")))?;
+/// Turns new tokens into text. The first prompt's is printed as it is made, and the others' at the end.
+struct Transcript<'a> {
+    texts: &'a [String],
+    tokenizer: &'a Tokenizer,
+    logits: Option<u32>,
+    printer: &'a Printer,
+}
+
+impl Transcript<'_> {
+    fn follow(
+        &self,
+        generation: &mut Generation,
+        prompts: &[Vec<u32>],
+        mut next_token: impl FnMut(&mut Generation) -> Result<Option<NewToken>>,
+    ) -> Result<Vec<Continuation>> {
+        let start = |prompt: &Vec<u32>| Continuation { prompt_tokens: prompt.clone(), ..Continuation::default() };
+        let mut queries: Vec<_> = prompts.iter().map(start).collect();
+        let mut streams: Vec<_> = prompts.iter().map(|prompt| self.tokenizer.stream(prompt)).collect();
+        self.printer.text(printable(&self.texts[0]))?;
+        while !generation.is_done() {
+            let Some(NewToken { prompt, token, logits, .. }) = next_token(generation)? else { continue };
+            let (query, text) = (&mut queries[prompt], streams[prompt].push(token)?);
+            if prompt == 0 {
+                self.printer.text(printable(&text))?;
+            }
+            query.tokens.push(token);
+            query.text += &text;
+            if let Some(count) = self.logits {
+                let (ids, values) = top(&logits, count as usize).into_iter().unzip();
+                query.top_ids.push(ids);
+                query.top_logits.push(values);
+            }
+        }
+        for (index, (query, stream)) in queries.iter_mut().zip(streams).enumerate() {
+            if index > 0 {
+                self.printer.text(format_args!("\n{}{}", printable(&self.texts[index]), printable(&query.text)))?;
+            }
+            let rest = stream.finish()?;
+            self.printer.line(printable(&rest))?;
+            query.text += &rest;
+            for (step, (ids, logits)) in (1..).zip(query.top_ids.iter().zip(&query.top_logits)) {
+                let pairs: Vec<_> = ids.iter().zip(logits).map(|(id, logit)| format!("{id}: {logit:.3}")).collect();
+                self.printer.line(format_args!("logits {step}  {}", pairs.join(", ")))?;
+            }
+        }
+        Ok(queries)
     }
-    printer.line(format_args!("{:<14} {:>12} {:>6}", "operator", "cycles", "share"))?;
+}
+
+fn print_summary(report: &Report<'_>, usage: &Usage, printer: &Printer) -> Result<()> {
+    let Report { mhz, cycles, channels, devices, pp, tp, host_ops, wall_s, .. } = *report;
+    printer.line(format_args!("\n{:<14} {:>12} {:>6}", "operator", "cycles", "share"))?;
     for (operator, &spent) in &usage.cycles {
         printer.line(format_args!("{operator:<14} {spent:>12} {:>5.1}%", 100.0 * spent as f64 / cycles as f64))?;
     }
-    let (new, steps) = (report.tokens.len(), report.prompt_tokens.len() + report.tokens.len() - 1);
+    let steps: usize = report.queries.iter().map(|query| query.prompt_tokens.len() + query.tokens.len() - 1).sum();
+    let milliseconds = cycles as f64 / mhz / 1e3;
+    printer.line(format_args!("{:<14} {cycles:>12}  {milliseconds:.3} ms for {steps} tokens\n", "total"))?;
+    let system = match (devices, pp) {
+        (1, 1) => format!("{channels} channels"),
+        _ => format!("{devices} x {channels} channels (pp {pp}, tp {tp}, {})", report.fabric),
+    };
     printer.line(format_args!(
-        "{:<14} {cycles:>12}  {:.3} ms for {steps} tokens\n",
-        "total",
-        cycles as f64 / mhz / 1e3
-    ))?;
-    printer.line(format_args!(
-        "Simulated on {channels} channels at {mhz} MHz: {} cycles a new token, {:.0} tokens/s.",
-        report.decode_cycles / new as u64,
-        report.tokens_per_s
-    ))?;
-    printer.line(format_args!("The host computed or moved {host_ops} activation values."))?;
-    printer.line(format_args!(
-        "The simulation took {:.2} s a token ({}).",
-        wall_s / steps as f64,
-        options.simulator.simd
-    ))?;
-    Ok(())
+        "Simulated on {system} at {mhz} MHz: {:.0} cycles a new token, {:.0} tokens/s.\n\
+         The host computed or moved {host_ops} activation values.\n\
+         The simulation took {:.2} s a token.",
+        mhz * 1e6 / report.tokens_per_s,
+        report.tokens_per_s,
+        wall_s / steps as f64
+    ))
 }

@@ -4,10 +4,12 @@ mod draft;
 mod exec;
 mod flow;
 mod generate;
+mod listing;
 mod net;
 mod recorders;
 mod report;
 mod settings;
+mod spread;
 mod tb;
 mod trace;
 
@@ -37,6 +39,12 @@ enum Command {
     /// Run a language model on the circuits
     #[command(after_help = "Example: nearbank generate --prompt \"Water boils at a temperature of\" --tokens 12")]
     Generate(generate::Arguments),
+    /// Show where a model would lie, by device, channel and bank, from its config.json alone
+    #[command(after_help = "Example: nearbank place --devices 4 --pp 2 --tp 2")]
+    Place(spread::Place),
+    /// Save one layer of a model as assembly, with its data, to edit and run with `exec`
+    #[command(after_help = "Example: nearbank listing --model tiny --layer 1 --out layer.asm")]
+    Listing(listing::Arguments),
     /// Run testbenches, dump their waveforms, and print each block's latency and throughput
     #[command(after_help = "Example: nearbank tb pu channel")]
     Tb(tb::Arguments),
@@ -66,6 +74,8 @@ fn run() -> Result<Outcome> {
     let printer = Printer::new(arguments.json);
     match arguments.command {
         Command::Generate(arguments) => generate::run(&arguments, &printer),
+        Command::Place(arguments) => arguments.run(&printer),
+        Command::Listing(arguments) => listing::run(&arguments, &printer),
         Command::Tb(arguments) => tb::run(&arguments, &printer),
         Command::Exec(arguments) => exec::run(&arguments, &printer),
         Command::Trace(arguments) => trace::run(&arguments, &printer),

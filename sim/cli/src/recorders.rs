@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 
 use anyhow::Result;
-use nearbank_engine::{CommandLog, Machine, Observer};
+use nearbank_engine::{CommandLog, Observer};
 use nearbank_netlist::{Simulator, Waveform};
 
 use crate::draft::Draft;
@@ -29,6 +29,7 @@ fn is_shown(path: &str) -> bool {
         "command_",
         "dispatcher.sequencer.",
     ];
+    let path = path.strip_prefix("devices_").and_then(|rest| rest.split_once('.')).map_or(path, |(_, own)| own);
     shown.iter().any(|prefix| path.starts_with(prefix))
 }
 
@@ -39,8 +40,8 @@ pub struct Recorders {
 
 impl Recorders {
     /// Opens the files that `run` asks for.
-    pub fn start(run: &DeviceRun, machine: &Machine) -> Result<Self> {
-        let (simulator, period_ps) = (machine.simulator(), (1e6 / run.simulation.timing.mhz()).round() as u64);
+    pub fn start(run: &DeviceRun, simulator: &Simulator) -> Result<Self> {
+        let period_ps = (1e6 / run.simulation.timing.mhz()).round() as u64;
         let mut recorders = Self { wave: None, commands: None };
         if let Some(path) = &run.simulation.wave {
             let draft = Draft::create(path)?;
@@ -56,15 +57,15 @@ impl Recorders {
     }
 
     /// `None` when there is nothing more to record, which lets the run use all its threads.
-    pub fn observer(&mut self, machine: &Machine) -> Option<&mut dyn Observer> {
-        (self.commands.is_some() || self.wave.is_some() && machine.cycle() < MAX_WAVE_CYCLES).then_some(self)
+    pub fn observer(&mut self, simulator: &Simulator) -> Option<&mut dyn Observer> {
+        (self.commands.is_some() || self.wave.is_some() && simulator.cycle() < MAX_WAVE_CYCLES).then_some(self)
     }
 
-    pub fn finish(self, machine: &Machine) -> Result<()> {
+    pub fn finish(self, simulator: &Simulator) -> Result<()> {
         if let Some((draft, mut waveform)) = self.wave {
             draft.explain(waveform.flush())?;
             draft.finish()?;
-            if machine.cycle() > MAX_WAVE_CYCLES {
+            if simulator.cycle() > MAX_WAVE_CYCLES {
                 progress(format_args!("The waveform holds only the first {MAX_WAVE_CYCLES} cycles."));
             }
         }

@@ -172,14 +172,14 @@ fn read_table(path: &Path) -> Result<toml::Table> {
     })
 }
 
-fn as_flag(flag: &str, value: &toml::Value) -> Result<Option<OsString>> {
+/// A list repeats its flag.
+fn as_flag(flag: &str, value: &toml::Value) -> Result<Vec<OsString>> {
     use toml::Value::*;
-    let text = match value {
-        Boolean(on) => return Ok(on.then(|| format!("--{flag}").into())),
-        String(text) => text.clone(),
-        Integer(_) | Float(_) => value.to_string(),
-        Array(items) => items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+    Ok(match value {
+        Boolean(on) => Vec::from_iter(on.then(|| format!("--{flag}").into())),
+        String(text) => vec![format!("--{flag}={text}").into()],
+        Integer(_) | Float(_) => vec![format!("--{flag}={value}").into()],
+        Array(items) => items.iter().map(|item| as_flag(flag, item)).collect::<Result<Vec<_>>>()?.concat(),
         Table(_) | Datetime(_) => bail!("options are plain `name = value` lines, with no sections"),
-    };
-    Ok(Some(format!("--{flag}={text}").into()))
+    })
 }

@@ -37,12 +37,12 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let (mut machine, mhz) = (Machine::new(&options)?, options.timing.mhz());
     let mut watch = DramWatch::new(machine.simulator(), mhz).context("the device has no command ports")?;
     watch.needs_refresh = *refresh;
-    let mut observers = (Recorders::start(run, &machine)?, watch);
+    let mut observers = (Recorders::start(run, machine.simulator())?, watch);
     let replay = match trace.replay(&mut machine, Some(&mut observers)) {
         Err(error) if !error.is::<Failure>() => return Err(error),
         replay => replay,
     };
-    observers.0.finish(&machine)?;
+    observers.0.finish(machine.simulator())?;
     let replay = match replay {
         Ok(replay) => replay,
         Err(violation) => {

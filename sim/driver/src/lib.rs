@@ -1,13 +1,13 @@
-//! Maps language models onto the nearbank device: checkpoint, placement, operators, instructions.
+//! Maps language models onto nearbank devices: checkpoint, placement, operators, instructions.
 //!
 //! ```
 //! use nearbank_circuits::{device::DeviceSize, pim::Timing};
-//! use nearbank_driver::{Runner, model::Source, sampling::Sampler};
+//! use nearbank_driver::{Plan, Runner, model::Source, sampling::Sampler};
 //! use nearbank_engine::MachineOptions;
 //!
 //! let model = Source::find("tiny")?.load()?;
 //! let options = MachineOptions::new(DeviceSize::default(), Timing::gddr6(250.0).unwrap());
-//! let mut runner = Runner::new(&model, &options, 2)?;
+//! let mut runner = Runner::new(&model, &options, &Plan::new(2))?;
 //! runner.prefill(u32::from(b'H'), None)?;
 //! let logits = runner.decode(u32::from(b'i'), None)?;
 //! assert!(Sampler::greedy().pick(&logits)? < 256);
@@ -15,15 +15,21 @@
 //! ```
 
 pub mod activation;
+mod generation;
 mod host;
 mod memory;
 pub mod model;
 mod operators;
+mod plan;
 mod program;
 mod runner;
 pub mod sampling;
 pub mod trace;
 mod transformer;
 
+pub use generation::{Generation, NewToken};
+pub use memory::Region;
+pub use plan::Plan;
 pub use program::Operator;
 pub use runner::{Runner, Usage};
+pub use transformer::{SavedLayer, Share};

@@ -7,6 +7,7 @@ use nearbank_circuits::float::LANES;
 use nearbank_circuits::isa::Cell;
 use nearbank_circuits::pim::{BANKS, COLUMNS, REGISTERS};
 use nearbank_engine::Word;
+use serde::Serialize;
 
 /// Words that hold this many values.
 pub(crate) fn words_for(values: usize) -> usize {
@@ -47,10 +48,22 @@ impl Address {
     }
 }
 
+/// The DRAM rows that hold one kind of thing. Neighbouring regions may share a row.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Region {
+    /// What it is.
+    pub holds: &'static str,
+    /// Its rows.
+    pub rows: Range<usize>,
+}
+
 /// Hands out addresses in order. It may run past the end of the banks; the caller checks.
 #[derive(Default)]
 pub(crate) struct Allocator {
     next: usize,
+    region_start: usize,
+    pub regions: Vec<Region>,
 }
 
 impl Allocator {
@@ -62,6 +75,14 @@ impl Allocator {
     pub fn row(&mut self) -> Address {
         self.next = self.next.next_multiple_of(COLUMNS);
         self.words(COLUMNS)
+    }
+
+    /// Names the words handed out since the last call, if there were any.
+    pub fn end_region(&mut self, holds: &'static str) {
+        if self.region_start < self.next {
+            self.regions.push(Region { holds, rows: self.region_start / COLUMNS..self.rows_used() });
+        }
+        self.region_start = self.next;
     }
 
     pub fn rows_used(&self) -> usize {

@@ -1,10 +1,13 @@
 //! A token's instructions, with the operator that each belongs to.
 
 use std::fmt;
+use std::ops::Range;
 
-use nearbank_circuits::isa::Instruction;
+use nearbank_circuits::float::LANES;
+use nearbank_circuits::isa::{Instruction, Opcode};
 
 use crate::memory::Address;
+use crate::operators::Team;
 
 /// A part of a model, for reporting where the cycles go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +39,8 @@ pub enum Operator {
     Residual,
     /// The output head, and sending the logits to the host.
     Head,
+    /// Moving vectors between devices or stages, and waiting for them.
+    Transfer,
 }
 
 impl fmt::Display for Operator {
@@ -54,11 +59,13 @@ impl fmt::Display for Operator {
             Operator::Down => "down",
             Operator::Residual => "residual",
             Operator::Head => "head",
+            Operator::Transfer => "transfer",
         })
     }
 }
 
-/// A program under construction. The operators add their methods to it.
+/// A stage's program under construction, whose channels count from the stage's first. The operators
+/// add their methods to it.
 pub(crate) struct Program {
     pub instructions: Vec<Instruction>,
     pub operators: Vec<Operator>,
@@ -66,7 +73,11 @@ pub(crate) struct Program {
     pub logit_batches: Vec<usize>,
     /// What new instructions are counted under.
     pub operator: Operator,
+    pub team: Team,
     pub channels: usize,
+    first_channel: usize,
+    /// Where each segment starts. All programs of a team have the same number.
+    segments: Vec<usize>,
     /// A DRAM row that any operator may overwrite.
     pub scratch_row: Address,
     /// A Shared Buffer word of ones.
@@ -74,19 +85,35 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn new(channels: usize, scratch_row: Address, ones: usize) -> Self {
+    pub fn new(team: Team, channels: &Range<usize>, scratch_row: Address, ones: usize) -> Self {
         Self {
             instructions: vec![],
             operators: vec![],
             logit_batches: vec![],
             operator: Operator::Embedding,
-            channels,
+            team,
+            channels: channels.len(),
+            first_channel: channels.start,
+            segments: vec![0],
             scratch_row,
             ones,
         }
     }
 
-    pub fn push(&mut self, instruction: Instruction) {
+    pub fn start_segment(&mut self) {
+        self.segments.push(self.instructions.len());
+    }
+
+    fn segment(&self, index: usize) -> Range<usize> {
+        let start = |index| self.segments.get(index).copied().unwrap_or(self.instructions.len());
+        start(index)..start(index + 1)
+    }
+
+    pub fn push(&mut self, mut instruction: Instruction) {
+        // RISCV keeps its argument in the mask's bits.
+        if instruction.opcode != Opcode::Riscv {
+            instruction.channels = instruction.channels << self.first_channel as u64;
+        }
         self.instructions.push(instruction);
         self.operators.push(self.operator);
     }
@@ -95,5 +122,51 @@ impl Program {
     pub fn send_logits(&mut self, words: usize, source: usize) {
         self.push(Instruction::rd_host(2 * words, source));
         self.logit_batches.push(words);
+    }
+}
+
+/// What one device runs in a round.
+#[derive(Default)]
+pub(crate) struct DeviceProgram {
+    pub instructions: Vec<Instruction>,
+    pub operators: Vec<Operator>,
+    pub logit_batches: Vec<usize>,
+}
+
+impl DeviceProgram {
+    /// Takes the stages' instructions in turn, so that their channels work at the same time.
+    ///
+    /// No stage starts a segment before all have ended the last. Transfers open segments, so every
+    /// device of a team meets them in the same order, and none waits for one that is waiting for it.
+    pub fn interleave(stages: Vec<Program>) -> Self {
+        let mut program = Self::default();
+        for segment in 0..stages.iter().map(|stage| stage.segments.len()).max().unwrap_or(0) {
+            let mut left: Vec<_> = stages.iter().map(|stage| (stage, stage.segment(segment))).collect();
+            while !left.is_empty() {
+                left.retain_mut(|(stage, indices)| {
+                    indices
+                        .next()
+                        .map(|index| program.push(stage.instructions[index], stage.operators[index]))
+                        .is_some()
+                });
+            }
+        }
+        Self { logit_batches: stages.into_iter().flat_map(|stage| stage.logit_batches).collect(), ..program }
+    }
+
+    pub fn push(&mut self, instruction: Instruction, operator: Operator) {
+        self.instructions.push(instruction);
+        self.operators.push(operator);
+    }
+
+    pub fn values_from_host(&self) -> u64 {
+        let writes = self.instructions.iter().filter(|instruction| instruction.opcode == Opcode::WrHost);
+        writes.map(|write| (write.count() * LANES) as u64).sum()
+    }
+}
+
+impl AsRef<[Instruction]> for DeviceProgram {
+    fn as_ref(&self) -> &[Instruction] {
+        &self.instructions
     }
 }

@@ -1,28 +1,27 @@
-//! Runs a model on a simulated device, one token at a time.
+//! Runs a model on simulated devices, in rounds that each move every token in the pipeline one stage on.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use nearbank_circuits::device::DeviceSize;
-use nearbank_circuits::float::LANES;
-use nearbank_circuits::isa::Opcode;
-use nearbank_engine::{Machine, MachineOptions, Observer};
+use nearbank_engine::{MachineOptions, Observer, System};
 
 use crate::host::LogitCollector;
 use crate::model::{Config, Model};
-use crate::program::Operator;
-use crate::transformer::Placement;
+use crate::program::{DeviceProgram, Operator};
+use crate::transformer::{Mapping, Turn};
+use crate::{Plan, SavedLayer};
 
-/// What the tokens so far have cost.
+/// What the rounds so far have cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Usage {
     /// Simulated clock cycles. A cycle counts under the operator of the last instruction to start,
-    /// so the wait for a result falls on the operator that produces it.
+    /// so the wait for a result falls on the operator that produces it. Of several devices, each
+    /// round counts the one that worked longest.
     pub cycles: BTreeMap<Operator, u64>,
-    /// Instructions sent through the device's port.
+    /// Instructions sent through the devices' ports.
     pub instructions: u64,
-    /// Activation values that the host sent to a device.
+    /// Values that the host sent to a device, and so computed or moved.
     pub host_ops: u64,
 }
 
@@ -31,34 +30,74 @@ impl Usage {
     pub fn total_cycles(&self) -> u64 {
         self.cycles.values().sum()
     }
+
+    fn add_round(&mut self, programs: &[DeviceProgram], starts: &[Vec<u64>], mut since: u64, end: u64) {
+        self.instructions += programs.iter().map(|program| program.instructions.len() as u64).sum::<u64>();
+        self.host_ops += programs.iter().map(DeviceProgram::values_from_host).sum::<u64>();
+        let last_work = |(program, starts): &(&DeviceProgram, &Vec<u64>)| {
+            program.operators.iter().rposition(|&operator| operator != Operator::Transfer).map(|index| starts[index])
+        };
+        let Some((program, starts)) = programs.iter().zip(starts).max_by_key(last_work) else { return };
+        for (&operator, end) in program.operators.iter().zip(starts.iter().copied().skip(1).chain([end])) {
+            *self.cycles.entry(operator).or_default() += end - std::mem::replace(&mut since, end);
+        }
+    }
 }
 
-/// A model loaded into a device, and the KV cache of one sequence.
+/// The next token of one query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Step {
+    pub query: usize,
+    pub token: u32,
+    pub wants_logits: bool,
+}
+
+/// A model loaded into its devices, with the KV caches of its queries.
 pub struct Runner {
-    machine: Machine,
-    placement: Placement,
-    vocabulary: usize,
-    position: usize,
+    system: System,
+    mapping: Mapping,
+    config: Config,
+    plan: Plan,
+    /// Each stage's turn in the coming round.
+    turns: Vec<Option<Turn>>,
+    /// The tokens in each query's cache, with those still in the pipeline.
+    lengths: Vec<usize>,
     usage: Usage,
 }
 
+fn reborrow<'a>(observer: &'a mut Option<&mut dyn Observer>) -> Option<&'a mut dyn Observer> {
+    observer.as_mut().map(|observer| &mut **observer as _)
+}
+
 impl Runner {
-    /// Says, without needing the weights, why a model and `positions` tokens would not fit a device.
-    pub fn check(config: &Config, size: DeviceSize, positions: usize) -> Result<()> {
-        Placement::new(config, size.channels(), positions).map(drop)
+    /// Builds the devices, and loads the model straight into their cells.
+    pub fn new(model: &Model, options: &MachineOptions, plan: &Plan) -> Result<Self> {
+        let mapping = Mapping::new(model.config(), options.size, plan)?;
+        let mut system = System::new(options, plan.devices, plan.fabric)?;
+        for placement in &mapping.placements {
+            let (device, first) = (placement.site.team.device(), placement.site.channels.start);
+            placement.load(model, &mut |channel, cell, word| system.cells(device, first + channel).write(cell, word));
+        }
+        let (turns, lengths) = (vec![None; plan.stages], vec![0; plan.queries]);
+        Ok(Self {
+            system,
+            mapping,
+            config: model.config().clone(),
+            plan: *plan,
+            turns,
+            lengths,
+            usage: Usage::default(),
+        })
     }
 
-    /// Builds the device and loads the model straight into its cells, with room for `positions` tokens.
-    pub fn new(model: &Model, options: &MachineOptions, positions: usize) -> Result<Self> {
-        let placement = Placement::new(model.config(), options.size.channels(), positions)?;
-        let mut machine = Machine::new(options)?;
-        placement.load(model, &mut |channel, cell, word| machine.cells(channel).write(cell, word));
-        Ok(Self { machine, placement, vocabulary: model.config().vocabulary, position: 0, usage: Usage::default() })
+    /// The devices.
+    pub fn system(&self) -> &System {
+        &self.system
     }
 
-    /// The device.
-    pub fn machine(&self) -> &Machine {
-        &self.machine
+    /// How the model is spread over them.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
     }
 
     /// The cost so far.
@@ -66,34 +105,64 @@ impl Runner {
         &self.usage
     }
 
-    /// Adds a token to the sequence, skipping the output head.
+    /// Adds a token to the first query, skipping the output head. It may still be in the pipeline on return.
     pub fn prefill(&mut self, token: u32, observer: Option<&mut dyn Observer>) -> Result<()> {
-        self.step(token, false, observer).map(drop)
+        self.advance(Some(Step { query: 0, token, wants_logits: false }), observer).map(drop)
     }
 
-    /// Adds a token to the sequence, and returns the logits of the next.
-    pub fn decode(&mut self, token: u32, observer: Option<&mut dyn Observer>) -> Result<Vec<f32>> {
-        self.step(token, true, observer)
-    }
-
-    fn step(&mut self, token: u32, logits: bool, mut observer: Option<&mut dyn Observer>) -> Result<Vec<f32>> {
-        ensure!((token as usize) < self.vocabulary, "token {token} is outside the vocabulary of {}", self.vocabulary);
-        ensure!(self.position < self.placement.positions(), "the KV cache is full at {} tokens", self.position);
-        let program = self.placement.program(token as usize, self.position, logits);
-        let mut host = LogitCollector::new(program.logit_batches);
-        self.machine.prepare(&program.instructions, observer.as_mut().map(|observer| &mut **observer as _))?;
-        let mut since = self.machine.cycle();
-        let starts = self.machine.run(&program.instructions, &mut host, observer)?;
-        self.position += 1;
-
-        let ends = starts.into_iter().skip(1).chain([self.machine.cycle()]);
-        for (operator, end) in program.operators.into_iter().zip(ends) {
-            *self.usage.cycles.entry(operator).or_default() += end - std::mem::replace(&mut since, end);
+    /// Adds a token to the first query, and returns the logits of the next.
+    pub fn decode(&mut self, token: u32, mut observer: Option<&mut dyn Observer>) -> Result<Vec<f32>> {
+        let mut entering = Some(Step { query: 0, token, wants_logits: true });
+        loop {
+            if let Some((_, logits)) = self.advance(entering.take(), reborrow(&mut observer))? {
+                return Ok(logits);
+            }
         }
-        self.usage.instructions += program.instructions.len() as u64;
-        let from_host = program.instructions.iter().filter(|instruction| instruction.opcode == Opcode::WrHost);
-        self.usage.host_ops += from_host.map(|instruction| (instruction.count() * LANES) as u64).sum::<u64>();
-        host.logits.truncate(self.vocabulary);
-        Ok(host.logits)
+    }
+
+    /// Runs the first query's next token to the end of a layer, and saves that layer as a program that
+    /// runs alone. The plan must be for one stage on one device.
+    pub fn save_layer(mut self, token: u32, layer: usize) -> Result<SavedLayer> {
+        ensure!((self.plan.devices, self.plan.stages) == (1, 1), "a listing is for one stage on one device");
+        self.config.check_layer(layer)?;
+        let turn = self.admit(Step { query: 0, token, wants_logits: false })?;
+        self.mapping.placements[0].save_layer(&mut self.system, turn, layer)
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Empties a query's KV cache for another. The mask hides what it leaves in the cells.
+    pub(crate) fn restart(&mut self, query: usize) {
+        self.lengths[query] = 0;
+    }
+
+    fn admit(&mut self, Step { query, token, wants_logits }: Step) -> Result<Turn> {
+        let (token, position, vocabulary) = (token as usize, self.lengths[query], self.config.vocabulary);
+        ensure!(token < vocabulary, "token {token} is outside the vocabulary of {vocabulary}");
+        ensure!(position < self.plan.positions, "the KV cache is full at {position} tokens");
+        self.lengths[query] += 1;
+        Ok(Turn { query, token, position, wants_logits })
+    }
+
+    /// Runs one round. Returns the query and logits of the step that leaves the last stage, if it wanted them.
+    pub(crate) fn advance(
+        &mut self,
+        entering: Option<Step>,
+        mut observer: Option<&mut dyn Observer>,
+    ) -> Result<Option<(usize, Vec<f32>)>> {
+        self.turns[0] = entering.map(|step| self.admit(step)).transpose()?;
+        let programs = self.mapping.round(&self.turns);
+        let mut hosts: Vec<_> =
+            programs.iter().map(|program| LogitCollector::new(program.logit_batches.clone())).collect();
+        self.system.prepare(&programs, reborrow(&mut observer))?;
+        let since = self.system.cycle();
+        let starts = self.system.run(&programs, &mut hosts, observer)?;
+        self.usage.add_round(&programs, &starts, since, self.system.cycle());
+
+        self.turns.rotate_right(1);
+        let logits = hosts.into_iter().flat_map(|host| host.logits).take(self.config.vocabulary);
+        Ok(self.turns[0].take().filter(|turn| turn.wants_logits).map(|turn| (turn.query, logits.collect())))
     }
 }

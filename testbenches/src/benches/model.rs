@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use nearbank_circuits::device::DeviceSize;
-use nearbank_driver::Runner;
 use nearbank_driver::model::{Config, Model};
+use nearbank_driver::{Plan, Runner};
 use nearbank_engine::MachineOptions;
 use rand::{Rng, SeedableRng};
 
@@ -38,18 +38,19 @@ fn run(config: Config, size: DeviceSize, tokens: usize, options: &BenchOptions) 
     let model = Model::seeded(config, options.seed)?;
     let mut machine_options = MachineOptions::new(size, options.timing()?);
     machine_options.simulator.probe_depth = WaveWindow::probe_depth(options);
-    let (mut runner, mut reference) = (Runner::new(&model, &machine_options, tokens)?, FloatTransformer::new(&model));
-    let simulator = runner.machine().simulator();
+    let (mut runner, mut reference) =
+        (Runner::new(&model, &machine_options, &Plan::new(tokens))?, FloatTransformer::new(&model));
+    let simulator = runner.system().simulator();
     let mut watchers = (WaveWindow::open(simulator, "device", options)?, DramWatch::new(simulator, options.mhz));
 
     let (mut random, mut last_start) = (Random::seed_from_u64(options.seed), 0);
     for position in 0..tokens {
         let token = random.random_range(0..model.config().vocabulary as u32);
-        last_start = runner.machine().cycle();
+        last_start = runner.system().cycle();
         let logits = runner.decode(token, Some(&mut watchers))?;
-        check_logits(runner.machine().cycle(), position, &reference.step(token), &logits)?;
+        check_logits(runner.system().cycle(), position, &reference.step(token), &logits)?;
     }
-    let cycles = runner.machine().cycle();
+    let cycles = runner.system().cycle();
     Ok(Figures {
         cycles,
         latency: format!("token {tokens} in {} cycles", cycles - last_start),

@@ -12,7 +12,7 @@ fn tiny_with<'a>(more: &[&'a str]) -> Vec<&'a str> {
 fn the_report_has_its_keys_and_does_not_depend_on_threads_or_simd() {
     let desk = Desk::new();
     let report = desk.json(&tiny_with(&["--threads", "1"]));
-    assert_eq!(report["prompt_tokens"], json!([72, 105]));
+    assert_eq!((&report["prompt_tokens"], &report["host_ops"]), (&json!([72, 105]), &json!(0)));
     assert_eq!(report["tokens"], json!([report["top_ids"][0][0], report["top_ids"][1][0]]));
     let by_operator = report["operator_cycles"].as_object().unwrap().values();
     assert_eq!(by_operator.map(|cycles| cycles.as_u64().unwrap()).sum::<u64>(), report["cycles"]);
@@ -68,7 +68,23 @@ fn what_cannot_run_gets_one_line_with_the_remedy() {
     desk.write("config.json", llama(32));
     desk.assert_refused(&["generate", "--model", ".", "--channels", "8"], "use --channels 2");
     desk.write("config.json", llama(80));
-    desk.assert_refused(&["generate", "--model", "."], "choose a smaller model");
+    desk.assert_refused(
+        &["generate", "--model", "."],
+        "GB more than their channels have; use --devices 2 --pp 2 --tp 1",
+    );
     desk.write("config.json", r#"{"model_type": "bert"}"#);
     desk.assert_refused(&["generate", "--model", "."], "\"bert\" is not supported");
+}
+
+#[test]
+fn a_saved_layer_runs_alone_and_can_be_edited() {
+    let desk = Desk::new();
+    let saved = desk.json(&["listing", "--model", "tiny", "--prompt", "Hello", "--layer", "2", "--out", "layer.asm"]);
+    assert_eq!(saved["output_bits"].as_array().unwrap().len(), 5);
+    assert_eq!(desk.json(&["exec", "layer.asm"])["output_bits"], saved["output_bits"]);
+
+    let listing = desk.read("layer.asm");
+    desk.write("layer.asm", listing.lines().filter(|line| !line.starts_with("AF ")).collect::<Vec<_>>().join("\n"));
+    assert_ne!(desk.json(&["exec", "layer.asm"])["output_bits"], saved["output_bits"]);
+    desk.assert_refused(&["listing", "--model", "tiny", "--layer", "4", "--out", "layer.asm"], "are 0 to 3");
 }

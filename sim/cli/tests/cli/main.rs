@@ -2,6 +2,7 @@
 
 mod generate;
 mod net;
+mod spread;
 mod tb;
 mod trace;
 

@@ -43,7 +43,7 @@ impl Config {
             architecture: Architecture::LLAMA,
             hidden: 80,
             ffn: 176,
-            layers: 2,
+            layers: 4,
             heads: 4,
             kv_heads: 2,
             head_dim: 32,
@@ -60,6 +60,16 @@ impl Config {
     /// Frequency `i` rotates elements `i` and `i + head_dim / 2` of a head.
     pub fn rope_frequencies(&self) -> Vec<f64> {
         self.rope.frequencies(self.head_dim)
+    }
+
+    /// Refuses a layer that the model does not have.
+    pub fn check_layer(&self, layer: usize) -> Result<()> {
+        ensure!(
+            layer < self.layers,
+            "there is no layer {layer}; the model's are 0 to {}",
+            self.layers.saturating_sub(1)
+        );
+        Ok(())
     }
 
     /// Refuses sizes that are zero, inconsistent or past the limits. Messages use the keys of a Llama's

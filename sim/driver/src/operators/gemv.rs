@@ -57,7 +57,9 @@ impl Program {
             self.read_batch(matrix, &tiles, Format::High, staging);
             self.read_batch(matrix, &tiles, Format::Low, staging + staged);
         }
-        self.send_logits(staged, staging);
+        if staged > 0 {
+            self.send_logits(staged, staging);
+        }
     }
 
     /// Sums a batch of tiles in the registers, which keep their full precision from chunk to chunk.

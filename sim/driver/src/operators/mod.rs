@@ -7,6 +7,7 @@ mod heads;
 mod norm;
 mod residual;
 mod rope;
+mod team;
 
 pub(crate) use attention::{Attention, KvCache};
 pub(crate) use elementwise::{Factor, Product};
@@ -14,3 +15,4 @@ pub(crate) use heads::HeadLayout;
 pub(crate) use norm::{Centring, Norm};
 pub(crate) use residual::Residual;
 pub(crate) use rope::Rope;
+pub(crate) use team::{Split, Team};

@@ -20,6 +20,11 @@ pub(crate) struct Residual {
 }
 
 impl Residual {
+    /// The words from `sum` on that one stage hands to the next: the sum, and the carry that follows it.
+    pub fn state_words(&self) -> usize {
+        self.words * (1 + usize::from(self.carry.is_some()))
+    }
+
     /// Starts from a row of the embedding.
     pub fn start(&self, program: &mut Program, embedding: &Matrix, token: usize) {
         program.fetch_row(embedding, token, self.sum);

@@ -6,7 +6,7 @@ use nearbank_circuits::pim::COLUMNS;
 use super::placement::{FLOOR_ROW, Layer, ONES_ROW, Placement, Positioning, QUERY_SCALE_ROW};
 use crate::memory::{Store, load_everywhere, to_bf16};
 use crate::model::{Model, Tensor, Weight};
-use crate::operators::Rope;
+use crate::operators::{Rope, Split};
 
 /// A matrix, and its biases if it has any.
 struct Rows<'a> {
@@ -25,25 +25,31 @@ impl<'a> Rows<'a> {
     }
 }
 
+impl Split {
+    /// Loads this device's rows, given any row of the whole matrix with its bias.
+    fn load(&self, store: &mut Store<'_>, rows: impl Fn(usize) -> Option<(Vec<u16>, u16)>) {
+        self.matrix.load_with_biases(store, |row| rows(self.own.start * LANES + row));
+    }
+}
+
 impl Placement {
-    /// Hands `store` every weight and constant. All other cells must start as zero.
+    /// Hands `store` every weight and constant, counting channels from the site's first. All other
+    /// cells must start as zero.
     pub fn load(&self, model: &Model, store: &mut Store<'_>) {
         self.load_constants(model, store);
         self.load_norms(model, store);
         let [head, embedding] = [Weight::Head, Weight::Embedding].map(|weight| Rows::of(model, weight));
-        self.head.load_with_biases(store, |row| head.get(row));
-        if !model.config().tied {
-            self.embedding.load_with_biases(store, |row| embedding.get(row));
-        }
-        for (index, layer) in self.layers.iter().enumerate() {
+        self.head.iter().for_each(|split| split.load(store, |row| head.get(row)));
+        self.embedding.iter().for_each(|matrix| matrix.load_with_biases(store, |row| embedding.get(row)));
+        for (index, layer) in self.site.layers.clone().zip(&self.layers) {
             self.load_layer(model, index, layer, store);
         }
     }
 
     fn load_constants(&self, model: &Model, store: &mut Store<'_>) {
-        let config = model.config();
-        load_everywhere(store, self.channels, self.activation_table, &config.architecture.activation.table());
-        load_everywhere(store, self.channels, self.attention.ones, &[[to_bf16(1.0); LANES]; COLUMNS]);
+        let (config, channels) = (model.config(), self.site.channels.len());
+        load_everywhere(store, channels, self.activation_table, &config.architecture.activation.table());
+        load_everywhere(store, channels, self.attention.ones, &[[to_bf16(1.0); LANES]; COLUMNS]);
         let filled = |value: f64| Some(vec![to_bf16(value); LANES]);
         self.constants.load(store, |row| match row {
             FLOOR_ROW => filled(config.hidden as f64 * config.norm_epsilon),
@@ -65,8 +71,8 @@ impl Placement {
     }
 
     fn load_norms(&self, model: &Model, store: &mut Store<'_>) {
-        let norms = (0..self.layers.len()).flat_map(|layer| [Weight::AttentionNorm(layer), Weight::FfnNorm(layer)]);
-        let norms: Vec<_> = norms.chain([Weight::FinalNorm]).collect();
+        let norms = self.site.layers.clone().flat_map(|layer| [Weight::AttentionNorm(layer), Weight::FfnNorm(layer)]);
+        let norms: Vec<_> = norms.chain(self.site.has_head.then_some(Weight::FinalNorm)).collect();
         self.norm.weights.load(store, |row| Some(model.tensor(*norms.get(row)?).row(0)));
         if let Some(centring) = &self.norm.centring {
             let size = self.norm.size;
@@ -80,26 +86,26 @@ impl Placement {
         let [query, key, value, output, up, down] =
             [Query, Key, Value, Output, Up, Down].map(|weight| Rows::of(model, weight(index)));
         let [keys, values, _] = self.heads.offsets().map(|words| words * LANES);
-        layer.query_key_value.load_with_biases(store, |row| match row {
+        layer.query_key_value.load(store, |row| match row {
             _ if row < keys => query.get(self.heads.query_index(row)?),
             _ if row < values => key.get(self.heads.key_index(row - keys)?),
             _ => value.get(self.heads.value_index(row - values)?),
         });
 
         let columns: Vec<_> =
-            (0..layer.output.input_words * LANES).map(|column| self.heads.output_index(column)).collect();
+            (0..layer.output.matrix.input_words * LANES).map(|column| self.heads.output_index(column)).collect();
         let reordered = |row: Vec<u16>| columns.iter().map(|column| column.map_or(0, |column| row[column])).collect();
-        layer.output.load_with_biases(store, |row| output.get(row).map(|(row, bias)| (reordered(row), bias)));
+        layer.output.load(store, |row| output.get(row).map(|(row, bias)| (reordered(row), bias)));
 
         for slice in &layer.feed_forward {
             let first = slice.first_value;
-            if let Some(matrix) = &slice.gate {
+            if let Some(split) = &slice.gate {
                 let gate = Rows::of(model, Gate(index));
-                matrix.load_with_biases(store, |row| gate.get(first + row));
+                split.load(store, |row| gate.get(first + row));
             }
-            slice.up.load_with_biases(store, |row| up.get(first + row));
+            slice.up.load(store, |row| up.get(first + row));
             let tail = |(mut row, bias): (Vec<u16>, u16)| (row.split_off(first), bias);
-            slice.down.load_with_biases(store, |row| down.get(row).map(tail));
+            slice.down.load(store, |row| down.get(row).map(tail));
         }
     }
 }
@@ -112,7 +118,9 @@ mod tests {
     use nearbank_engine::{Machine, MachineOptions, ScriptedHost};
 
     use super::*;
+    use crate::Plan;
     use crate::model::Config;
+    use crate::transformer::Mapping;
 
     #[test]
     fn loading_through_the_port_gives_the_same_cells() -> anyhow::Result<()> {
@@ -121,13 +129,16 @@ mod tests {
         let options = MachineOptions::new(DeviceSize::new(CHANNELS, 1).unwrap(), Timing::gddr6(250.0).unwrap());
         let (mut direct, mut ported) = (Machine::new(&options)?, Machine::new(&options)?);
         let (mut program, mut host) = (vec![], ScriptedHost::default());
-        Placement::new(model.config(), CHANNELS, 20)?.load(&model, &mut |channel, cell, word| {
-            direct.cells(channel).write(cell, word);
-            let staging = host.outgoing.len() % 64;
-            host.outgoing.push_back(*word);
-            program.push(Instruction::wr_host(1, staging));
-            program.push(Instruction::wr_sbk(Channels(1 << channel), 1, cell, Words::shared(staging, 0)));
-        });
+        Mapping::new(model.config(), options.size, &Plan::new(20))?.placements[0].load(
+            &model,
+            &mut |channel, cell, word| {
+                direct.cells(channel).write(cell, word);
+                let staging = host.outgoing.len() % 64;
+                host.outgoing.push_back(*word);
+                program.push(Instruction::wr_host(1, staging));
+                program.push(Instruction::wr_sbk(Channels(1 << channel), 1, cell, Words::shared(staging, 0)));
+            },
+        );
         // A read behind the writes shows that they have all landed.
         program.push(Instruction::rd_sbk(Channels::range(0..CHANNELS), 1, Cell::default(), Words::spread(0, 0)));
         program.push(Instruction::rd_host(1, 0));

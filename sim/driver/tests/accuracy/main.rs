@@ -5,9 +5,9 @@
 use anyhow::Result;
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pim::Timing;
-use nearbank_driver::Runner;
 use nearbank_driver::model::Source;
 use nearbank_driver::sampling::Sampler;
+use nearbank_driver::{Plan, Runner};
 use nearbank_engine::MachineOptions;
 use serde::Deserialize;
 
@@ -35,7 +35,7 @@ fn assert_as_accurate_as_pytorch(name: &str) -> Result<()> {
     for case in cases.iter().filter(|case| case.model == name) {
         assert_eq!(tokenizer.encode(&case.prompt)?, case.prompt_tokens);
         let (last, context) = case.prompt_tokens.split_last().unwrap();
-        let mut runner = Runner::new(&model, &options, context.len() + case.tokens.len())?;
+        let mut runner = Runner::new(&model, &options, &Plan::new(context.len() + case.tokens.len()))?;
         context.iter().try_for_each(|&token| runner.prefill(token, None))?;
         let inputs = [last].into_iter().chain(&case.tokens);
         for (step, (&input, (ids, expected))) in inputs.zip(case.top_ids.iter().zip(&case.top_logits)).enumerate() {
@@ -47,6 +47,7 @@ fn assert_as_accurate_as_pytorch(name: &str) -> Result<()> {
             assert!(is_same || is_close_call, "token {step} after {:?} differs", case.prompt);
             (steps, same_tokens) = (steps + 1, same_tokens + usize::from(is_same));
         }
+        assert_eq!(runner.usage().host_ops, 0);
     }
     let [error, torch_error] = [error, torch_error].map(|sum| sum / steps as f32);
     println!("{name}: mean error {error:.4}, PyTorch's {torch_error:.4}; {same_tokens} of {steps} tokens the same");

@@ -7,7 +7,7 @@ fn tiny_always_has_the_same_weights() {
     let model = Source::find("tiny").unwrap().load().unwrap();
     assert_eq!(model.config(), &Config::tiny());
     assert_eq!(model.tensor(Weight::Embedding).row(0)[..4], [0xbf99, 0xbf81, 0xbf70, 0x3fcf]);
-    assert_eq!(model.tensor(Weight::Head).row(255)[76..], [0x3e0c, 0x3d93, 0xbe14, 0xbe2e]);
+    assert_eq!(model.tensor(Weight::Head).row(255)[76..], [0x3e1e, 0x3ea7, 0x3e29, 0xbe24]);
 }
 
 #[test]

@@ -1,0 +1,84 @@
+//! Tensor parallelism: a matrix divided by its outputs among a team of devices.
+
+use std::ops::Range;
+
+use nearbank_circuits::isa::Instruction;
+
+use crate::memory::{Allocator, Matrix};
+use crate::program::{Operator, Program};
+
+/// A device's place among the neighbours that run one stage. The first is the master: it holds the
+/// residual stream and the KV cache, and does all but the matrix products.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Team {
+    pub master: usize,
+    pub rank: usize,
+    pub width: usize,
+}
+
+impl Team {
+    pub fn is_master(&self) -> bool {
+        self.rank == 0
+    }
+
+    pub fn device(&self) -> usize {
+        self.master + self.rank
+    }
+}
+
+/// One device's rows of a matrix.
+pub(crate) struct Split {
+    pub matrix: Matrix,
+    /// Its words of the output. The last devices of a wide team may have none.
+    pub own: Range<usize>,
+    pub output_words: usize,
+    /// The devices that have some.
+    members: usize,
+}
+
+impl Split {
+    /// `shape` is the whole matrix's outputs and inputs, in words.
+    pub fn new(dram: &mut Allocator, channels: usize, team: Team, shape: [usize; 2], biased: bool) -> Self {
+        let [output_words, input_words] = shape;
+        let each = output_words.div_ceil(team.width);
+        let own = output_words.min(team.rank * each)..output_words.min((team.rank + 1) * each);
+        let matrix = Matrix::projection(dram, channels, [own.len(), input_words], biased);
+        Self { matrix, own, output_words, members: output_words.div_ceil(each) }
+    }
+}
+
+impl Program {
+    /// `target = matrix * input + bias` on the master, computed by its whole team.
+    pub fn project(&mut self, split: &Split, input: usize, target: usize) {
+        self.broadcast(split, input);
+        self.gemv(&split.matrix, input, false, None, target + split.own.start);
+        self.gather(split, target);
+    }
+
+    /// Gives the master's `input` to the devices that have rows of the matrix.
+    pub fn broadcast(&mut self, split: &Split, input: usize) {
+        let words = split.matrix.input_words;
+        self.exchange(split, |team| match team.is_master() {
+            true => Instruction::bcast_cxl(split.members - 1, words, input, input),
+            false => Instruction::recv_cxl(words, input),
+        });
+    }
+
+    /// Brings each device's words of `output` to the master.
+    pub fn gather(&mut self, split: &Split, output: usize) {
+        let (start, end) = (output + split.own.start, output + split.own.end);
+        self.exchange(split, |team| match team.is_master() {
+            true => Instruction::recv_cxl(split.output_words - split.own.len(), end),
+            false => Instruction::send_cxl(team.master, split.own.len(), start, start),
+        });
+    }
+
+    fn exchange(&mut self, split: &Split, instruction: impl FnOnce(Team) -> Instruction) {
+        self.start_segment();
+        if split.members > 1 && !split.own.is_empty() {
+            let operator = std::mem::replace(&mut self.operator, Operator::Transfer);
+            self.push(instruction(self.team));
+            self.operator = operator;
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! One layer's program, saved with everything that it reads.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use nearbank_circuits::isa::{Cell, Instruction, Opcode};
+use nearbank_circuits::pim::{BANKS, COLUMNS};
+use nearbank_circuits::pnm::PORTS;
+use nearbank_engine::{Listing, ScriptedHost, System, Word};
+
+use super::{Placement, Turn};
+use crate::program::Program;
+
+/// One token's pass through one layer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SavedLayer {
+    /// Its weights, KV cache, input and instructions. It ends by sending the residual stream to the host.
+    pub listing: Listing,
+    /// What that was when the layer ran as part of the model.
+    pub output: Vec<Word>,
+}
+
+/// The channel, bank, row and column of each cell that a layer's instruction reads.
+fn cells_read(instruction: &Instruction) -> impl Iterator<Item = [usize; 4]> {
+    let (bank, row, column) = (instruction.bank.index(), instruction.row.index(), instruction.column.index());
+    let (banks, columns) = match instruction.opcode {
+        Opcode::MacAbk => (0..BANKS, column..column + instruction.count()),
+        Opcode::RdSbk => (bank..bank + 1, column..column + instruction.count()),
+        Opcode::Af => (0..BANKS, 0..COLUMNS),
+        _ => (0..0, 0..0),
+    };
+    let channels = (0..PORTS).filter(|&channel| instruction.channels.get_bit(channel));
+    let places = channels.flat_map(move |channel| banks.clone().map(move |bank| (channel, bank)));
+    places.flat_map(move |(channel, bank)| columns.clone().map(move |column| [channel, bank, row, column]))
+}
+
+/// Runs a program and then reads words back, and leaves the device at rest.
+fn run_and_read(system: &mut System, program: &Program, words: usize, source: usize) -> Result<Vec<Word>> {
+    let mut hosts = [ScriptedHost::default()];
+    system.run(&[[&program.instructions[..], &[Instruction::rd_host(words, source)]].concat()], &mut hosts, None)?;
+    system.settle(None)?;
+    Ok(std::mem::take(&mut hosts[0].received))
+}
+
+impl Placement {
+    /// Runs a turn up to the end of a layer, on a model that has one device to itself.
+    pub fn save_layer(&self, system: &mut System, turn: Turn, layer: usize) -> Result<SavedLayer> {
+        let (mut before, mut program) = (self.opening(turn), self.empty_program());
+        (0..layer).for_each(|earlier| self.layer(&mut before, earlier, turn));
+        self.layer(&mut program, layer, turn);
+
+        let mut listing = Listing::default();
+        run_and_read(system, &before, self.workspace, 0)?.into_iter().for_each(|word| listing.input(word));
+        for [channel, bank, row, column] in BTreeSet::from_iter(program.instructions.iter().flat_map(cells_read)) {
+            let cell = Cell { bank, row, column };
+            let word = system.cells(0, channel).read(cell);
+            if word != Word::default() {
+                listing.store(channel, cell, word);
+            }
+        }
+
+        listing.comment(format_args!("Layer {layer}, for token {} at position {}.", turn.token, turn.position));
+        listing.comment("The residual stream, from word 0, and this position's constants");
+        listing.push(Instruction::wr_host(self.workspace, 0));
+        for (index, (&instruction, operator)) in program.instructions.iter().zip(&program.operators).enumerate() {
+            if program.operators[..index].last() != Some(operator) {
+                listing.comment(operator);
+            }
+            listing.push(instruction);
+        }
+        listing.comment("The new residual stream");
+        listing.push(Instruction::rd_host(self.residual.words, self.residual.sum));
+        Ok(SavedLayer { listing, output: run_and_read(system, &program, self.residual.words, self.residual.sum)? })
+    }
+}

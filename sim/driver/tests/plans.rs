@@ -1,0 +1,55 @@
+//! However a model is spread, and whatever else is in the pipeline, a prompt gets the same logits.
+
+use anyhow::Result;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::pim::Timing;
+use nearbank_driver::model::{Architecture, Config, Model};
+use nearbank_driver::sampling::Sampler;
+use nearbank_driver::{Generation, Plan, Runner};
+use nearbank_engine::MachineOptions;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+const TOKENS: usize = 2;
+
+/// Each prompt's logits, and the cycles that all took.
+fn run(model: &Model, channels: usize, plan: &Plan, prompts: &[Vec<u32>]) -> Result<(Vec<Vec<f32>>, u64)> {
+    let options = MachineOptions::new(DeviceSize::new(channels, 2).unwrap(), Timing::gddr6(250.0).unwrap());
+    let mut generation = Generation::new(Runner::new(model, &options, plan)?, prompts, TOKENS, &Sampler::greedy())?;
+    let mut logits = vec![vec![]; prompts.len()];
+    while !generation.is_done() {
+        generation.step(None)?.into_iter().for_each(|new| logits[new.prompt].extend(new.logits));
+    }
+    Ok((logits, generation.runner().usage().total_cycles()))
+}
+
+#[test]
+fn random_plans_give_the_logits_of_one_device() -> Result<()> {
+    let (mut random, prompts) = (ChaCha8Rng::seed_from_u64(1), [vec![1, 2, 3], vec![4], vec![5, 6]]);
+    // Devices, stages and width: uneven splits, shared devices, idle ones, and a head with a stage of its own.
+    for (case, shape) in [[3, 1, 3], [2, 3, 2], [1, 3, 1], [5, 4, 2], [4, 4, 1], [7, 1, 7]].into_iter().enumerate() {
+        let mut config = Config::tiny();
+        [config.hidden, config.ffn, config.vocabulary] = [(); 3].map(|()| random.random_range(24..120));
+        (config.layers, config.head_dim, config.tied) = (3, 16, random.random());
+        config.architecture = [Architecture::LLAMA, Architecture::GPT2][case % 2];
+        let (model, mut plan) = (Model::seeded(config, case as u64)?, Plan::new(4));
+        let alone = prompts.chunks(1).map(|prompt| Ok(run(&model, 2, &plan, prompt)?.0.concat()));
+        let alone = alone.collect::<Result<Vec<_>>>()?;
+
+        [plan.devices, plan.stages, plan.width] = shape;
+        plan.queries = 2 + case % 2;
+        plan.fabric = ["switch", "torus:2x2x2", "torus:7x1x1"][case % 3].parse().unwrap();
+        assert!(run(&model, 3, &plan, &prompts)?.0 == alone, "{plan:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn stages_that_share_a_device_work_at_the_same_time() -> Result<()> {
+    let (model, prompts, mut plan) = (Model::seeded(Config::tiny(), 1)?, vec![vec![7; 4]; 2], Plan::new(5));
+    let (_, one_by_one) = run(&model, 2, &plan, &prompts)?;
+    (plan.stages, plan.queries) = (2, 2);
+    let (_, together) = run(&model, 4, &plan, &prompts)?;
+    assert!(4 * together < 3 * one_by_one, "{together} cycles against {one_by_one}");
+    Ok(())
+}
