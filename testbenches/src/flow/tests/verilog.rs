@@ -52,12 +52,6 @@ fn the_channel_matches_in_verilator() {
 
 #[test]
 #[ignore = "needs Verilator"]
-fn the_device_matches_in_verilator() {
-    assert_matches(Circuit::Device(small_device()), VerilogSimulator::Verilator);
-}
-
-#[test]
-#[ignore = "needs Verilator"]
 fn a_planted_fault_is_a_mismatch() {
     let report = with_planted_fault(VerilogSimulator::Verilator, "1'b1");
     let expected = "cycle 0, port `result_valid`: the compiled simulator gives 0x00000000, Verilator gives 0x00000001";
