@@ -166,6 +166,12 @@ impl<'a> Writer<'a> {
         text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(text)
     }
 
+    /// A node as a memory's index. Icarus widens arithmetic there, unless a concatenation fixes its width.
+    fn address(&self, id: NodeId) -> String {
+        let value = self.value(id);
+        if value == self.texts[id.0] { value.into() } else { format!("{{{value}}}") }
+    }
+
     fn register(&self, net: &Net, next: NodeId) -> String {
         let mut offset = 0;
         let line = |part: NodeId| {
@@ -194,11 +200,11 @@ impl<'a> Writer<'a> {
                 "initial for ({index} = 0; {index} < {depth}; {index} = {index} + 1) {cells}[{index}] = {width}'h0;"
             ),
             format!("always @(posedge {clock}) begin"),
-            format!("  {name} <= {cells}[{}];", self.value(ports.read_address)),
+            format!("  {name} <= {cells}[{}];", self.address(ports.read_address)),
             format!(
                 "  if ({}) {cells}[{}] <= {};",
                 self.value(ports.write_enable),
-                self.value(ports.write_address),
+                self.address(ports.write_address),
                 self.value(ports.write_data)
             ),
             "end".into(),
