@@ -50,8 +50,11 @@ impl Residual {
                 (carry, Add, spare),
             ],
         };
-        program.operator = Operator::Residual;
         for (target, arithmetic, source) in steps {
+            // Until then, the wait is the product's.
+            if source == update {
+                program.operator = Operator::Residual;
+            }
             program.push(Instruction::acc(words, target, source, arithmetic));
         }
     }
