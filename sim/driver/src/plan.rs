@@ -82,13 +82,14 @@ impl Plan {
 
     pub(crate) fn check(&self, config: &Config) -> Result<()> {
         let Self { devices, stages, width, queries, .. } = *self;
-        Topology::new(devices, self.fabric, *Timing::MHZ.start()).map_err(Error::msg)?;
-        ensure!((1..=devices).contains(&width), "--tp is {width}; it must be from 1 to the {devices} devices");
         ensure!(
             (1..=config.layers + 1).contains(&stages),
             "--pp is {stages}; it must be from 1 to {}, the model's layers and its head, so use --tp for more devices",
             config.layers + 1
         );
+        ensure!((1..=MAX_DEVICES).contains(&width), "--tp is {width}; it must be from 1 to {MAX_DEVICES}");
+        Topology::new(devices, self.fabric, *Timing::MHZ.start()).map_err(Error::msg)?;
+        ensure!(width <= devices, "--tp is {width}, more than the {devices} devices; use --devices {width} or more");
         ensure!((1..=MAX_QUERIES).contains(&queries), "{queries} queries at once are not from 1 to {MAX_QUERIES}");
         Ok(())
     }
