@@ -119,12 +119,17 @@ impl Body {
         }
         let shown = || name.replace('$', ".");
         match self.by_name.get(&name) {
-            Some(&signal) if self.signals[signal].access == Access::Write => {
-                Err(format!("reads back the child's input `{}`, which lags in Rust; keep the value in a Local", shown()))
-            }
+            Some(&signal) if self.signals[signal].access == Access::Write => Err(format!(
+                "reads back the child's input `{}`, which lags in Rust; keep the value in a Local",
+                shown()
+            )),
             Some(&signal) => Ok(Value::Sized(self.values[signal])),
             None => self.variant(&name).ok_or_else(|| {
-                format!("`{}` is not a signal, a port of a child or an enum variant; put a Rust constant or field in a `Constant`", shown())
+                format!(
+                    "`{}` is not a signal, a port of a child or an enum variant; \
+                         put a Rust constant or field in a `Constant`",
+                    shown()
+                )
             }),
         }
     }

@@ -210,7 +210,8 @@ impl Body {
         let uses = module.graph.use_counts(module.roots());
         for (id, node) in module.graph.nodes().iter().enumerate().filter(|&(id, _)| uses[id] > 0) {
             if let Op::Unassigned(signal) = node.op {
-                let problem = "is read before it is assigned, or some path leaves it unassigned, which makes a latch; assign a default first";
+                let problem = "is read before it is assigned, or some path leaves it unassigned, which makes a latch; \
+                               assign a default first";
                 return Err(Error::at_signal(&module.rust_type, &signals[signal].name, problem));
             }
             if Some(NodeId(id)) == clock {

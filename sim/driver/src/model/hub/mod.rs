@@ -141,7 +141,8 @@ impl Repository {
             Err(ureq::Error::Transport(error)) => {
                 let cause = error.source().map_or(error.kind().to_string(), ToString::to_string);
                 bail!(
-                    "{name:?} is not a folder, and the hub cannot be reached for its {file} ({cause}); check the network and HF_ENDPOINT, or {WITHOUT_HUB}"
+                    "{name:?} is not a folder, and the hub cannot be reached for its {file} ({cause}); \
+                     check the network and HF_ENDPOINT, or {WITHOUT_HUB}"
                 )
             }
         };
@@ -152,10 +153,12 @@ impl Repository {
             200 => Ok(Some(response)),
             404 => Ok(None),
             401 => bail!(
-                "{name:?} is not a folder, and on the hub it is misspelt, private or gated (HTTP 401); check the spelling, or set HF_TOKEN to a token that can read it"
+                "{name:?} is not a folder, and on the hub it is misspelt, private or gated (HTTP 401); \
+                 check the spelling, or set HF_TOKEN to a token that can read it"
             ),
             403 => bail!(
-                "the hub denies access to {name:?} (HTTP 403); accept the model's terms on its page, with the account that HF_TOKEN belongs to"
+                "the hub denies access to {name:?} (HTTP 403); \
+                 accept the model's terms on its page, with the account that HF_TOKEN belongs to"
             ),
             status => bail!("the hub answered HTTP {status} for {file} of {name:?}; try again later, or {WITHOUT_HUB}"),
         }
