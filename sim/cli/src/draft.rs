@@ -1,7 +1,8 @@
 //! An output file that takes its name only when it is complete.
 
+use std::fmt::Display;
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -27,6 +28,12 @@ impl Draft {
 
     pub fn writer(&self) -> Result<BufWriter<File>> {
         self.explain(self.file.reopen().map(BufWriter::new))
+    }
+
+    /// Writes the whole of its contents.
+    pub fn write(&self, contents: impl Display) -> Result<()> {
+        let mut out = self.writer()?;
+        self.explain(write!(out, "{contents}").and_then(|()| out.flush()))
     }
 
     /// Names the file in the error of a write to it.

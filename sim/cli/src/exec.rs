@@ -1,8 +1,6 @@
 //! `nearbank exec`.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use nearbank_engine::{Listing, Machine, Word};
@@ -10,7 +8,7 @@ use serde_json::json;
 
 use crate::recorders::Recorders;
 use crate::report::{Outcome, Printer};
-use crate::settings::{DeviceRun, read_text};
+use crate::settings::{DeviceRun, read_bytes, read_text};
 
 const MAX_ELF_MIB: u64 = 64;
 
@@ -26,15 +24,6 @@ pub struct Arguments {
     steps: bool,
     #[command(flatten)]
     run: DeviceRun,
-}
-
-fn read_elf(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = vec![];
-    File::open(path)
-        .and_then(|file| file.take(MAX_ELF_MIB << 20).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!((bytes.len() as u64) < MAX_ELF_MIB << 20, "{} reaches the limit of {MAX_ELF_MIB} MiB", path.display());
-    Ok(bytes)
 }
 
 fn values(word: &Word) -> [f32; 16] {
@@ -53,7 +42,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let Arguments { file, routines, steps, run } = arguments;
     let (mut options, name) = (run.options()?, || file.display().to_string());
     if let Some(path) = routines {
-        options.routines.add_elf(&read_elf(path)?).with_context(|| path.display().to_string())?;
+        options.routines.add_elf(&read_bytes(path, MAX_ELF_MIB)?).with_context(|| path.display().to_string())?;
     }
     let listing = Listing::parse(&read_text(file)?, &options.routines).with_context(name)?;
     let program = listing.instructions();

@@ -1,6 +1,5 @@
 //! `nearbank listing`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -46,8 +45,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let mut runner = Runner::new(&source.load()?, &MachineOptions::new(size, timing), &plan)?;
     context.iter().try_for_each(|&token| runner.prefill(token, None))?;
     let SavedLayer { listing, output, .. } = runner.save_layer(last, arguments.layer)?;
-    let mut out = draft.writer()?;
-    draft.explain(write!(out, "{listing}").and_then(|()| out.flush()))?;
+    draft.write(&listing)?;
     draft.finish()?;
 
     let (file, instructions) = (arguments.out.to_string_lossy(), listing.instructions().len());

@@ -109,14 +109,19 @@ impl DeviceRun {
 
 const MAX_TEXT_MIB: u64 = 1024;
 
-/// A text file that the user names.
-pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
+/// A file that the user names, which must be under a limit.
+pub fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
+    let mut bytes = vec![];
     std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_TEXT_MIB << 20).read_to_string(&mut text))
-        .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
-    ensure!((text.len() as u64) < MAX_TEXT_MIB << 20, "{} reaches the limit of {MAX_TEXT_MIB} MiB", path.display());
-    Ok(text)
+        .and_then(|file| file.take(limit_mib << 20).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!((bytes.len() as u64) < limit_mib << 20, "{} reaches the limit of {limit_mib} MiB", path.display());
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    String::from_utf8(read_bytes(path, MAX_TEXT_MIB)?)
+        .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))
 }
 
 /// The one of `choices` that has this name, in any letter case and with `_` for `-`.

@@ -84,8 +84,7 @@ pub fn run(base: &Experiment, loads: &[f64], folder: &Path, threads: usize, prin
         run_all(&experiments, threads, |_, report| progress(format_args!("load {:.3} done", report.offered)))?;
 
     table.explain(write_table(&reports, table.writer()?))?;
-    let (drawing, mut out) = (plot::latency_against_load(&title(base), &reports)?, picture.writer()?);
-    picture.explain(out.write_all(drawing.as_bytes()).and_then(|()| out.flush()))?;
+    picture.write(plot::latency_against_load(&title(base), &reports)?)?;
     table.finish()?;
     picture.finish()?;
 
