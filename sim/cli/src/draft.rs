@@ -21,6 +21,13 @@ impl Draft {
         Ok(Self { path: path.into(), file: file.with_context(|| format!("cannot write {}", path.display()))? })
     }
 
+    /// Writes a whole file at once.
+    pub fn save(path: &Path, contents: impl Display) -> Result<()> {
+        let draft = Self::create(path)?;
+        draft.write(contents)?;
+        draft.finish()
+    }
+
     /// For a writer that opens the file itself.
     pub fn temporary_path(&self) -> &Path {
         self.file.path()

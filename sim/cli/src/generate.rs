@@ -213,10 +213,8 @@ impl Transcript<'_> {
 
 fn print_summary(report: &Report<'_>, usage: &Usage, printer: &Printer) -> Result<()> {
     let Report { mhz, cycles, channels, devices, pp, tp, host_ops, wall_s, .. } = *report;
-    printer.line(format_args!("\n{:<14} {:>12} {:>6}", "operator", "cycles", "share"))?;
-    for (operator, &spent) in &usage.cycles {
-        printer.line(format_args!("{operator:<14} {spent:>12} {:>5.1}%", 100.0 * spent as f64 / cycles as f64))?;
-    }
+    printer
+        .cycle_table("operator", &usage.cycles.iter().map(|(&operator, &spent)| (operator, spent as f64)).collect())?;
     let steps: usize = report.queries.iter().map(|query| query.prompt_tokens.len() + query.tokens.len() - 1).sum();
     let milliseconds = cycles as f64 / mhz / 1e3;
     printer.line(format_args!("{:<14} {cycles:>12}  {milliseconds:.3} ms for {steps} tokens\n", "total"))?;

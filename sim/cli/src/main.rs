@@ -1,15 +1,18 @@
 //! The `nearbank` command: arguments and reports.
 
+mod chart;
 mod draft;
 mod exec;
 mod flow;
 mod generate;
 mod listing;
 mod net;
+mod perf;
 mod recorders;
 mod report;
 mod settings;
 mod spread;
+mod sweep;
 mod tb;
 mod trace;
 
@@ -39,6 +42,13 @@ enum Command {
     /// Run a language model on the circuits
     #[command(after_help = "Example: nearbank generate --prompt \"Water boils at a temperature of\" --tokens 12")]
     Generate(generate::Arguments),
+    /// Time a model from its shapes alone, and show where the time and energy go
+    #[command(after_help = "Example: nearbank perf --model llama2-7b --devices 8 --pp 32 --seq 4096")]
+    #[command(mut_arg("mhz", |mhz| mhz.default_value("1000")))]
+    Perf(perf::Arguments),
+    /// Run `perf` for every combination of some settings, to CSV and SVG; run it again to resume
+    #[command(after_help = "Example: nearbank sweep --model llama2-7b --devices 8 --pp 32,8 --seq 128,4096 --out 7b")]
+    Sweep(sweep::Arguments),
     /// Show where a model would lie, by device, channel and bank, from its config.json alone
     #[command(after_help = "Example: nearbank place --devices 4 --pp 2 --tp 2")]
     Place(spread::Place),
@@ -74,6 +84,8 @@ fn run() -> Result<Outcome> {
     let printer = Printer::new(arguments.json);
     match arguments.command {
         Command::Generate(arguments) => generate::run(&arguments, &printer),
+        Command::Perf(arguments) => perf::run(&arguments, &printer),
+        Command::Sweep(arguments) => sweep::run(&arguments, &printer),
         Command::Place(arguments) => arguments.run(&printer),
         Command::Listing(arguments) => listing::run(&arguments, &printer),
         Command::Tb(arguments) => tb::run(&arguments, &printer),

@@ -1,5 +1,6 @@
 //! Standard output carries the report, as text or as JSON. Progress goes to standard error.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -38,6 +39,15 @@ impl Printer {
 
     pub fn line(&self, text: impl Display) -> Result<()> {
         self.text(format_args!("{text}\n"))
+    }
+
+    /// Prints cycles by name, each with its share of them all.
+    pub fn cycle_table(&self, heading: &str, cycles: &BTreeMap<impl Display, f64>) -> Result<()> {
+        let total: f64 = cycles.values().sum();
+        self.line(format_args!("\n{heading:<14} {:>12} {:>6}", "cycles", "share"))?;
+        cycles.iter().try_for_each(|(name, spent)| {
+            self.line(format_args!("{name:<14} {spent:>12.0} {:>5.1}%", 100.0 * spent / total))
+        })
     }
 
     /// Prints the JSON report.

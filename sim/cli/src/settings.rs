@@ -22,9 +22,8 @@ pub struct Simulation {
     /// Seed for everything random
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
-    /// Most threads to use [default: one for each processor, up to 8]
-    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    threads: Threads,
     /// Write a VCD waveform here
     #[arg(long, value_name = "FILE")]
     pub wave: Option<PathBuf>,
@@ -33,8 +32,21 @@ pub struct Simulation {
 /// Threads meet in every cycle, so more of them than this gain little.
 const DEFAULT_THREADS: usize = 8;
 
+#[derive(Args)]
+pub struct Threads {
+    /// Most threads to use [default: one for each processor, up to 8]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
+}
+
 impl Simulation {
     pub fn threads(&self) -> usize {
+        self.threads.count()
+    }
+}
+
+impl Threads {
+    pub fn count(&self) -> usize {
         self.threads.map_or(DEFAULT_THREADS, usize::from).min(processors())
     }
 }
@@ -43,9 +55,10 @@ pub fn processors() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-fn timing(text: &str) -> Result<Timing> {
+pub fn timing(text: &str) -> Result<Timing> {
     let (low, high) = Timing::MHZ.into_inner();
-    Timing::gddr6(text.parse()?).with_context(|| format!("the controller serves clocks from {low} to {high} MHz"))
+    Timing::gddr6(text.trim().parse()?)
+        .with_context(|| format!("the controller serves clocks from {low} to {high} MHz"))
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use clap::Args;
-use nearbank_circuits::pim::{BANKS, ROWS};
+use nearbank_circuits::pim::BANKS;
 use nearbank_driver::model::{Config, Source};
 use nearbank_driver::{Plan, Share};
 use nearbank_engine::Fabric;
@@ -13,27 +13,29 @@ use serde_json::json;
 use crate::report::{Outcome, Printer};
 use crate::settings::Size;
 
+pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M";
+
 #[derive(Args)]
 pub struct ModelName {
-    /// A Hugging Face name, a folder, or `tiny` for the built-in seeded model
-    #[arg(long = "model", id = "model", value_name = "MODEL", default_value = "HuggingFaceTB/SmolLM2-135M")]
+    /// A Hugging Face name, a folder, `tiny` for the built-in seeded model, or the shapes of llama2-7b, -13b or -70b
+    #[arg(long = "model", id = "model", value_name = "MODEL", default_value = DEFAULT_MODEL)]
     pub name: String,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 pub struct Spread {
     /// Devices, from 1 to 32 [default: --pp times --tp]
     #[arg(long)]
-    devices: Option<usize>,
+    pub devices: Option<usize>,
     /// Pipeline stages; if they outnumber the devices, neighbours share one [default: as many as fit]
     #[arg(long)]
-    pp: Option<usize>,
+    pub pp: Option<usize>,
     /// Devices that split each matrix of a stage [default: those that the stages leave]
     #[arg(long)]
-    tp: Option<usize>,
+    pub tp: Option<usize>,
     /// What joins the devices: switch or torus:XxYxZ
     #[arg(long, default_value = "switch")]
-    fabric: Fabric,
+    pub fabric: Fabric,
 }
 
 impl Spread {
@@ -45,13 +47,25 @@ impl Spread {
     }
 }
 
+#[derive(Args, Clone, Copy)]
+pub struct Context {
+    /// Tokens in each KV cache; there is a cache for each stage [default: the model's context, up to 4096]
+    #[arg(long)]
+    pub seq: Option<usize>,
+}
+
+impl Context {
+    pub fn tokens(self, config: &Config) -> usize {
+        self.seq.unwrap_or(config.context.min(4096))
+    }
+}
+
 #[derive(Args)]
 pub struct Place {
     #[command(flatten)]
     model: ModelName,
-    /// Tokens in each KV cache; there is a cache for each stage [default: the model's context, up to 4096]
-    #[arg(long)]
-    seq: Option<usize>,
+    #[command(flatten)]
+    seq: Context,
     #[command(flatten)]
     spread: Spread,
     #[command(flatten)]
@@ -75,14 +89,14 @@ fn print_share(share: &Share, printer: &Printer) -> Result<()> {
         printer.line(format_args!("  rows {:<12} {}", span(&region.rows), region.holds))?;
     }
     let room = share.free_tokens.map_or(String::new(), |tokens| format!(": {tokens} more tokens of KV cache"));
-    printer.line(format_args!("  rows {:<12} free{room}", span(&(ROWS - free_rows..ROWS))))
+    printer.line(format_args!("  rows {:<12} free{room}", span(&(share.rows.end - free_rows..share.rows.end))))
 }
 
 impl Place {
     pub fn run(&self, printer: &Printer) -> Result<Outcome> {
         let source = Source::find(&self.model.name)?;
         let config = source.config();
-        let plan = self.spread.plan(config, usize::MAX, self.seq.unwrap_or(config.context.min(4096)));
+        let plan = self.spread.plan(config, usize::MAX, self.seq.tokens(config));
         let shares = plan.place(config, self.size.device()?)?;
         shares.iter().try_for_each(|share| print_share(share, printer))?;
         let Plan { devices, stages, width, queries, positions, .. } = plan;

@@ -20,6 +20,7 @@ mod host;
 mod memory;
 pub mod model;
 mod operators;
+pub mod perf;
 mod plan;
 mod program;
 mod runner;

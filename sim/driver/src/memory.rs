@@ -59,7 +59,6 @@ pub struct Region {
 }
 
 /// Hands out addresses in order. It may run past the end of the banks; the caller checks.
-#[derive(Default)]
 pub(crate) struct Allocator {
     next: usize,
     region_start: usize,
@@ -67,14 +66,22 @@ pub(crate) struct Allocator {
 }
 
 impl Allocator {
+    pub fn from_row(row: usize) -> Self {
+        Self { next: row * COLUMNS, region_start: row * COLUMNS, regions: vec![] }
+    }
+
+    /// Words that fill whole rows start on one, so that reading them opens no row twice.
     pub fn words(&mut self, count: usize) -> Address {
+        if count > 0 && count.is_multiple_of(COLUMNS) {
+            self.next = self.next.next_multiple_of(COLUMNS);
+        }
         self.next += count;
         Address(self.next - count)
     }
 
-    pub fn row(&mut self) -> Address {
-        self.next = self.next.next_multiple_of(COLUMNS);
-        self.words(COLUMNS)
+    /// Whole rows that hold at least this many words.
+    pub fn rows_for(&mut self, words: usize) -> Address {
+        self.words(words.next_multiple_of(COLUMNS))
     }
 
     /// Names the words handed out since the last call, if there were any.

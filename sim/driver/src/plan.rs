@@ -6,8 +6,10 @@ use anyhow::{Error, Result, ensure};
 use nearbank_circuits::cxl::{Fabric, MAX_DEVICES, Topology};
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::float::LANES;
-use nearbank_circuits::pim::{BANKS, Timing};
+use nearbank_circuits::isa::Cell;
+use nearbank_circuits::pim::{BANKS, ROWS, Timing};
 use nearbank_circuits::pnm::BUFFER_WORDS;
+use nearbank_engine::{System, Word};
 
 use crate::memory::words_for;
 use crate::model::Config;
@@ -25,8 +27,8 @@ const LAYER_OVERHEAD_CYCLES: usize = 2500;
 pub struct Plan {
     /// Devices on the fabric, from 1 to 32.
     pub devices: usize,
-    /// Pipeline stages. Where there are more of them than teams of devices, neighbours share a team,
-    /// each on its own channels and part of the Shared Buffer.
+    /// Pipeline stages. Where there are more of them than teams of devices, neighbours share a team:
+    /// side by side, each on its own channels and part of the Shared Buffer, or else in turn.
     pub stages: usize,
     /// The devices in a stage's team, which divide each matrix by its outputs: tensor parallelism.
     pub width: usize,
@@ -38,12 +40,22 @@ pub struct Plan {
     pub positions: usize,
 }
 
+/// The choices that a plan leaves open.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Arrangement {
+    /// The stages of a team have its channels and Shared Buffer one after another, and share only the rows out.
+    pub in_turn: bool,
+    /// Spare channels hold parts of a KV head, not copies.
+    pub caches_in_parts: bool,
+}
+
 /// One stage's part of one device.
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
     pub stage: usize,
     pub team: Team,
     pub channels: Range<usize>,
+    pub rows: Range<usize>,
     pub buffer: Range<usize>,
     pub layers: Range<usize>,
     pub has_head: bool,
@@ -52,6 +64,11 @@ pub(crate) struct Site {
 impl Site {
     pub fn embeds(&self) -> bool {
         self.stage == 0 && self.team.is_master()
+    }
+
+    /// Writes straight into its cells, counting channels from its first.
+    pub fn store_in(&self, system: &mut System) -> impl FnMut(usize, Cell, &Word) {
+        |channel, cell, word| system.cells(self.team.device(), self.channels.start + channel).write(cell, word)
     }
 }
 
@@ -99,20 +116,26 @@ impl Plan {
         self.stages.div_ceil(self.devices / self.width)
     }
 
+    /// In order of preference. Each asks less of the device than the one before.
+    pub(crate) fn arrangements(&self) -> impl Iterator<Item = Arrangement> {
+        let turns = [false].into_iter().chain((self.stages_in_team() > 1).then_some(true));
+        turns.flat_map(|in_turn| [false, true].map(|caches_in_parts| Arrangement { in_turn, caches_in_parts }))
+    }
+
     /// Stage by stage, each team's master first.
-    pub(crate) fn sites(&self, config: &Config, size: DeviceSize) -> Vec<Site> {
-        let sharing = self.stages_in_team();
-        let (channels, words) = (size.channels() / sharing, BUFFER_WORDS / sharing);
-        let last = self.stages - 1;
-        let earlier_layers = config.layers - self.layers_beside_head(config, channels.max(1));
+    pub(crate) fn sites(&self, config: &Config, size: DeviceSize, arrangement: Arrangement) -> Vec<Site> {
+        let (sharing, last) = (self.stages_in_team(), self.stages - 1);
+        let (beside, in_turn) = if arrangement.in_turn { (1, sharing) } else { (sharing, 1) };
+        let earlier_layers = config.layers - self.layers_beside_head(config, (size.channels() / beside).max(1));
         let first_layer = |stage: usize| (stage * earlier_layers).div_ceil(last.max(1));
         let site = |stage: usize, rank: usize| {
-            let slot = stage % sharing;
+            let part = |whole: usize, ways: usize| stage % ways * (whole / ways)..(stage % ways + 1) * (whole / ways);
             Site {
                 stage,
                 team: Team { master: stage / sharing * self.width, rank, width: self.width },
-                channels: slot * channels..(slot + 1) * channels,
-                buffer: slot * words..(slot + 1) * words,
+                channels: part(size.channels(), beside),
+                rows: part(ROWS, in_turn),
+                buffer: part(BUFFER_WORDS, beside),
                 layers: first_layer(stage)..if stage == last { config.layers } else { first_layer(stage + 1) },
                 has_head: stage == last,
             }

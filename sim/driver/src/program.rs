@@ -154,6 +154,17 @@ impl DeviceProgram {
         Self { logit_batches: stages.into_iter().flat_map(|stage| stage.logit_batches).collect(), ..program }
     }
 
+    /// Runs the stages one after another.
+    pub fn concatenate(stages: Vec<Program>) -> Self {
+        let mut program = Self::default();
+        for stage in stages {
+            program.instructions.extend(stage.instructions);
+            program.operators.extend(stage.operators);
+            program.logit_batches.extend(stage.logit_batches);
+        }
+        program
+    }
+
     pub fn push(&mut self, instruction: Instruction, operator: Operator) {
         self.instructions.push(instruction);
         self.operators.push(operator);

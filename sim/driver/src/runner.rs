@@ -25,10 +25,33 @@ pub struct Usage {
     pub host_ops: u64,
 }
 
+pub(crate) struct RoundResult {
+    /// The cycle at which each instruction of each device started.
+    pub starts: Vec<Vec<u64>>,
+    /// With the padding of the last word.
+    pub logits: Vec<f32>,
+}
+
 impl Usage {
     /// The cycles of all operators.
     pub fn total_cycles(&self) -> u64 {
         self.cycles.values().sum()
+    }
+
+    /// Runs a program on each device, and adds the cost.
+    pub(crate) fn run(
+        &mut self,
+        system: &mut System,
+        programs: &[DeviceProgram],
+        mut observer: Option<&mut dyn Observer>,
+    ) -> Result<RoundResult> {
+        let mut hosts: Vec<_> =
+            programs.iter().map(|program| LogitCollector::new(program.logit_batches.clone())).collect();
+        system.prepare(programs, reborrow(&mut observer))?;
+        let since = system.cycle();
+        let starts = system.run(programs, &mut hosts, observer)?;
+        self.add_round(programs, &starts, since, system.cycle());
+        Ok(RoundResult { starts, logits: hosts.into_iter().flat_map(|host| host.logits).collect() })
     }
 
     fn add_round(&mut self, programs: &[DeviceProgram], starts: &[Vec<u64>], mut since: u64, end: u64) {
@@ -62,10 +85,11 @@ pub struct Runner {
     turns: Vec<Option<Turn>>,
     /// The tokens in each query's cache, with those still in the pipeline.
     lengths: Vec<usize>,
+    rounds: usize,
     usage: Usage,
 }
 
-fn reborrow<'a>(observer: &'a mut Option<&mut dyn Observer>) -> Option<&'a mut dyn Observer> {
+pub(crate) fn reborrow<'a>(observer: &'a mut Option<&mut dyn Observer>) -> Option<&'a mut dyn Observer> {
     observer.as_mut().map(|observer| &mut **observer as _)
 }
 
@@ -75,8 +99,7 @@ impl Runner {
         let mapping = Mapping::new(model.config(), options.size, plan)?;
         let mut system = System::new(options, plan.devices, plan.fabric)?;
         for placement in &mapping.placements {
-            let (device, first) = (placement.site.team.device(), placement.site.channels.start);
-            placement.load(model, &mut |channel, cell, word| system.cells(device, first + channel).write(cell, word));
+            placement.load(model, &mut placement.site.store_in(&mut system));
         }
         let (turns, lengths) = (vec![None; plan.stages], vec![0; plan.queries]);
         Ok(Self {
@@ -86,6 +109,7 @@ impl Runner {
             plan: *plan,
             turns,
             lengths,
+            rounds: 0,
             usage: Usage::default(),
         })
     }
@@ -150,19 +174,15 @@ impl Runner {
     pub(crate) fn advance(
         &mut self,
         entering: Option<Step>,
-        mut observer: Option<&mut dyn Observer>,
+        observer: Option<&mut dyn Observer>,
     ) -> Result<Option<(usize, Vec<f32>)>> {
         self.turns[0] = entering.map(|step| self.admit(step)).transpose()?;
-        let programs = self.mapping.round(&self.turns);
-        let mut hosts: Vec<_> =
-            programs.iter().map(|program| LogitCollector::new(program.logit_batches.clone())).collect();
-        self.system.prepare(&programs, reborrow(&mut observer))?;
-        let since = self.system.cycle();
-        let starts = self.system.run(&programs, &mut hosts, observer)?;
-        self.usage.add_round(&programs, &starts, since, self.system.cycle());
+        let programs = self.mapping.round(&self.turns, self.rounds);
+        self.rounds += 1;
+        let logits = self.usage.run(&mut self.system, &programs, observer)?.logits;
 
         self.turns.rotate_right(1);
-        let logits = hosts.into_iter().flat_map(|host| host.logits).take(self.config.vocabulary);
+        let logits = logits.into_iter().take(self.config.vocabulary);
         Ok(self.turns[0].take().filter(|turn| turn.wants_logits).map(|turn| (turn.query, logits.collect())))
     }
 }

@@ -1,6 +1,7 @@
 //! The nearbank circuits, compiled, with the two things around them that are models and not
 //! circuits: the DRAM cell arrays and the host.
 
+mod activity;
 mod cells;
 mod commands;
 mod host;
@@ -12,6 +13,7 @@ mod routines;
 mod session;
 mod system;
 
+pub use activity::Activity;
 pub use cells::Cells;
 pub use commands::{CommandLog, CommandPorts, command_name};
 pub use host::{Host, ScriptedHost};

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use nearbank_circuits::pim::{BANKS, Command};
 use nearbank_netlist::{Io, Model, Port, PortLanes, Simulator};
 
-use crate::Cells;
 use crate::cells::Stripe;
+use crate::{Activity, Cells};
 
 /// Bits `offset..offset + width` of a port's first word. Unpacking a whole struct would take longer
 /// than simulating the channel; a test holds these positions to the structs.
@@ -39,6 +39,7 @@ pub struct MemoryPort {
     latched: Stripe,
     pending: bool,
     fault: Option<&'static str>,
+    pub(crate) activity: Activity,
 }
 
 impl MemoryPort {
@@ -69,6 +70,7 @@ impl MemoryPort {
             latched: Stripe::default(),
             pending: false,
             fault: None,
+            activity: Activity::default(),
         })
     }
 
@@ -135,6 +137,7 @@ impl Model for MemoryPort {
         }
         let op = io.words(&self.command).next().unwrap_or_default();
         let row = Some(ROW.of(op) as u16);
+        self.activity.count(COMMAND.of(op));
         match Command::ALL.get(COMMAND.of(op)) {
             Some(Command::Act) => self.open_rows[BANK.of(op)] = row,
             Some(Command::Act16) => self.open_rows = self.open_rows.map(|open| open.or(row)),

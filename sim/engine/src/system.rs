@@ -12,7 +12,7 @@ use nearbank_circuits::{Circuit, Cluster};
 use nearbank_netlist::{Io, Model, Simulator};
 
 use crate::session::{Ports, Sessions};
-use crate::{Cells, CommandPorts, Host, KERNELS, MachineOptions, MemoryPort, Observer, Routines};
+use crate::{Activity, Cells, CommandPorts, Host, KERNELS, MachineOptions, MemoryPort, Observer, Routines};
 
 /// Longer than any channel with work in hand goes without a column command, a refresh included.
 const QUIET_CYCLES: u64 = 512;
@@ -131,9 +131,18 @@ impl System {
 
     /// One channel's cell arrays.
     pub fn cells(&mut self, device: usize, channel: usize) -> &mut Cells {
+        self.memory_port(device, channel).cells_mut()
+    }
+
+    /// The DRAM commands that one channel has issued. Unlike an [`Observer`], it leaves a run its threads.
+    pub fn activity(&mut self, device: usize, channel: usize) -> &mut Activity {
+        &mut self.memory_port(device, channel).activity
+    }
+
+    fn memory_port(&mut self, device: usize, channel: usize) -> &mut MemoryPort {
         assert!(device < self.devices() && channel < self.size.channels(), "no channel {channel} of device {device}");
         let (threads, channel) = (self.shards.len(), device * self.size.channels() + channel);
-        self.shards[shard_of_channel(channel, threads)].0[channel / threads].cells_mut()
+        &mut self.shards[shard_of_channel(channel, threads)].0[channel / threads]
     }
 
     /// Why a device has stopped, if it has.

@@ -56,6 +56,18 @@ impl Config {
         }
     }
 
+    /// The sizes of `llama2-7b`, `llama2-13b` or `llama2-70b`, in any letter case, as Meta published them.
+    pub fn llama2(name: &str) -> Option<Self> {
+        let [hidden, ffn, layers, heads, kv_heads] = match name.to_ascii_lowercase().as_str() {
+            "llama2-7b" => [4096, 11008, 32, 32, 32],
+            "llama2-13b" => [5120, 13824, 40, 40, 40],
+            "llama2-70b" => [8192, 28672, 80, 64, 8],
+            _ => return None,
+        };
+        let (head_dim, vocabulary, context) = (hidden / heads, 32000, 4096);
+        Some(Self { hidden, ffn, layers, heads, kv_heads, head_dim, vocabulary, context, ..Self::tiny() })
+    }
+
     /// RoPE's `head_dim / 2` inverse frequencies, in radians per position, scaling included.
     /// Frequency `i` rotates elements `i` and `i + head_dim / 2` of a head.
     pub fn rope_frequencies(&self) -> Vec<f64> {

@@ -27,6 +27,7 @@ use std::{collections::HashMap, fmt, ops::Range};
 
 pub use architecture::Architecture;
 pub use config::Config;
+pub(crate) use seeded::unit_variance;
 pub use source::Source;
 pub use tensor::Tensor;
 pub use tokenizer::{TextStream, Tokenizer};

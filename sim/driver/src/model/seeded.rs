@@ -62,6 +62,6 @@ fn distribution(parameter: Parameter, config: &Config) -> (f32, f32) {
 
 /// A uniform value of mean 0 and variance 1. It is made from the generator's raw words, which,
 /// unlike rand's distributions, stay the same from version to version.
-fn unit_variance(random: &mut ChaCha8Rng) -> f32 {
+pub(crate) fn unit_variance(random: &mut ChaCha8Rng) -> f32 {
     random.next_u32() as i32 as f32 / -(i32::MIN as f32) * 3f32.sqrt()
 }

@@ -10,14 +10,22 @@ use super::hub::{Hub, Repository};
 use super::{CONFIG_FILE, Config, Model, TOKENIZER_FILE, Tokenizer, json};
 
 const TINY_SEED: u64 = 0;
+const SHAPES: &str = "llama2-7b, -13b or -70b";
 
 /// A model that has been found, and whose tokenizer and weights are fetched only when asked for.
 #[derive(Debug)]
 pub struct Source {
     name: String,
     config: Config,
-    /// `None` for the built-in model.
-    files: Option<(Files, &'static Family)>,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    Tiny,
+    /// Built-in sizes, with no weights.
+    Shapes,
+    Checkpoint(Files, &'static Family),
 }
 
 #[derive(Debug)]
@@ -27,7 +35,8 @@ enum Files {
 }
 
 impl Source {
-    /// Finds `tiny`, a local folder or a hub name (`owner/name`), in that order.
+    /// Finds `tiny`, a local folder, one of the shapes of [`Config::llama2`] or a hub name (`owner/name`), in
+    /// that order.
     /// Reads or downloads only config.json.
     pub fn find(name: &str) -> Result<Source> {
         Self::find_with(name, Hub::from_environment)
@@ -35,14 +44,17 @@ impl Source {
 
     pub(super) fn find_with(name: &str, hub: impl FnOnce() -> Result<Hub>) -> Result<Source> {
         if name.eq_ignore_ascii_case("tiny") {
-            return Ok(Self { name: name.into(), config: Config::tiny(), files: None });
+            return Ok(Self { name: name.into(), config: Config::tiny(), origin: Origin::Tiny });
         }
         let path = Path::new(name);
-        let no_folder =
-            || anyhow!("there is no folder {name:?}; check the path, or give a hub name (owner/name) or `tiny`");
+        let no_folder = || {
+            anyhow!("there is no folder {name:?}; check the path, or give a hub name (owner/name), `tiny` or {SHAPES}")
+        };
         ensure!(!path.is_file(), "{name:?} is a file; give the folder that holds config.json and the weights");
         let files = if path.is_dir() {
             Files::Folder(path.into())
+        } else if let Some(config) = Config::llama2(name) {
+            return Ok(Self { name: name.into(), config, origin: Origin::Shapes });
         } else if Repository::is_name(name) {
             let repository = hub()?.repository(name);
             repository.complete_snapshot().map_or(Files::Hub(repository), Files::Folder)
@@ -58,7 +70,7 @@ impl Source {
         };
         let (family, config) =
             family::recognise(&json::read(&config_file)?).map_err(|error| anyhow!("{config_file:?}: {error}"))?;
-        Ok(Self { name: name.into(), config, files: Some((files, family)) })
+        Ok(Self { name: name.into(), config, origin: Origin::Checkpoint(files, family) })
     }
 
     /// The model's sizes and constants.
@@ -68,18 +80,31 @@ impl Source {
 
     /// Reads or downloads only tokenizer.json.
     pub fn tokenizer(&self) -> Result<Tokenizer> {
-        match &self.files {
-            Some((files, _)) => Tokenizer::read(&files.require(&self.name, TOKENIZER_FILE)?, self.config.vocabulary),
-            None => Tokenizer::bytes(),
+        match &self.origin {
+            Origin::Checkpoint(files, _) => {
+                Tokenizer::read(&files.require(&self.name, TOKENIZER_FILE)?, self.config.vocabulary)
+            }
+            Origin::Tiny => Tokenizer::bytes(),
+            Origin::Shapes => Err(self.lacks_weights()),
         }
     }
 
     /// Maps the weights, downloading them if need be, and checks them against the config.
     pub fn load(&self) -> Result<Model> {
-        match &self.files {
-            Some((files, family)) => checkpoint::load(&self.name, family, &self.config, &files.weights(&self.name)?),
-            None => Model::seeded(self.config.clone(), TINY_SEED),
+        match &self.origin {
+            Origin::Checkpoint(files, family) => {
+                checkpoint::load(&self.name, family, &self.config, &files.weights(&self.name)?)
+            }
+            Origin::Tiny => Model::seeded(self.config.clone(), TINY_SEED),
+            Origin::Shapes => Err(self.lacks_weights()),
         }
+    }
+
+    fn lacks_weights(&self) -> anyhow::Error {
+        anyhow!(
+            "{:?} is only a set of shapes, for `perf` and `place`; give a folder or a hub name to run it",
+            self.name
+        )
     }
 }
 

@@ -7,8 +7,8 @@ use crate::memory::runs;
 use crate::program::Program;
 
 /// `EW_MUL` on this bank leaves its products in the other.
-const OPERAND_BANK: usize = 0;
-const PRODUCT_BANK: usize = 2;
+pub(super) const OPERAND_BANK: usize = 0;
+pub(super) const PRODUCT_BANK: usize = 2;
 
 /// What a vector is multiplied by.
 #[derive(Clone, Copy)]

@@ -5,15 +5,16 @@ use std::ops::Range;
 use nearbank_circuits::isa::{Channels, Instruction, Operand, Words};
 use nearbank_circuits::pim::{COLUMNS, Format};
 
+use super::elementwise::{Factor, Product, deal};
 use crate::memory::{Address, Matrix, runs};
 use crate::program::Program;
 
 impl Program {
-    /// Adds the dot product of `count` words of every bank and of the Global Buffer to a register.
-    pub fn dot(&mut self, channels: Channels, start: Address, count: usize, register: usize, fresh: bool) {
-        for (words, cell) in start.by_row(0, count) {
-            let fresh = fresh && words.start == 0;
-            self.push(Instruction::mac_abk(channels, words.len(), cell, Operand::Buffer(words.start), register, fresh));
+    /// Adds the dot product of `slots` of the Global Buffer and as many words of every bank to a register.
+    pub fn dot(&mut self, channels: Channels, start: Address, slots: Range<usize>, register: usize, fresh: bool) {
+        for (words, cell) in start.by_row(0, slots.len()) {
+            let (operand, fresh) = (Operand::Buffer(slots.start + words.start), fresh && words.start == 0);
+            self.push(Instruction::mac_abk(channels, words.len(), cell, operand, register, fresh));
         }
     }
 
@@ -31,16 +32,31 @@ impl Program {
     }
 
     /// `target = matrix * input + bias`, through the activation table in row `table` if one is given.
-    ///
-    /// `input_loaded` says that the last product had the same input.
-    pub fn gemv(&mut self, matrix: &Matrix, input: usize, input_loaded: bool, table: Option<Address>, target: usize) {
+    pub fn gemv(&mut self, matrix: &Matrix, input: usize, table: Option<Address>, target: usize) {
         for tiles in runs(matrix.tiles(), matrix.batch) {
-            self.sum_batch(matrix, &tiles, input, input_loaded);
-            if let Some(table) = table {
-                let channels = Channels::range(0..matrix.channels.min(matrix.output_words));
-                self.push(Instruction::af(channels, tiles.len(), table.in_bank(0).row, 0));
-            }
-            self.read_batch(matrix, &tiles, Format::Rounded, target + tiles.start * matrix.channels);
+            self.sum_batch(&[matrix], &tiles, input);
+            table.into_iter().for_each(|table| self.activate(matrix, &tiles, table));
+            self.read_batch(matrix, &tiles, 0, Format::Rounded, target + tiles.start * matrix.channels);
+        }
+    }
+
+    /// `target = activation(gate * input) * (up * input)`, through one batch's worth of words at `staging`.
+    /// A batch of each matrix must fit the registers.
+    pub fn gated_gemv(
+        &mut self,
+        [gate, up]: [&Matrix; 2],
+        input: usize,
+        table: Address,
+        target: usize,
+        staging: usize,
+    ) {
+        for tiles in runs(up.tiles(), up.batch) {
+            let (target, words) = (target + tiles.start * up.channels, batch_words(up, &tiles));
+            self.sum_batch(&[gate, up], &tiles, input);
+            self.activate(gate, &tiles, table);
+            self.read_batch(gate, &tiles, 0, Format::Rounded, target);
+            self.read_batch(up, &tiles, tiles.len(), Format::Rounded, staging);
+            self.multiply([Product { target, source: staging, factor: Factor::Vector(target), words }]);
         }
     }
 
@@ -49,26 +65,27 @@ impl Program {
         let mut staged = 0;
         for tiles in runs(matrix.tiles(), matrix.batch) {
             // The last batch goes out while the channels work on this one.
-            self.sum_batch(matrix, &tiles, input, false);
+            self.sum_batch(&[matrix], &tiles, input);
             if staged > 0 {
                 self.send_logits(staged, staging);
             }
             staged = batch_words(matrix, &tiles);
-            self.read_batch(matrix, &tiles, Format::High, staging);
-            self.read_batch(matrix, &tiles, Format::Low, staging + staged);
+            self.read_batch(matrix, &tiles, 0, Format::High, staging);
+            self.read_batch(matrix, &tiles, 0, Format::Low, staging + staged);
         }
         if staged > 0 {
             self.send_logits(staged, staging);
         }
     }
 
-    /// Sums a batch of tiles in the registers, which keep their full precision from chunk to chunk.
-    fn sum_batch(&mut self, matrix: &Matrix, tiles: &Range<usize>, input: usize, input_loaded: bool) {
-        let still_loaded = matrix.row_words() <= COLUMNS && (input_loaded || tiles.start > 0);
-        for chunk in runs(matrix.row_words(), COLUMNS) {
+    /// Sums a batch of tiles of matrices of one shape in the registers, which keep their full precision
+    /// from chunk to chunk. The matrices share each load of the Global Buffer.
+    fn sum_batch(&mut self, matrices: &[&Matrix], tiles: &Range<usize>, input: usize) {
+        let shape = matrices[0];
+        let still_loaded = shape.row_words() <= COLUMNS && tiles.start > 0;
+        for chunk in runs(shape.row_words(), COLUMNS) {
             if !still_loaded {
-                let channels = Channels::range(0..matrix.channels.min(matrix.output_words));
-                let words = chunk.end.min(matrix.input_words) - chunk.start;
+                let (channels, words) = (working_channels(shape), chunk.end.min(shape.input_words) - chunk.start);
                 if words > 0 {
                     self.push(Instruction::wr_gb(channels, words, 0, Words::shared(input + chunk.start, 1)));
                 }
@@ -76,25 +93,29 @@ impl Program {
                     self.push(Instruction::wr_gb(channels, 1, words, Words::shared(self.ones, 0)));
                 }
             }
-            for tile in tiles.clone() {
+            let all_tiles = matrices.iter().flat_map(|matrix| tiles.clone().map(move |tile| (matrix, tile)));
+            for (register, (matrix, tile)) in all_tiles.enumerate() {
                 let channels = Channels::range(0..batch_words(matrix, &(tile..tile + 1)));
-                self.dot(channels, matrix.address(tile, &chunk), chunk.len(), tile - tiles.start, chunk.start == 0);
+                self.dot(channels, matrix.address(tile, &chunk), 0..chunk.len(), register, chunk.start == 0);
             }
         }
     }
 
-    fn read_batch(&mut self, matrix: &Matrix, tiles: &Range<usize>, format: Format, target: usize) {
-        for piece in super::elementwise::deal(batch_words(matrix, tiles), matrix.channels) {
+    fn activate(&mut self, matrix: &Matrix, tiles: &Range<usize>, table: Address) {
+        self.push(Instruction::af(working_channels(matrix), tiles.len(), table.in_bank(0).row, 0));
+    }
+
+    fn read_batch(&mut self, matrix: &Matrix, tiles: &Range<usize>, register: usize, format: Format, target: usize) {
+        for piece in deal(batch_words(matrix, tiles), matrix.channels) {
             let target = Words::spread(target + piece.offset, matrix.channels);
-            self.push(Instruction::rd_mac(
-                piece.channels(),
-                piece.columns,
-                piece.offset / matrix.channels,
-                format,
-                target,
-            ));
+            let register = register + piece.offset / matrix.channels;
+            self.push(Instruction::rd_mac(piece.channels(), piece.columns, register, format, target));
         }
     }
+}
+
+fn working_channels(matrix: &Matrix) -> Channels {
+    Channels::range(0..matrix.channels.min(matrix.output_words))
 }
 
 /// The output words of some tiles; the matrix's last tile may be short.

@@ -24,21 +24,26 @@ pub(crate) struct HeadLayout {
     pub kv_heads: usize,
     pub dimension: usize,
     /// RoPE pairs the halves of a query or key, so each half is padded to whole words.
-    key_parts: usize,
+    key_halves: usize,
     /// The KV heads on the channels in each round.
     pub rounds: Vec<Range<usize>>,
     /// With channels to spare, this many hold each KV head and share its query heads.
     pub copies: usize,
+    /// Or this many each hold a part of it: its keys by position, and its values by dimension.
+    pub parts: usize,
     pub passes: Vec<Pass>,
     /// The query head in each slot.
     slots: Vec<usize>,
 }
 
 impl HeadLayout {
-    pub fn new(config: &Config, channels: usize) -> Self {
+    /// Copies make fewer passes, and parts need less DRAM.
+    pub fn new(config: &Config, channels: usize, in_parts: bool) -> Self {
         let Config { heads, kv_heads, head_dim: dimension, .. } = *config;
         let group = heads / kv_heads;
-        let copies = (1..=group).rfind(|copies| group % copies == 0 && copies * kv_heads <= channels).unwrap_or(1);
+        let most_dividing = |whole: usize| (1..=channels / kv_heads).rfind(|&n| whole.is_multiple_of(n)).unwrap_or(1);
+        let (copies, parts) =
+            if in_parts { (1, most_dividing(words_for(dimension))) } else { (most_dividing(group), 1) };
         let rounds: Vec<_> = runs(kv_heads, channels).collect();
         let (mut passes, mut slots) = (vec![], vec![]);
         for (round, held) in rounds.iter().enumerate() {
@@ -50,12 +55,12 @@ impl HeadLayout {
                 passes.push(Pass { round, slots: first..slots.len() });
             }
         }
-        let key_parts = if config.architecture.learned_positions { 1 } else { 2 };
-        Self { heads, kv_heads, dimension, key_parts, rounds, copies, passes, slots }
+        let key_halves = if config.architecture.learned_positions { 1 } else { 2 };
+        Self { heads, kv_heads, dimension, key_halves, rounds, copies, parts, passes, slots }
     }
 
     pub fn key_words(&self) -> usize {
-        self.key_parts * words_for(self.dimension / self.key_parts)
+        self.key_halves * words_for(self.dimension / self.key_halves)
     }
 
     /// What attention multiplies the queries by.
@@ -67,6 +72,11 @@ impl HeadLayout {
         words_for(self.dimension)
     }
 
+    /// The heads of the widest pass.
+    pub fn heads_at_once(&self) -> usize {
+        self.passes[0].slots.len()
+    }
+
     /// Where the keys and the values start after the queries, and where all end, in words.
     pub fn offsets(&self) -> [usize; 3] {
         let keys = self.heads * self.key_words();
@@ -75,20 +85,20 @@ impl HeadLayout {
     }
 
     /// The checkpoint's index for a position in a vector of `count` heads; `None` for padding.
-    fn index(&self, position: usize, count: usize, head: impl Fn(usize) -> usize, parts: usize) -> Option<usize> {
-        let (word, part_size) = (position / LANES, self.dimension / parts);
+    fn index(&self, position: usize, count: usize, head: impl Fn(usize) -> usize, halves: usize) -> Option<usize> {
+        let (word, half_size) = (position / LANES, self.dimension / halves);
         let within_head = word / count * LANES + position % LANES;
-        let padded = words_for(part_size) * LANES;
-        let (part, element) = (within_head / padded, within_head % padded);
-        (element < part_size).then(|| head(word % count) * self.dimension + part * part_size + element)
+        let padded = words_for(half_size) * LANES;
+        let (half, element) = (within_head / padded, within_head % padded);
+        (element < half_size).then(|| head(word % count) * self.dimension + half * half_size + element)
     }
 
     pub fn query_index(&self, position: usize) -> Option<usize> {
-        self.index(position, self.heads, |slot| self.slots[slot], self.key_parts)
+        self.index(position, self.heads, |slot| self.slots[slot], self.key_halves)
     }
 
     pub fn key_index(&self, position: usize) -> Option<usize> {
-        self.index(position, self.kv_heads, |head| head, self.key_parts)
+        self.index(position, self.kv_heads, |head| head, self.key_halves)
     }
 
     pub fn value_index(&self, position: usize) -> Option<usize> {

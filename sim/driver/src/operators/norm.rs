@@ -1,14 +1,68 @@
 //! RMSNorm and LayerNorm.
+//!
+//! A vector's words are dealt into *shares* of at most [`SHARE_WORDS`], one on each channel. How many
+//! there are depends only on its length, so the result is the same on any number of channels.
 
-use nearbank_circuits::float::Arithmetic;
-use nearbank_circuits::isa::{Channels, Instruction, Words};
-use nearbank_circuits::pim::{COLUMNS, Format};
+use std::ops::Range;
+
+use nearbank_circuits::float::{Arithmetic, LANES};
+use nearbank_circuits::isa::{Cell, Channels, Instruction, Operand, Words};
+use nearbank_circuits::pim::Format;
 use nearbank_engine::Routines;
 
-use super::{Factor, Product};
-
-use crate::memory::{Matrix, runs, words_for};
+use super::elementwise::{OPERAND_BANK, PRODUCT_BANK, deal};
+use crate::memory::{Address, Allocator, Matrix, Store, runs, words_for};
 use crate::program::{Operator, Program};
+
+/// It divides a row, so no share crosses one.
+const SHARE_WORDS: usize = 16;
+/// The operand's neighbour.
+const WEIGHT_BANK: usize = OPERAND_BANK ^ 1;
+
+/// The weights of a stage's norms. The same words of the neighbouring banks are their working space.
+pub(crate) struct NormWeights {
+    base: Address,
+    words: usize,
+    shares: usize,
+    channels: usize,
+}
+
+/// Some words of each of the shares that are on the channels at one time.
+struct Run {
+    channels: Channels,
+    /// The first word in the vector.
+    offset: usize,
+    columns: Range<usize>,
+}
+
+impl NormWeights {
+    pub fn new(dram: &mut Allocator, channels: usize, norms: usize, words: usize) -> Self {
+        let shares = words.div_ceil(SHARE_WORDS);
+        Self { base: dram.rows_for(norms * shares.div_ceil(channels) * SHARE_WORDS), words, shares, channels }
+    }
+
+    pub fn load(&self, store: &mut Store<'_>, norm: usize, mut values: Vec<u16>) {
+        values.resize(self.words * LANES, 0);
+        for (index, word) in values.as_chunks().0.iter().enumerate() {
+            let share = index % self.shares;
+            store(share % self.channels, self.cell(norm, share, index / self.shares, WEIGHT_BANK), word);
+        }
+    }
+
+    fn cell(&self, norm: usize, share: usize, column: usize, bank: usize) -> Cell {
+        let round = norm * self.shares.div_ceil(self.channels) + share / self.channels;
+        self.base.plus(round * SHARE_WORDS + column).in_bank(bank)
+    }
+
+    /// The words that all of the shares `held` have, and then the one more that the first of them may.
+    fn runs(&self, held: &Range<usize>) -> impl Iterator<Item = Run> {
+        deal(self.words, self.shares).filter(|piece| piece.width > held.start).map(|piece| Run {
+            channels: Channels::range(0..piece.width.min(held.end) - held.start),
+            offset: piece.offset + held.start,
+            columns: piece.offset / self.shares..piece.offset / self.shares + piece.columns,
+        })
+    }
+}
 
 /// What makes a norm a LayerNorm: the source's mean is subtracted first, and a bias is added last.
 pub(crate) struct Centring {
@@ -24,8 +78,7 @@ pub(crate) struct Centring {
 pub(crate) struct Norm {
     /// Values in the vector.
     pub size: usize,
-    /// One row for each norm in the model.
-    pub weights: Matrix,
+    pub weights: NormWeights,
     pub centring: Option<Centring>,
     /// A word that holds `size * epsilon`.
     pub floor: usize,
@@ -36,37 +89,72 @@ pub(crate) struct Norm {
 }
 
 impl Norm {
-    pub fn emit(&self, program: &mut Program, weight_row: usize) {
+    /// `norm` counts the stage's norms.
+    pub fn emit(&self, program: &mut Program, norm: usize) {
         program.operator = Operator::Norm;
         let Some(Centring { minus_mean, biases, spare }) = &self.centring else {
-            return self.scale(program, weight_row, self.source);
+            self.sum_squares(program, norm, self.source);
+            return self.scale(program, norm);
         };
         let words = words_for(self.size);
-        program.gemv(minus_mean, self.source, false, None, *spare);
+        program.gemv(minus_mean, self.source, None, *spare);
         program.push(Instruction::acc(words, *spare, self.source, Arithmetic::Add));
-        self.scale(program, weight_row, *spare);
-        program.fetch_row(biases, weight_row, *spare);
+        self.sum_squares(program, norm, *spare);
+        self.scale(program, norm);
+        program.fetch_row(biases, norm, *spare);
         program.push(Instruction::acc(words, self.target, *spare, Arithmetic::Add));
     }
 
-    fn scale(&self, program: &mut Program, weight_row: usize, source: usize) {
-        let (scalar, target, words) = (self.scalar, self.target, words_for(self.size));
-        program.fetch_row(&self.weights, weight_row, target);
-
-        // The last channel's bank 0 sums the squares; the first channels may be fetching the weights.
-        let (channel, row) = (Channels(1 << (program.channels - 1)), program.scratch_row);
-        program.push(Instruction::wr_bias(channel, 1, 0, Words::shared(self.floor, 0)));
-        for chunk in runs(words, COLUMNS) {
-            let values = Words::shared(source + chunk.start, 1);
-            program.push(Instruction::wr_gb(channel, chunk.len(), 0, values));
-            program.push(Instruction::wr_sbk(channel, chunk.len(), row.in_bank(0), values));
-            program.dot(channel, row, chunk.len(), 0, false);
+    /// Leaves the source beside its weights, and the floor plus its squares at `scalar`, in FP32.
+    fn sum_squares(&self, program: &mut Program, norm: usize, source: usize) {
+        let Self { weights, target, scalar, .. } = self;
+        for held in runs(weights.shares, weights.channels) {
+            let values = |run: &Run| Words::spread(source + run.offset, weights.shares);
+            let cell = |run: &Run| weights.cell(norm, held.start, run.columns.start, OPERAND_BANK);
+            for run in weights.runs(&held) {
+                program.push(Instruction::wr_gb(run.channels, run.columns.len(), run.columns.start, values(&run)));
+            }
+            for run in weights.runs(&held) {
+                program.push(Instruction::wr_sbk(run.channels, run.columns.len(), cell(&run), values(&run)));
+            }
+            for run in weights.runs(&held) {
+                let slot = run.columns.start;
+                program.push(Instruction::mac_sbk(run.channels, run.columns.len(), cell(&run), slot, 0, slot == 0));
+            }
+            let share_sums = Words::spread(target + held.start, 0);
+            program.push(Instruction::rd_mac(Channels::range(0..held.len()), 1, 0, Format::Rounded, share_sums));
         }
-        program.push(Instruction::rd_mac(channel, 1, 0, Format::High, Words::spread(scalar, 0)));
-        program.push(Instruction::rd_mac(channel, 1, 0, Format::Low, Words::spread(scalar + 1, 0)));
 
-        program.multiply([Product { target, source, factor: Factor::Vector(target), words }]);
+        let first = Channels(1);
+        program.push(Instruction::wr_bias(first, 1, 0, Words::shared(self.floor, 0)));
+        for share in 0..weights.shares {
+            let mut add = Instruction::wr_bias(first, 1, 0, Words::shared(target + share, 0));
+            add.fresh = false;
+            program.push(add);
+        }
+        program.push(Instruction::rd_mac(first, 1, 0, Format::High, Words::spread(*scalar, 0)));
+        program.push(Instruction::rd_mac(first, 1, 0, Format::Low, Words::spread(scalar + 1, 0)));
+    }
+
+    /// The channels apply the weights while a core takes the root.
+    fn scale(&self, program: &mut Program, norm: usize) {
+        let Self { ref weights, scalar, .. } = *self;
+        let (rounds, columns) = (runs(weights.shares, weights.channels), weights.words.div_ceil(weights.shares));
+        let multiply = |held: &Range<usize>, bank, operand| {
+            let cell = weights.cell(norm, held.start, 0, bank);
+            Instruction::ew_mul(Channels::range(0..held.len()), columns, cell, operand)
+        };
+        rounds.clone().for_each(|held| program.push(multiply(&held, OPERAND_BANK, Operand::Neighbour)));
         program.push(Instruction::riscv(1, Routines::INVERSE_ROOT, scalar, scalar, (self.size as f32).to_bits()));
-        program.multiply([Product { target, source: target, factor: Factor::Word(scalar), words }]);
+        let channels = Channels::range(0..weights.shares.min(weights.channels));
+        program.push(Instruction::wr_gb(channels, columns, 0, Words::shared(scalar, 0)));
+        for held in rounds {
+            program.push(multiply(&held, PRODUCT_BANK, Operand::Buffer(0)));
+            for run in weights.runs(&held) {
+                let cell = weights.cell(norm, held.start, run.columns.start, OPERAND_BANK);
+                let target = Words::spread(self.target + run.offset, weights.shares);
+                program.push(Instruction::rd_sbk(run.channels, run.columns.len(), cell, target));
+            }
+        }
     }
 }

@@ -1,10 +1,14 @@
 //! The residual stream.
 
 use nearbank_circuits::float::Arithmetic::{Add, Subtract};
-use nearbank_circuits::isa::Instruction;
+use nearbank_circuits::isa::{Cell, Channels, Instruction, Words};
 
-use crate::memory::Matrix;
+use super::elementwise::deal;
+use crate::memory::{Address, Matrix};
 use crate::program::{Operator, Program};
+
+/// `WR_SBK` or `RD_SBK`.
+type BankMove = fn(Channels, usize, Cell, Words) -> Instruction;
 
 /// A running sum of every block's update.
 ///
@@ -15,8 +19,6 @@ pub(crate) struct Residual {
     pub sum: usize,
     /// `None` if the Shared Buffer has no room for it.
     pub carry: Option<usize>,
-    /// A vector of finite values that is no longer needed when a block ends.
-    pub spare: usize,
 }
 
 impl Residual {
@@ -34,27 +36,49 @@ impl Residual {
         }
     }
 
-    /// Adds a part of a block's update. The sum is right once the part that `ends_block` is in.
+    /// Saves the stream in one bank, dealt over the channels. `place` starts a row.
+    pub fn park(&self, program: &mut Program, place: Address, bank: usize) {
+        self.shuttle(program, place, bank, Instruction::wr_sbk);
+    }
+
+    /// Takes up a stream that was parked.
+    pub fn unpark(&self, program: &mut Program, place: Address, bank: usize) {
+        self.shuttle(program, place, bank, Instruction::rd_sbk);
+    }
+
+    fn shuttle(&self, program: &mut Program, place: Address, bank: usize, moving: BankMove) {
+        let channels = program.channels;
+        program.operator = Operator::Transfer;
+        for piece in deal(self.state_words(), channels) {
+            let cell = place.plus(piece.offset / channels).in_bank(bank);
+            program.push(moving(
+                piece.channels(),
+                piece.columns,
+                cell,
+                Words::spread(self.sum + piece.offset, channels),
+            ));
+        }
+    }
+
+    /// Adds a part of a block's update, and may overwrite it. The sum is right once the part that
+    /// `ends_block` is in.
     pub fn add(&self, program: &mut Program, update: usize, ends_block: bool) {
-        let Self { words, sum, spare, .. } = *self;
+        let Self { words, sum, .. } = *self;
         let steps = match self.carry {
             None => vec![(sum, Add, update)],
             Some(carry) if !ends_block => vec![(carry, Add, update)],
-            // The first two copy the old sum, while the update is still on its way.
+            // Once it has joined the update, the carry holds a copy of the old sum.
             Some(carry) => vec![
-                (spare, Subtract, spare),
-                (spare, Add, sum),
+                (update, Add, carry),
+                (carry, Subtract, carry),
+                (carry, Add, sum),
+                (sum, Add, update),
+                (carry, Subtract, sum),
                 (carry, Add, update),
-                (sum, Add, carry),
-                (spare, Subtract, sum),
-                (carry, Add, spare),
             ],
         };
+        program.operator = Operator::Residual;
         for (target, arithmetic, source) in steps {
-            // Until then, the wait is the product's.
-            if source == update {
-                program.operator = Operator::Residual;
-            }
             program.push(Instruction::acc(words, target, source, arithmetic));
         }
     }

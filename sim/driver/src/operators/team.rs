@@ -51,7 +51,7 @@ impl Program {
     /// `target = matrix * input + bias` on the master, computed by its whole team.
     pub fn project(&mut self, split: &Split, input: usize, target: usize) {
         self.broadcast(split, input);
-        self.gemv(&split.matrix, input, false, None, target + split.own.start);
+        self.gemv(&split.matrix, input, None, target + split.own.start);
         self.gather(split, target);
     }
 

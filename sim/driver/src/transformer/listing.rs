@@ -27,6 +27,7 @@ fn cells_read(instruction: &Instruction) -> impl Iterator<Item = [usize; 4]> {
     let (banks, columns) = match instruction.opcode {
         Opcode::MacAbk => (0..BANKS, column..column + instruction.count()),
         Opcode::RdSbk => (bank..bank + 1, column..column + instruction.count()),
+        Opcode::EwMul if instruction.neighbour => (bank ^ 1..(bank ^ 1) + 1, column..column + instruction.count()),
         Opcode::Af => (0..BANKS, 0..COLUMNS),
         _ => (0..0, 0..0),
     };
@@ -46,7 +47,8 @@ fn run_and_read(system: &mut System, program: &Program, words: usize, source: us
 impl Placement {
     /// Runs a turn up to the end of a layer, on a model that has one device to itself.
     pub fn save_layer(&self, system: &mut System, turn: Turn, layer: usize) -> Result<SavedLayer> {
-        let (mut before, mut program) = (self.opening(turn), self.empty_program());
+        let (mut before, mut program) = (self.opening(turn.position), self.empty_program());
+        self.embed(&mut before, turn);
         (0..layer).for_each(|earlier| self.layer(&mut before, earlier, turn));
         self.layer(&mut program, layer, turn);
 

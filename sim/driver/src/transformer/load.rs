@@ -5,7 +5,7 @@ use nearbank_circuits::pim::COLUMNS;
 
 use super::placement::{FLOOR_ROW, Layer, ONES_ROW, Placement, Positioning, QUERY_SCALE_ROW};
 use crate::memory::{Store, load_everywhere, to_bf16};
-use crate::model::{Model, Tensor, Weight};
+use crate::model::{Config, Model, Tensor, Weight};
 use crate::operators::{Rope, Split};
 
 /// A matrix, and its biases if it has any.
@@ -36,7 +36,11 @@ impl Placement {
     /// Hands `store` every weight and constant, counting channels from the site's first. All other
     /// cells must start as zero.
     pub fn load(&self, model: &Model, store: &mut Store<'_>) {
-        self.load_constants(model, store);
+        self.load_constants(model.config(), store);
+        if let Positioning::Learned { .. } = self.positioning {
+            let vectors = Rows::of(model, Weight::Positions);
+            self.position_table.load_with_biases(store, |position| vectors.get(position));
+        }
         self.load_norms(model, store);
         let [head, embedding] = [Weight::Head, Weight::Embedding].map(|weight| Rows::of(model, weight));
         self.head.iter().for_each(|split| split.load(store, |row| head.get(row)));
@@ -46,8 +50,9 @@ impl Placement {
         }
     }
 
-    fn load_constants(&self, model: &Model, store: &mut Store<'_>) {
-        let (config, channels) = (model.config(), self.site.channels.len());
+    /// What follows from the model's config alone.
+    pub(super) fn load_constants(&self, config: &Config, store: &mut Store<'_>) {
+        let channels = self.site.channels.len();
         load_everywhere(store, channels, self.activation_table, &config.architecture.activation.table());
         load_everywhere(store, channels, self.attention.ones, &[[to_bf16(1.0); LANES]; COLUMNS]);
         let filled = |value: f64| Some(vec![to_bf16(value); LANES]);
@@ -58,25 +63,28 @@ impl Placement {
             last => (last < LANES)
                 .then(|| (0..LANES).map(|lane| to_bf16(if lane <= last { 0.0 } else { f64::NEG_INFINITY })).collect()),
         });
-        match self.positioning {
-            Positioning::Rotary(_) => {
-                let frequencies = config.rope_frequencies();
-                self.position_table.load(store, |position| Some(Rope::table(&self.heads, &frequencies, position)));
-            }
-            Positioning::Learned { .. } => {
-                let vectors = Rows::of(model, Weight::Positions);
-                self.position_table.load_with_biases(store, |position| vectors.get(position));
-            }
+        if let Positioning::Rotary(_) = self.positioning {
+            let frequencies = config.rope_frequencies();
+            self.position_table.load(store, |position| Some(Rope::table(&self.heads, &frequencies, position)));
         }
-    }
-
-    fn load_norms(&self, model: &Model, store: &mut Store<'_>) {
-        let norms = self.site.layers.clone().flat_map(|layer| [Weight::AttentionNorm(layer), Weight::FfnNorm(layer)]);
-        let norms: Vec<_> = norms.chain(self.site.has_head.then_some(Weight::FinalNorm)).collect();
-        self.norm.weights.load(store, |row| Some(model.tensor(*norms.get(row)?).row(0)));
         if let Some(centring) = &self.norm.centring {
             let size = self.norm.size;
             centring.minus_mean.load(store, |row| (row < size).then(|| vec![to_bf16(-1.0 / size as f64); size]));
+        }
+    }
+
+    /// The norms that this site applies, in order.
+    pub(super) fn norms(&self) -> Vec<Weight> {
+        let norms = self.site.layers.clone().flat_map(|layer| [Weight::AttentionNorm(layer), Weight::FfnNorm(layer)]);
+        norms.chain(self.site.has_head.then_some(Weight::FinalNorm)).filter(|_| self.site.team.is_master()).collect()
+    }
+
+    fn load_norms(&self, model: &Model, store: &mut Store<'_>) {
+        let norms = self.norms();
+        for (index, &norm) in norms.iter().enumerate() {
+            self.norm.weights.load(store, index, model.tensor(norm).row(0));
+        }
+        if let Some(centring) = &self.norm.centring {
             centring.biases.load(store, |row| Some(model.bias(*norms.get(row)?)?.row(0)));
         }
     }
@@ -119,7 +127,7 @@ mod tests {
 
     use super::*;
     use crate::Plan;
-    use crate::model::Config;
+
     use crate::transformer::Mapping;
 
     #[test]

@@ -1,23 +1,22 @@
-//! A whole model on all its devices: whether it fits, and each round's programs.
+//! A whole model on all its devices, if it fits.
 
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, ensure};
 use nearbank_circuits::cxl::{Fabric, MAX_DEVICES};
 use nearbank_circuits::device::DeviceSize;
-use nearbank_circuits::float::{Arithmetic, LANES};
-use nearbank_circuits::isa::{Instruction, Words};
-use nearbank_circuits::pim::{BANKS, COLUMNS, MAX_BEATS, ROWS};
+use nearbank_circuits::float::LANES;
+use nearbank_circuits::isa::Words;
+use nearbank_circuits::pim::{BANKS, COLUMNS, MAX_BEATS};
 use nearbank_circuits::pnm::PORTS;
 use nearbank_engine::Word;
 use serde::Serialize;
 
-use super::{Placement, Turn};
-use crate::Plan;
+use super::Placement;
 use crate::memory::Region;
 use crate::model::Config;
 use crate::operators::Attention;
-use crate::program::{DeviceProgram, Operator, Program};
+use crate::plan::{Arrangement, Plan, Site};
 
 /// The longest dot product that an accumulator is sure to hold.
 const MAX_TERMS: usize = MAX_BEATS * LANES;
@@ -32,13 +31,15 @@ pub struct Share {
     pub device: usize,
     /// Its channels there.
     pub channels: Range<usize>,
+    /// Its rows in their banks. Stages that take turns on the same channels each have some.
+    pub rows: Range<usize>,
     /// Its Shared Buffer words there.
     pub buffer_words: Range<usize>,
     /// The stage's layers.
     pub layers: Range<usize>,
     /// What lies in every bank of those channels.
     pub regions: Vec<Region>,
-    /// The rows left in each bank.
+    /// Its rows that are left in each bank.
     pub free_rows: usize,
     /// The further tokens of KV cache that those would hold; `None` where the stage keeps no cache.
     pub free_tokens: Option<usize>,
@@ -46,7 +47,8 @@ pub struct Share {
 
 /// A placement for each [`crate::plan::Site`].
 pub(crate) struct Mapping {
-    plan: Plan,
+    pub plan: Plan,
+    pub arrangement: Arrangement,
     pub placements: Vec<Placement>,
 }
 
@@ -69,26 +71,37 @@ impl Mapping {
         Self::fit(config, size, plan).map_err(|shortage| anyhow!("{shortage}; {}", Self::remedy(config, size, plan)))
     }
 
-    /// The error says what is short, and by how much.
+    /// The first arrangement that fits. The error says what the last is short of, and by how much.
     fn fit(config: &Config, size: DeviceSize, plan: &Plan) -> Result<Self, String> {
-        let sharing = plan.stages_in_team();
-        if sharing > size.channels() {
-            return Err(format!("{sharing} stages share a device of only {} channels", size.channels()));
+        plan.arrangements().fold(Err(String::new()), |found, arrangement| {
+            found.or_else(|_| Self::arrange(config, plan, arrangement, plan.sites(config, size, arrangement)))
+        })
+    }
+
+    pub(super) fn arrange(
+        config: &Config,
+        plan: &Plan,
+        arrangement: Arrangement,
+        sites: Vec<Site>,
+    ) -> Result<Self, String> {
+        if sites[0].channels.is_empty() {
+            return Err("there are more stages on a device than channels".into());
         }
-        let place = |site| Placement::new(config, plan, site);
-        let placements: Vec<_> = plan.sites(config, size).into_iter().map(place).collect::<Result<_, _>>()?;
-        let fullest = placements.iter().max_by_key(|placement| placement.rows).expect("a plan has a stage");
-        if fullest.rows > ROWS {
+        let place = |site| Placement::new(config, plan, arrangement, site);
+        let placements: Vec<_> = sites.into_iter().map(place).collect::<Result<_, _>>()?;
+        let rows = |placement: &&Placement| placement.end_row - placement.site.rows.start;
+        let fullest = placements.iter().max_by_key(rows).expect("a plan has a stage");
+        if fullest.end_row > fullest.site.rows.end {
             let row_bytes = COLUMNS * BANKS * fullest.site.channels.len() * size_of::<Word>();
             let gigabytes = |rows: usize| (rows * row_bytes) as f64 / 1e9;
             return Err(format!(
-                "the weights and KV cache on device {} need {:.3} GB of DRAM, {:.3} GB more than their channels have",
+                "a stage's weights and KV cache on device {} need {:.3} GB of DRAM, {:.3} GB more than their channels have",
                 fullest.site.team.device(),
-                gigabytes(fullest.rows),
-                gigabytes(fullest.rows - ROWS)
+                gigabytes(rows(&fullest)),
+                gigabytes(fullest.end_row - fullest.site.rows.end)
             ));
         }
-        Ok(Self { plan: *plan, placements })
+        Ok(Self { plan: *plan, arrangement, placements })
     }
 
     /// The smallest change that would make a model fit: more channels, or else more devices.
@@ -108,11 +121,12 @@ impl Mapping {
 
     pub fn shares(&self) -> Vec<Share> {
         let share = |placement: &Placement| {
-            let (site, free_rows) = (placement.site.clone(), ROWS - placement.rows);
+            let (site, free_rows) = (placement.site.clone(), placement.site.rows.end - placement.end_row);
             Share {
                 stage: site.stage,
                 device: site.team.device(),
                 channels: site.channels,
+                rows: site.rows,
                 buffer_words: site.buffer,
                 layers: site.layers,
                 regions: placement.regions.clone(),
@@ -123,34 +137,5 @@ impl Mapping {
             }
         };
         self.placements.iter().map(share).collect()
-    }
-
-    /// Each device's program for one round, in which every stage that has a turn takes it and hands
-    /// its residual stream to the next.
-    pub fn round(&self, turns: &[Option<Turn>]) -> Vec<DeviceProgram> {
-        let mut stages: Vec<Vec<Program>> = (0..self.plan.devices).map(|_| vec![]).collect();
-        for placement in &self.placements {
-            stages[placement.site.team.device()]
-                .extend(turns[placement.site.stage].map(|turn| placement.program(turn)));
-        }
-        let mut programs: Vec<_> = stages.into_iter().map(DeviceProgram::interleave).collect();
-
-        // From the last stage back, so that each gives its stream away before it takes another.
-        let masters: Vec<_> = self.placements.iter().step_by(self.plan.width).collect();
-        for pair in masters.windows(2).rev().filter(|pair| turns[pair[0].site.stage].is_some()) {
-            let (sender, receiver) = (pair[0].site.team.master, pair[1].site.team.master);
-            let (words, source, target) = (pair[0].residual.state_words(), pair[0].residual.sum, pair[1].residual.sum);
-            let steps = match sender == receiver {
-                true => [
-                    Instruction::acc(words, target, target, Arithmetic::Subtract),
-                    Instruction::acc(words, target, source, Arithmetic::Add),
-                ],
-                false => [Instruction::send_cxl(receiver, words, target, source), Instruction::recv_cxl(words, target)],
-            };
-            for (device, instruction) in [sender, receiver].into_iter().zip(steps) {
-                programs[device].push(instruction, Operator::Transfer);
-            }
-        }
-        programs
     }
 }

@@ -5,6 +5,8 @@ mod listing;
 mod load;
 mod mapping;
 mod placement;
+mod round;
+mod sample;
 mod vectors;
 
 use nearbank_circuits::float::{Arithmetic, LANES};
@@ -14,6 +16,7 @@ pub use listing::SavedLayer;
 pub(crate) use mapping::Mapping;
 pub use mapping::Share;
 use placement::{FLOOR_ROW, Layer, ONES_ROW, Placement, Positioning, QUERY_SCALE_ROW};
+pub(crate) use sample::{Sample, SamplePart};
 
 use crate::operators::{Factor, Product};
 use crate::program::{Operator, Program};
@@ -29,24 +32,28 @@ pub(crate) struct Turn {
 }
 
 impl Placement {
-    fn program(&self, turn: Turn) -> Program {
-        let mut program = self.opening(turn);
-        (0..self.layers.len()).for_each(|layer| self.layer(&mut program, layer, turn));
-        if let Some(head) = self.head.as_ref().filter(|_| turn.wants_logits) {
-            self.normalise(&mut program, 2 * self.layers.len());
-            program.operator = Operator::Head;
-            program.broadcast(head, self.norm.target);
-            program.gemv_to_host(&head.matrix, self.norm.target, self.workspace);
+    /// A turn's layers and, if it wants them, its logits.
+    fn work(&self, program: &mut Program, turn: Turn) {
+        (0..self.layers.len()).for_each(|layer| self.layer(program, layer, turn));
+        if turn.wants_logits {
+            self.logits(program);
         }
-        program
+    }
+
+    fn logits(&self, program: &mut Program) {
+        let Some(head) = &self.head else { return };
+        self.normalise(program, 2 * self.layers.len());
+        program.operator = Operator::Head;
+        program.broadcast(head, self.norm.target);
+        program.gemv_to_host(&head.matrix, self.norm.target, self.workspace);
     }
 
     fn empty_program(&self) -> Program {
         Program::new(self.site.team, &self.site.channels, self.scratch_row, self.ones)
     }
 
-    /// Fetches the constants that the layers use and, in the first stage, starts the residual stream.
-    fn opening(&self, Turn { token, position, .. }: Turn) -> Program {
+    /// Fetches the constants that the layers use.
+    fn opening(&self, position: usize) -> Program {
         let mut program = self.empty_program();
         program.fetch_row(&self.constants, ONES_ROW, self.ones);
         if !self.site.team.is_master() {
@@ -58,15 +65,18 @@ impl Placement {
             Positioning::Rotary(rope) => program.fetch_row(&self.position_table, position, rope.table),
             Positioning::Learned { query_scale } => program.fetch_row(&self.constants, QUERY_SCALE_ROW, *query_scale),
         }
-        let embedding = self.embedding.as_ref().or(self.head.as_ref().map(|head| &head.matrix));
-        if let Some(embedding) = embedding.filter(|_| self.site.embeds()) {
-            self.residual.start(&mut program, embedding, token);
-            if let Positioning::Learned { .. } = self.positioning {
-                program.fetch_row(&self.position_table, position, self.workspace);
-                program.push(Instruction::acc(self.residual.words, self.residual.sum, self.workspace, Arithmetic::Add));
-            }
-        }
         program
+    }
+
+    /// In the first stage, starts the residual stream.
+    fn embed(&self, program: &mut Program, Turn { token, position, .. }: Turn) {
+        let embedding = self.embedding.as_ref().or(self.head.as_ref().map(|head| &head.matrix));
+        let Some(embedding) = embedding.filter(|_| self.site.embeds()) else { return };
+        self.residual.start(program, embedding, token);
+        if let Positioning::Learned { .. } = self.positioning {
+            program.fetch_row(&self.position_table, position, self.workspace);
+            program.push(Instruction::acc(self.residual.words, self.residual.sum, self.workspace, Arithmetic::Add));
+        }
     }
 
     /// `index` counts from the stage's first layer.
@@ -80,8 +90,8 @@ impl Placement {
             self.attention.emit(program, &self.heads, &self.caches[turn.query][index], turn.position);
         }
         program.operator = Operator::AttentionOutput;
-        program.project(&layer.output, self.attention.output, self.workspace);
-        self.add_update(program, self.workspace, true);
+        program.project(&layer.output, self.attention.vectors, self.norm.target);
+        self.add_update(program, self.norm.target, true);
 
         self.normalise(program, 2 * index + 1);
         self.feed_forward(program, layer);
@@ -106,14 +116,12 @@ impl Placement {
     fn feed_forward(&self, program: &mut Program, layer: &Layer) {
         for (index, slice) in layer.feed_forward.iter().enumerate() {
             let (inner, spare) = (self.workspace, self.workspace + slice.up.output_words);
-            let (own, words) = (inner + slice.up.own.start, slice.up.own.len());
+            let (input, own, table) = (self.norm.target, inner + slice.up.own.start, self.activation_table);
             program.operator = Operator::GateUp;
-            program.broadcast(&slice.up, self.norm.target);
-            let activated = slice.gate.as_ref().unwrap_or(&slice.up);
-            program.gemv(&activated.matrix, self.norm.target, false, Some(self.activation_table), own);
-            if slice.gate.is_some() && words > 0 {
-                program.gemv(&slice.up.matrix, self.norm.target, true, None, spare);
-                program.multiply([Product { target: own, source: own, factor: Factor::Vector(spare), words }]);
+            program.broadcast(&slice.up, input);
+            match &slice.gate {
+                Some(gate) => program.gated_gemv([&gate.matrix, &slice.up.matrix], input, table, own, spare),
+                None => program.gemv(&slice.up.matrix, input, Some(table), own),
             }
             program.gather(&slice.up, inner);
             program.operator = Operator::Down;
@@ -122,9 +130,9 @@ impl Placement {
         }
     }
 
-    fn normalise(&self, program: &mut Program, weight_row: usize) {
+    fn normalise(&self, program: &mut Program, norm: usize) {
         if self.site.team.is_master() {
-            self.norm.emit(program, weight_row);
+            self.norm.emit(program, norm);
         }
     }
 

@@ -1,14 +1,15 @@
 //! Gives every weight, table, cache and vector of one site its place, from the shapes alone.
 
 use nearbank_circuits::float::LANES;
-use nearbank_circuits::pim::REGISTERS;
+use nearbank_circuits::pim::{COLUMNS, REGISTERS};
+use nearbank_circuits::pnm::PORTS;
 use nearbank_engine::Word;
 
 use super::vectors::Vectors;
 use crate::memory::{Address, Allocator, Matrix, Region, runs, words_for};
 use crate::model::Config;
-use crate::operators::{Attention, Centring, HeadLayout, KvCache, Norm, Residual, Rope, Split};
-use crate::plan::{Plan, Site};
+use crate::operators::{Attention, Centring, HeadLayout, KvCache, Norm, NormWeights, Residual, Rope, Split};
+use crate::plan::{Arrangement, Plan, Site};
 
 /// The table of constant words starts with an attention mask for each lane. These follow.
 pub(super) const FLOOR_ROW: usize = LANES;
@@ -52,6 +53,8 @@ pub(crate) struct Placement {
     /// By query, layer and round of KV heads.
     pub(super) caches: Vec<Vec<Vec<KvCache>>>,
     pub(super) residual: Residual,
+    /// Where its next stream waits, on a master whose Shared Buffer an earlier stage has first.
+    pub(super) mailbox: Option<Address>,
     pub(super) norm: Norm,
     pub(super) positioning: Positioning,
     pub(super) attention: Attention,
@@ -60,8 +63,8 @@ pub(crate) struct Placement {
     /// The Shared Buffer from here on is free between one block and the next.
     pub(super) workspace: usize,
     pub(super) regions: Vec<Region>,
-    /// It may be more than a bank has.
-    pub(super) rows: usize,
+    /// The first row that it leaves free, which may be past the site's last.
+    pub(super) end_row: usize,
 }
 
 impl Layer {
@@ -70,13 +73,24 @@ impl Layer {
         let mut split = |shape, biased| Split::new(dram, site.channels.len(), site.team, shape, biased);
         let query_key_value = split([heads.offsets()[2], hidden], architecture.query_key_value_bias);
         let output = split([hidden, heads.heads * heads.value_words()], architecture.output_bias);
-        // A slice's gate sits beside its up projection, and later beside its share of the output.
-        let slices = runs(words_for(config.ffn), (free_words / 2).min(free_words - hidden));
-        let feed_forward = slices.map(|words| FeedForwardSlice {
-            first_value: words.start * LANES,
-            gate: architecture.gated.then(|| split([words.len(), hidden], architecture.ffn_bias)),
-            up: split([words.len(), hidden], architecture.ffn_bias),
-            down: split([hidden, words.len()], architecture.ffn_bias && words.start == 0),
+        // After a slice's values lies a batch of its up projection, and later its share of the output.
+        let staging = (free_words / 2).min(REGISTERS / 2 * PORTS);
+        let (room, inner) = (free_words - staging.max(hidden), words_for(config.ffn));
+        let slices = runs(inner, if room < inner && room > COLUMNS { room - room % COLUMNS } else { room });
+        let feed_forward = slices.map(|words| {
+            let mut inward = || {
+                let mut inward = split([words.len(), hidden], architecture.ffn_bias);
+                if architecture.gated {
+                    inward.matrix.batch = (staging / site.channels.len()).min(REGISTERS / 2);
+                }
+                inward
+            };
+            FeedForwardSlice {
+                first_value: words.start * LANES,
+                gate: architecture.gated.then(&mut inward),
+                up: inward(),
+                down: split([hidden, words.len()], architecture.ffn_bias && words.start == 0),
+            }
         });
         Self { query_key_value, output, feed_forward: feed_forward.collect() }
     }
@@ -84,29 +98,34 @@ impl Layer {
 
 impl Placement {
     /// The error says by how much the Shared Buffer is short.
-    pub(super) fn new(config: &Config, plan: &Plan, site: Site) -> Result<Self, String> {
+    pub(super) fn new(config: &Config, plan: &Plan, arrangement: Arrangement, site: Site) -> Result<Self, String> {
         let (channels, hidden, architecture) = (site.channels.len(), words_for(config.hidden), config.architecture);
-        let heads = HeadLayout::new(config, channels);
+        let heads = HeadLayout::new(config, channels, arrangement.caches_in_parts);
         let Vectors { residual, carry, normed, floor, ones, scalar, mask, factors, workspace } =
             Vectors::new(config, &heads, channels, &site.buffer).map_err(|needed| {
                 let [needed, given] =
                     [needed, site.buffer.len()].map(|words| (words * size_of::<Word>()) as f64 / 1024.0);
                 format!("one layer's vectors need {needed:.1} KB of Shared Buffer, and a stage has {given:.1} KB")
             })?;
-        let (spare, free_words) = (workspace + heads.offsets()[2], site.buffer.end - workspace);
+        let (spare, free_words) = (workspace + heads.offsets()[2], normed - workspace);
         // The rest of a team only multiplies, so it has no rows in the master's tables.
         let on_master = |count: usize| if site.team.is_master() { count } else { 0 };
 
-        let mut dram = Allocator::default();
-        let [scratch_row, activation_table, ones_row] = [(); 3].map(|()| dram.row());
+        let mut dram = Allocator::from_row(site.rows.start);
+        let [scratch_row, activation_table, ones_row] = [(); 3].map(|()| dram.rows_for(COLUMNS));
+        let attention = Attention::new(&heads, workspace..site.buffer.end, mask, ones_row);
+        let stream = Residual { words: hidden, sum: residual, carry };
+        let waits = arrangement.in_turn && !site.stage.is_multiple_of(plan.stages_in_team()) && site.team.is_master();
+        let mailbox = waits.then(|| dram.rows_for(stream.state_words().div_ceil(channels)));
+        let norms = on_master(2 * site.layers.len() + usize::from(site.has_head));
+        let weights = NormWeights::new(&mut dram, channels, norms, hidden);
         let mut table = |rows: usize, words: usize| Matrix::new(&mut dram, channels, words_for(rows), words);
         let constants = table(QUERY_SCALE_ROW + 1, 1);
         let position_table = match architecture.learned_positions {
             true => table(if site.embeds() { plan.positions } else { 0 }, hidden),
             false => table(on_master(plan.positions), Vectors::factor_words(config, &heads)),
         };
-        let norms = on_master(2 * site.layers.len() + usize::from(site.has_head));
-        let weights = table(norms, hidden);
+
         let centring = architecture.layer_norm.then(|| Centring {
             minus_mean: table(on_master(config.hidden), hidden),
             biases: table(norms, hidden),
@@ -127,25 +146,21 @@ impl Placement {
         dram.end_region("head");
         let layers = site.layers.clone().map(|_| Layer::new(&mut dram, config, &site, &heads, free_words)).collect();
         dram.end_region("layers");
-        let mut rounds = |_| heads.rounds.iter().map(|_| KvCache::new(&mut dram, &heads, plan.positions)).collect();
+        let mut cache = || KvCache::new(&mut dram, &heads, plan.positions, attention.tile);
+        let mut rounds = |_| heads.rounds.iter().map(|_| cache()).collect();
         let caches = (0..on_master(plan.queries)).map(|_| site.layers.clone().map(&mut rounds).collect()).collect();
         dram.end_region("KV cache");
 
         Ok(Self {
-            residual: Residual { words: hidden, sum: residual, carry, spare: normed },
+            residual: stream,
+            mailbox,
             norm: Norm { size: config.hidden, weights, centring, floor, scalar, source: residual, target: normed },
             positioning: match architecture.learned_positions {
                 true => Positioning::Learned { query_scale: factors },
                 false => Positioning::Rotary(Rope { vectors: workspace, table: factors, spare }),
             },
-            attention: Attention {
-                vectors: workspace,
-                output: normed,
-                mask,
-                spare: spare..site.buffer.end,
-                ones: ones_row,
-            },
-            rows: dram.rows_used(),
+            attention,
+            end_row: dram.rows_used(),
             regions: dram.regions,
             site,
             heads,
@@ -165,6 +180,6 @@ impl Placement {
     /// What sixteen more tokens of one query's KV cache take in each bank.
     pub(super) fn cache_block_words(&self) -> usize {
         let caches: usize = self.caches.first().into_iter().flatten().map(Vec::len).sum();
-        caches * (self.heads.key_words() + self.heads.value_words())
+        caches * (self.heads.key_words() + self.heads.value_words()).div_ceil(self.heads.parts)
     }
 }

@@ -6,13 +6,11 @@ use crate::memory::words_for;
 use crate::model::Config;
 use crate::operators::{Attention, HeadLayout, Rope};
 
-/// The first word of each.
+/// The first word of each, in order.
 pub(super) struct Vectors {
     pub residual: usize,
-    /// Right after the residual stream, if there is room for it.
+    /// Only if there is room for it.
     pub carry: Option<usize>,
-    /// A norm's result, and then attention's.
-    pub normed: usize,
     pub floor: usize,
     pub ones: usize,
     pub scalar: usize,
@@ -21,6 +19,8 @@ pub(super) struct Vectors {
     pub factors: usize,
     /// The buffer from here on is free between one block and the next.
     pub workspace: usize,
+    /// A norm's result ends the buffer. Attention takes its words once the projections are made.
+    pub normed: usize,
 }
 
 impl Vectors {
@@ -31,19 +31,19 @@ impl Vectors {
     /// The error is the number of words that `buffer` would need.
     pub fn new(config: &Config, heads: &HeadLayout, channels: usize, buffer: &Range<usize>) -> Result<Self, usize> {
         let (hidden, [_, rotated, projected]) = (words_for(config.hidden), heads.offsets());
-        let attention = projected + rotated.max(Attention::least_spare(heads));
-        let workspace_words = attention.max(hidden + 1).max(2 * channels);
-        let normed_words = hidden.max(heads.heads * heads.value_words());
-        let mut sizes = [hidden, 0, normed_words, 1, 1, 2, 1, Self::factor_words(config, heads), workspace_words];
+        let attention = (projected + rotated.max(hidden)).max(Attention::least_words(heads));
+        let feed_forward = hidden + (hidden + 1).max(2 * channels);
+        let mut sizes = [hidden, 0, 1, 1, 2, 1, Self::factor_words(config, heads), attention.max(feed_forward)];
         let needed: usize = sizes.iter().sum();
         let has_carry = buffer.len().checked_sub(needed).ok_or(needed)? >= hidden;
         sizes[1] = if has_carry { hidden } else { 0 };
 
         let mut next = buffer.start;
-        let [residual, carry, normed, floor, ones, scalar, mask, factors, workspace] = sizes.map(|words| {
+        let [residual, carry, floor, ones, scalar, mask, factors, workspace] = sizes.map(|words| {
             next += words;
             next - words
         });
-        Ok(Self { residual, carry: has_carry.then_some(carry), normed, floor, ones, scalar, mask, factors, workspace })
+        let (carry, normed) = (has_carry.then_some(carry), buffer.end - hidden);
+        Ok(Self { residual, carry, floor, ones, scalar, mask, factors, workspace, normed })
     }
 }

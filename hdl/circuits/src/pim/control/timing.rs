@@ -100,12 +100,30 @@ impl Timing {
         self.mhz
     }
 
+    /// The cycles by which one command must follow another, on the rules that name both.
+    pub fn least_distance(&self, from: Command, to: Command) -> usize {
+        let binding = RULES.iter().filter(|rule| rule.from.contains(&from) && rule.to.contains(&to));
+        binding.map(|rule| self.gap(rule)).max().unwrap_or(0)
+    }
+
+    /// The cycles from one refresh to the next; `None` with refresh off.
+    pub fn refresh_interval(&self) -> Option<usize> {
+        self.refresh.then_some(self.cycles(REFRESH_INTERVAL_NS) as usize)
+    }
+
+    fn cycles(&self, nanoseconds: f64) -> f64 {
+        nanoseconds * self.mhz / 1000.0
+    }
+
+    fn gap(&self, rule: &Rule) -> usize {
+        rule.pipeline + self.cycles(rule.nanoseconds).ceil() as usize
+    }
+
     /// The value of every timing register. Least times round up, and the refresh interval down.
     pub fn settings(&self) -> Vec<Setting> {
-        let cycles = |nanoseconds: f64| nanoseconds * self.mhz / 1000.0;
-        let gaps = RULES.iter().map(|rule| rule.pipeline + cycles(rule.nanoseconds).ceil() as usize);
-        let cas_latency = (cycles(CAS_LATENCY_NS).ceil() as usize).max(BANK_READ_LATENCY);
-        let refresh_interval = if self.refresh { cycles(REFRESH_INTERVAL_NS) as usize } else { 0 };
+        let gaps = RULES.iter().map(|rule| self.gap(rule));
+        let cas_latency = (self.cycles(CAS_LATENCY_NS).ceil() as usize).max(BANK_READ_LATENCY);
+        let refresh_interval = self.refresh_interval().unwrap_or(0);
         let setting =
             |(index, cycles): (usize, usize)| Setting { valid: true, index: index.to_bits(), cycles: cycles.to_bits() };
         gaps.chain([cas_latency, refresh_interval]).enumerate().map(setting).collect()

@@ -1,0 +1,75 @@
+//! A sweep's results, a file for each point, so that shards and later runs can share a folder.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::draft::Draft;
+use crate::perf::{Figures, Settings};
+use crate::settings::read_text;
+
+/// The version of a point's file.
+const FORMAT: u32 = 1;
+
+/// One point's settings, with its figures or the reason that it has none.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    format: u32,
+    pub settings: Settings,
+    pub figures: Option<Figures>,
+    pub refused: Option<String>,
+}
+
+impl Record {
+    pub fn new(settings: Settings, outcome: Result<Figures, String>) -> Self {
+        Self { format: FORMAT, settings, refused: outcome.as_ref().err().cloned(), figures: outcome.ok() }
+    }
+}
+
+pub struct Store(PathBuf);
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let points = folder.join("points");
+        std::fs::create_dir_all(&points).with_context(|| format!("cannot make the folder {}", points.display()))?;
+        Ok(Self(points))
+    }
+
+    /// Holds off the other shards until the file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let path = self.0.join(".lock");
+        let locked = File::create(&path).and_then(|file| file.lock().map(|()| file));
+        locked.with_context(|| format!("cannot lock {}", path.display()))
+    }
+
+    /// The checksum stands for the model's name, which may be any path, and its shapes. The version is
+    /// left out, so that a later release takes up a sweep where an earlier one left it.
+    fn path(&self, settings: &Settings) -> PathBuf {
+        let Settings { model, devices, pp, tp, seq, fabric, mhz, channels, pnm_units, cores, seed, shapes, .. } =
+            settings;
+        let (model, fabric) = (crc32fast::hash(format!("{model}{shapes:?}").as_bytes()), fabric.replace(':', ""));
+        let device = format!("{channels}x{pnm_units}x{cores}");
+        self.0.join(format!("{model:08x}-d{devices}-pp{pp}-tp{tp}-seq{seq}-{fabric}-{mhz}mhz-{device}-seed{seed}.json"))
+    }
+
+    /// `None` if the point has not been run.
+    pub fn load(&self, settings: &Settings) -> Result<Option<Record>> {
+        let path = self.path(settings);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let remedy = format!("cannot use {}; delete it to run that point again", path.display());
+        let text = read_text(&path)?;
+        let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).context(remedy.clone())?;
+        ensure!(record.format <= FORMAT, "{remedy}: its format {} is from a later release", record.format);
+        let asked = Settings { version: record.settings.version.clone(), ..settings.clone() };
+        ensure!(record.settings == asked, "{remedy}: it holds other settings than its name says");
+        Ok(Some(record))
+    }
+
+    pub fn save(&self, record: &Record) -> Result<()> {
+        Draft::save(&self.path(&record.settings), serde_json::to_string_pretty(record)? + "\n")
+    }
+}

@@ -1,0 +1,124 @@
+//! Why a channel spends its cycles as it does.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use nearbank_circuits::isa::Opcode;
+use nearbank_circuits::pim::{COLUMNS, Command, Timing};
+
+/// What a channel is doing or waiting for in one cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Cause {
+    /// Its PUs multiply or activate.
+    Mac,
+    /// It closes a row and opens the next.
+    RowActivation,
+    /// It refreshes.
+    Refresh,
+    /// It switches modes, moves words to or from the buffers, or waits for such words.
+    Buffer,
+    /// It waits for the PNM units or the RISC-V cores.
+    Pnm,
+    /// It waits for other devices or the host.
+    Fabric,
+}
+
+impl Cause {
+    /// Every cause.
+    pub const ALL: &[Cause] = &[Self::Mac, Self::RowActivation, Self::Refresh, Self::Buffer, Self::Pnm, Self::Fabric];
+
+    fn of_command(command: Command) -> Self {
+        use Command::*;
+        match command {
+            Mac | Mac16 | EwMul16 | Af16 => Self::Mac,
+            Act | Act16 | Pre | PreA => Self::RowActivation,
+            Refresh => Self::Refresh,
+            _ => Self::Buffer,
+        }
+    }
+
+    fn of_wait(last_started: Opcode) -> Self {
+        use Opcode::*;
+        match last_started {
+            Exp | Red | Acc | Riscv => Self::Pnm,
+            SendCxl | BcastCxl | RecvCxl | RdHost | WrHost => Self::Fabric,
+            _ => Self::Buffer,
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Mac => "mac",
+            Self::RowActivation => "row-activation",
+            Self::Refresh => "refresh",
+            Self::Buffer => "buffer",
+            Self::Pnm => "pnm",
+            Self::Fabric => "fabric",
+        })
+    }
+}
+
+/// Gives every cycle of a channel's `timeline` one cause. A gap that the DRAM's timing demands goes to
+/// the command before it, or to the closing of a row that ends it. Any longer wait goes to the last of
+/// the `instructions` to have started, each of which comes with its cycle.
+pub(super) fn causes(
+    timeline: &[Command],
+    instructions: impl Iterator<Item = (usize, Opcode)>,
+    timing: Timing,
+) -> BTreeMap<Cause, f64> {
+    let (mut instructions, mut waiting_for) = (instructions.peekable(), Cause::Buffer);
+    let (mut counts, mut cycle) = (BTreeMap::new(), 0);
+    for held in timeline.chunk_by(|_, &next| next == Command::Nop) {
+        let (command, next) = (held[0], timeline.get(cycle + held.len()).copied().unwrap_or(Command::Nop));
+        let demanded = if held.len() > 1 { timing.least_distance(command, next) } else { 0 };
+        for offset in 0..held.len() {
+            while let Some((_, opcode)) = instructions.next_if(|&(start, _)| start <= cycle) {
+                waiting_for = Cause::of_wait(opcode);
+            }
+            let cause = match offset {
+                0 if command != Command::Nop => Cause::of_command(command),
+                _ if offset >= demanded => waiting_for,
+                _ if matches!(next, Command::Pre | Command::PreA) && command != Command::Tmod => Cause::RowActivation,
+                _ => Cause::of_command(command),
+            };
+            *counts.entry(cause).or_default() += 1.0;
+            cycle += 1;
+        }
+    }
+    counts
+}
+
+/// The greatest share of its cycles in which a channel can multiply: row after whole row, with only
+/// refresh between them.
+pub(super) fn mac_bound(timing: Timing) -> f64 {
+    use Command::*;
+    let turnaround = [(Mac16, PreA), (PreA, Act16), (Act16, Mac16)].map(|(from, to)| timing.least_distance(from, to));
+    let refreshing = |interval: usize| timing.least_distance(Refresh, Act16) as f64 / interval as f64;
+    let row_cycles = COLUMNS - 1 + turnaround.iter().sum::<usize>();
+    COLUMNS as f64 / row_cycles as f64 * (1.0 - timing.refresh_interval().map_or(0.0, refreshing))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Command::*;
+
+    #[test]
+    fn demanded_gaps_go_to_the_dram_and_longer_ones_to_the_instruction() {
+        // Each command, and the cycles until the next.
+        let spaced = [(Nop, 3), (Act16, 28), (Mac16, 1), (Mac16, 6), (PreA, 16), (Refresh, 115), (Tmod, 16), (Wrgb, 5)];
+        let timeline: Vec<_> =
+            spaced.iter().flat_map(|&(command, gap)| [vec![command], vec![Nop; gap - 1]].concat()).collect();
+        let instructions = [(0, Opcode::MacAbk), (100, Opcode::Exp), (188, Opcode::RecvCxl)];
+        let counts = causes(&timeline, instructions.into_iter(), Timing::gddr6(1000.0).unwrap());
+        assert_eq!(counts.into_values().collect::<Vec<_>>(), [2.0, 49.0, 105.0, 22.0, 10.0, 2.0]);
+    }
+
+    #[test]
+    fn without_refresh_the_bound_is_aim_simulators_row_of_226_half_cycles() {
+        assert_eq!(mac_bound(Timing::gddr6(1000.0).unwrap().without_refresh()), 2.0 * 64.0 / 226.0);
+    }
+}

@@ -1,0 +1,123 @@
+//! The rule that extends the measured parts to a whole model.
+
+use std::collections::BTreeMap;
+
+use nearbank_circuits::pim::Command;
+use nearbank_engine::MachineOptions;
+use serde::{Deserialize, Serialize};
+
+use super::cause::{Cause, mac_bound};
+use super::cost::Cost;
+use super::energy::Energy;
+use crate::plan::Site;
+use crate::transformer::Mapping;
+use crate::{Operator, Plan};
+
+/// What CENT's published figures allow the host for sampling a token.
+pub const SAMPLING_MS: f64 = 0.15;
+
+/// The cycles of each run on the circuits. A part that the plan does not need takes none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Measured {
+    /// Fetching the token's embedding.
+    pub embedding: u64,
+    /// Every stage of a team takes a turn of one layer, and hands its stream on within the team.
+    pub round: u64,
+    /// Every stage of a team runs one layer more.
+    pub layer: u64,
+    /// The last norm and the output head, until the host has the logits.
+    pub head: u64,
+    /// All teams hand their streams on through the fabric.
+    pub crossing: u64,
+}
+
+/// One token's time in a full pipeline. All but `measured` is extrapolated.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// What was simulated.
+    pub measured: Measured,
+    /// The stages that share a team, and were simulated.
+    pub stages_in_team: usize,
+    /// They run one after another on all of its channels, and not side by side.
+    pub in_turn: bool,
+    /// `embedding + stages * round + (layers - stages) * layer + (stages - 1) * crossing + head`. Where
+    /// the last team's stages run in turn, a token waits for the head and embedding in each of them.
+    pub token_cycles: f64,
+    /// Those at the clock, and [`SAMPLING_MS`].
+    pub token_ms: f64,
+    /// One token for each stage in every `token_ms`, as CENT's published figures count.
+    pub tokens_per_s: f64,
+    /// A round of the slowest team. A [`crate::Runner`] keeps all in step, so it gives a token in each.
+    pub slowest_round_cycles: f64,
+    /// `token_cycles` by the operator of the last instruction to have started.
+    pub operators: BTreeMap<Operator, f64>,
+    /// `token_cycles` by what the first channel of a team's master does.
+    pub causes: BTreeMap<Cause, f64>,
+    /// The share of cycles with an all-bank MAC, over all channels of the devices in use.
+    pub mac_use: f64,
+    /// The most that the DRAM's timing allows it to be.
+    pub mac_bound: f64,
+    /// One token's energy.
+    pub energy: Energy,
+}
+
+/// The runs of [`Measured`], with all their counts.
+pub(super) struct Parts {
+    pub embedding: Cost,
+    pub round: Cost,
+    pub layer: Cost,
+    pub head: Cost,
+    pub crossing: Cost,
+}
+
+impl Parts {
+    pub fn extend(&self, whole: &Mapping, layers: usize, options: &MachineOptions) -> Estimate {
+        let Plan { stages, width, .. } = whole.plan;
+        let (sharing, in_turn) = (whole.plan.stages_in_team(), whole.arrangement.in_turn);
+        let (turns, further_layers) = (stages as f64, layers as f64 - stages as f64);
+        let end_waits = if in_turn { sharing as f64 } else { 1.0 };
+        let mut token = Cost::default();
+        token.add(&self.embedding, end_waits, 1.0);
+        token.add(&self.round, turns, turns / sharing as f64);
+        token.add(&self.layer, further_layers, further_layers / sharing as f64);
+        token.add(&self.crossing, turns - 1.0, 1.0);
+        token.add(&self.head, end_waits, 1.0);
+
+        let token_ms = token.cycles() / options.timing.mhz() / 1e3 + SAMPLING_MS;
+        let tokens_per_s = 1e3 * turns / token_ms;
+        let channels = (stages.div_ceil(sharing) * width * options.size.channels()) as f64;
+        let [embedding, round, layer, head, crossing] =
+            [&self.embedding, &self.round, &self.layer, &self.head, &self.crossing].map(|run| run.cycles() as u64);
+        Estimate {
+            measured: Measured { embedding, round, layer, head, crossing },
+            stages_in_team: sharing,
+            in_turn,
+            token_cycles: token.cycles(),
+            token_ms,
+            tokens_per_s,
+            slowest_round_cycles: self.slowest_round(whole),
+            mac_use: turns * token.issued(Command::Mac16) / (channels * token.cycles()),
+            mac_bound: mac_bound(options.timing),
+            energy: Energy::of(&token, channels / tokens_per_s),
+            operators: token.operators,
+            causes: token.causes,
+        }
+    }
+
+    fn slowest_round(&self, whole: &Mapping) -> f64 {
+        let (sharing, in_turn) = (whole.plan.stages_in_team(), whole.arrangement.in_turn);
+        let stage_cycles = |site: &Site| {
+            let layers = self.round.cycles() + (site.layers.len() as f64 - 1.0) * self.layer.cycles();
+            let ends = [(site.embeds(), &self.embedding), (site.has_head, &self.head)];
+            let ends: f64 = ends.iter().filter(|(has, _)| *has).map(|(_, run)| run.cycles()).sum();
+            ends + if in_turn { layers / sharing as f64 } else { layers }
+        };
+        let masters = whole.placements.iter().step_by(whole.plan.width);
+        let stages: Vec<_> = masters.map(|master| stage_cycles(&master.site)).collect();
+        let longest = |cycles: &[f64]| cycles.iter().copied().fold(0.0, f64::max);
+        let teams = stages.chunks(sharing).map(|team| if in_turn { team.iter().sum() } else { longest(team) });
+        longest(&teams.collect::<Vec<_>>()) + self.crossing.cycles()
+    }
+}

@@ -1,0 +1,107 @@
+//! Times a model from its shapes alone.
+//!
+//! One team of devices runs a layer in each of its stages, and the output head, on the circuits: the
+//! programs of [`crate::Runner`], on seeded data. The streams between the teams cross the fabric's
+//! circuits. The rest is extrapolated, by the rule of [`Estimate::token_cycles`].
+//!
+//! ```
+//! use nearbank_circuits::{device::DeviceSize, pim::Timing};
+//! use nearbank_driver::{Plan, model::Config, perf::Estimator};
+//! use nearbank_engine::MachineOptions;
+//!
+//! let options = MachineOptions::new(DeviceSize::default(), Timing::gddr6(1000.0).unwrap());
+//! let estimate = Estimator::new(&Config::tiny(), &options, &Plan::new(128), 1)?.run(None)?;
+//! assert!(estimate.token_ms > nearbank_driver::perf::SAMPLING_MS);
+//! # anyhow::Ok(())
+//! ```
+
+mod cause;
+mod cost;
+mod energy;
+mod estimate;
+
+use anyhow::{Result, ensure};
+use nearbank_circuits::device::DeviceSize;
+use nearbank_engine::{Cells, MachineOptions, Observer, System};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+pub use cause::Cause;
+use cost::Cost;
+pub use energy::Energy;
+pub use estimate::{Estimate, Measured, SAMPLING_MS};
+
+use crate::Plan;
+use crate::memory::to_bf16;
+use crate::model::{Config, unit_variance};
+use crate::runner::reborrow;
+use crate::transformer::{Mapping, Sample, SamplePart};
+
+/// Different rows of seeded data in each bank. A prime, so that no stride meets the same one again soon.
+const SEEDED_ROWS: usize = 13;
+
+/// A team of devices that is loaded and ready to be timed.
+pub struct Estimator {
+    whole: Mapping,
+    sample: Sample,
+    system: System,
+    options: MachineOptions,
+    layers: usize,
+}
+
+impl Estimator {
+    /// For the token at a context of `plan.positions`, which may be longer than the model was trained for.
+    /// The whole plan must fit, with its KV caches.
+    pub fn new(config: &Config, options: &MachineOptions, plan: &Plan, seed: u64) -> Result<Self> {
+        ensure!(plan.positions > 0, "a context has at least one token");
+        let mut config = config.clone();
+        config.context = usize::MAX;
+        let whole = Mapping::new(&config, options.size, plan)?;
+        let sample = Sample::of(&whole, &config, options.size)?;
+
+        // Weights of this size keep a vector's own size from layer to layer.
+        let (mut random, deviation) = (ChaCha8Rng::seed_from_u64(seed), (config.hidden as f64).sqrt().recip());
+        let mut value = || to_bf16(deviation * f64::from(unit_variance(&mut random)));
+        let cells = Cells::patterned(SEEDED_ROWS, || std::array::from_fn(|_| value()));
+        let mut system = System::new(options, plan.width, plan.fabric)?;
+        for device in 0..plan.width {
+            (0..options.size.channels()).for_each(|channel| *system.cells(device, channel) = cells.clone());
+        }
+        sample.load(&config, &mut system);
+        Ok(Self { whole, sample, system, options: options.clone(), layers: config.layers })
+    }
+
+    /// The team's devices, to start a waveform of.
+    pub fn system(&self) -> &System {
+        &self.system
+    }
+
+    /// Runs the circuits. The `observer` sees the team, and not the transfers between teams.
+    pub fn run(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<Estimate> {
+        let Self { whole, sample, system, options, layers } = self;
+        Cost::measure(system, options.timing, &sample.priming(), reborrow(&mut observer))?;
+        let mut measure = |part| Cost::measure(system, options.timing, &sample.programs(part), reborrow(&mut observer));
+        let (embedding, round) = (measure(SamplePart::Embedding)?.0, measure(SamplePart::Round)?.0);
+        let layer = if *layers == whole.plan.stages { Cost::default() } else { measure(SamplePart::Layer)?.0 };
+        let (head, logits) = measure(SamplePart::Head)?;
+        ensure!(
+            logits.iter().all(|logit| logit.is_finite()) && logits.iter().any(|&logit| logit != 0.0),
+            "the circuits turned the seeded data into logits that are all zero, or not all finite"
+        );
+        let parts = estimate::Parts { embedding, round, layer, head, crossing: self.cross_the_fabric()? };
+        Ok(parts.extend(&self.whole, self.layers, &self.options))
+    }
+
+    /// Every team sends at once. A transfer uses no channel, so the devices are the smallest there are.
+    fn cross_the_fabric(&self) -> Result<Cost> {
+        let programs = self.whole.crossings();
+        if programs.iter().all(|program| program.instructions.is_empty()) {
+            return Ok(Cost::default());
+        }
+        let size = DeviceSize::new(1, 1).and_then(|size| size.with_cores(1)).expect("one of each is allowed");
+        let mut options = self.options.clone();
+        (options.size, options.threads) = (size, 1);
+        let mut system = System::new(&options, self.whole.plan.devices, self.whole.plan.fabric)?;
+        Ok(Cost::measure(&mut system, options.timing, &programs, None)?.0.only_on_the_fabric())
+    }
+}

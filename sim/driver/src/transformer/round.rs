@@ -1,0 +1,67 @@
+//! The devices' programs for one round of the pipeline.
+
+use nearbank_circuits::float::Arithmetic;
+use nearbank_circuits::isa::Instruction;
+
+use super::{Mapping, Placement, Turn};
+use crate::program::{DeviceProgram, Operator, Program};
+
+impl Mapping {
+    /// Each device's program for round `number`, in which every stage that has a turn takes it and
+    /// hands its residual stream to the next.
+    pub fn round(&self, turns: &[Option<Turn>], number: usize) -> Vec<DeviceProgram> {
+        let mut programs = self.assemble(|placement| {
+            let turn = turns[placement.site.stage]?;
+            let mut program = placement.opening(turn.position);
+            placement.embed(&mut program, turn);
+            self.take_turn(placement, &mut program, turn, number);
+            Some(program)
+        });
+        self.hand_over(&mut programs, |sender, _| turns[sender.site.stage].is_some());
+        programs
+    }
+
+    /// Joins the programs of the stages on each device.
+    pub(super) fn assemble(&self, program: impl Fn(&Placement) -> Option<Program>) -> Vec<DeviceProgram> {
+        let mut stages: Vec<Vec<Program>> = (0..self.plan.devices).map(|_| vec![]).collect();
+        for placement in &self.placements {
+            stages[placement.site.team.device()].extend(program(placement));
+        }
+        let join = if self.arrangement.in_turn { DeviceProgram::concatenate } else { DeviceProgram::interleave };
+        stages.into_iter().map(join).collect()
+    }
+
+    /// Stages that run in turn pass their streams on through DRAM. A mailbox has one bank for the even
+    /// rounds and one for the odd, since it is filled again before it is emptied.
+    pub(super) fn take_turn(&self, placement: &Placement, program: &mut Program, turn: Turn, round: usize) {
+        let site = &placement.site;
+        let next = self.placements.get((site.stage + 1) * self.plan.width + site.team.rank);
+        if let Some(mailbox) = placement.mailbox {
+            placement.residual.unpark(program, mailbox, (round + 1) % 2);
+        }
+        placement.work(program, turn);
+        if let Some(mailbox) = next.and_then(|next| next.mailbox) {
+            placement.residual.park(program, mailbox, round % 2);
+        }
+    }
+
+    /// Moves the streams that do not go through a mailbox, between the pairs of masters that `moves` picks.
+    pub(super) fn hand_over(&self, programs: &mut [DeviceProgram], moves: impl Fn(&Placement, &Placement) -> bool) {
+        let masters: Vec<_> = self.placements.iter().step_by(self.plan.width).collect();
+        // From the last stage back, so that each gives its stream away before it takes another.
+        for pair in masters.windows(2).rev().filter(|pair| pair[1].mailbox.is_none() && moves(pair[0], pair[1])) {
+            let (sender, receiver) = (pair[0].site.team.master, pair[1].site.team.master);
+            let (words, source, target) = (pair[0].residual.state_words(), pair[0].residual.sum, pair[1].residual.sum);
+            let steps = match sender == receiver {
+                true => [
+                    Instruction::acc(words, target, target, Arithmetic::Subtract),
+                    Instruction::acc(words, target, source, Arithmetic::Add),
+                ],
+                false => [Instruction::send_cxl(receiver, words, target, source), Instruction::recv_cxl(words, target)],
+            };
+            for (device, instruction) in [sender, receiver].into_iter().zip(steps) {
+                programs[device].push(instruction, Operator::Transfer);
+            }
+        }
+    }
+}
