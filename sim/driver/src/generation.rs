@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 use nearbank_engine::Observer;
 
-use crate::Runner;
 use crate::runner::Step;
 use crate::sampling::Sampler;
+use crate::{LayerOutput, Runner};
 
 /// A token that has just been sampled.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +61,11 @@ impl Generation {
     /// The runner, for its devices and its usage.
     pub fn runner(&self) -> &Runner {
         &self.runner
+    }
+
+    /// See [`Runner::take_layer_outputs`].
+    pub fn take_layer_outputs(&mut self) -> Vec<LayerOutput> {
+        self.runner.take_layer_outputs()
     }
 
     /// Whether every prompt has all its tokens.

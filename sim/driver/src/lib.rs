@@ -15,22 +15,27 @@
 //! ```
 
 pub mod activation;
+mod focus;
 mod generation;
-mod host;
 mod memory;
 pub mod model;
 mod operators;
 pub mod perf;
 mod plan;
 mod program;
+mod readout;
 mod runner;
 pub mod sampling;
 pub mod trace;
 mod transformer;
+mod usage;
 
+pub use focus::Focus;
 pub use generation::{Generation, NewToken};
 pub use memory::Region;
 pub use plan::Plan;
 pub use program::Operator;
-pub use runner::{Runner, Usage};
+pub use readout::LayerOutput;
+pub use runner::Runner;
 pub use transformer::{SavedLayer, Share};
+pub use usage::Usage;

@@ -43,6 +43,29 @@ pub enum Operator {
     Transfer,
 }
 
+impl Operator {
+    /// Every operator.
+    pub const ALL: &[Operator] = {
+        use Operator::*;
+        &[
+            Embedding,
+            Norm,
+            QueryKeyValue,
+            Rope,
+            CacheAppend,
+            Scores,
+            Softmax,
+            Values,
+            AttentionOutput,
+            GateUp,
+            Down,
+            Residual,
+            Head,
+            Transfer,
+        ]
+    };
+}
+
 impl fmt::Display for Operator {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
@@ -64,15 +87,35 @@ impl fmt::Display for Operator {
     }
 }
 
+/// One token's pass through a stage.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Turn {
+    pub query: usize,
+    pub token: usize,
+    pub position: usize,
+    /// Without logits, it only extends the KV cache.
+    pub wants_logits: bool,
+    /// Each layer sends its residual stream to the host.
+    pub reports_layers: bool,
+}
+
+/// What an instruction is part of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Label {
+    pub operator: Operator,
+    pub turn: Turn,
+    pub layer: Option<usize>,
+}
+
 /// A stage's program under construction, whose channels count from the stage's first. The operators
 /// add their methods to it.
 pub(crate) struct Program {
     pub instructions: Vec<Instruction>,
-    pub operators: Vec<Operator>,
-    /// The words of logits in each batch that it sends to the host.
-    pub logit_batches: Vec<usize>,
-    /// What new instructions are counted under.
+    pub labels: Vec<Label>,
+    /// What new instructions are labelled with.
     pub operator: Operator,
+    pub turn: Turn,
+    pub layer: Option<usize>,
     pub team: Team,
     pub channels: usize,
     first_channel: usize,
@@ -85,11 +128,12 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn new(team: Team, channels: &Range<usize>, scratch_row: Address, ones: usize) -> Self {
+    pub fn new(turn: Turn, team: Team, channels: &Range<usize>, scratch_row: Address, ones: usize) -> Self {
         Self {
             instructions: vec![],
-            operators: vec![],
-            logit_batches: vec![],
+            labels: vec![],
+            turn,
+            layer: None,
             operator: Operator::Embedding,
             team,
             channels: channels.len(),
@@ -115,13 +159,7 @@ impl Program {
             instruction.channels = instruction.channels << self.first_channel as u64;
         }
         self.instructions.push(instruction);
-        self.operators.push(self.operator);
-    }
-
-    /// Sends `words` words of FP32 logits at `source`: their high halves, and then their low ones.
-    pub fn send_logits(&mut self, words: usize, source: usize) {
-        self.push(Instruction::rd_host(2 * words, source));
-        self.logit_batches.push(words);
+        self.labels.push(Label { operator: self.operator, turn: self.turn, layer: self.layer });
     }
 }
 
@@ -129,8 +167,7 @@ impl Program {
 #[derive(Default)]
 pub(crate) struct DeviceProgram {
     pub instructions: Vec<Instruction>,
-    pub operators: Vec<Operator>,
-    pub logit_batches: Vec<usize>,
+    pub labels: Vec<Label>,
 }
 
 impl DeviceProgram {
@@ -144,14 +181,11 @@ impl DeviceProgram {
             let mut left: Vec<_> = stages.iter().map(|stage| (stage, stage.segment(segment))).collect();
             while !left.is_empty() {
                 left.retain_mut(|(stage, indices)| {
-                    indices
-                        .next()
-                        .map(|index| program.push(stage.instructions[index], stage.operators[index]))
-                        .is_some()
+                    indices.next().map(|index| program.push(stage.instructions[index], stage.labels[index])).is_some()
                 });
             }
         }
-        Self { logit_batches: stages.into_iter().flat_map(|stage| stage.logit_batches).collect(), ..program }
+        program
     }
 
     /// Runs the stages one after another.
@@ -159,15 +193,14 @@ impl DeviceProgram {
         let mut program = Self::default();
         for stage in stages {
             program.instructions.extend(stage.instructions);
-            program.operators.extend(stage.operators);
-            program.logit_batches.extend(stage.logit_batches);
+            program.labels.extend(stage.labels);
         }
         program
     }
 
-    pub fn push(&mut self, instruction: Instruction, operator: Operator) {
+    pub fn push(&mut self, instruction: Instruction, label: Label) {
         self.instructions.push(instruction);
-        self.operators.push(operator);
+        self.labels.push(label);
     }
 
     pub fn values_from_host(&self) -> u64 {

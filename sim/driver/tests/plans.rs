@@ -26,11 +26,13 @@ fn run(model: &Model, channels: usize, plan: &Plan, prompts: &[Vec<u32>]) -> Res
 #[test]
 fn random_plans_give_the_logits_of_one_device() -> Result<()> {
     let (mut random, prompts) = (ChaCha8Rng::seed_from_u64(1), [vec![1, 2, 3], vec![4], vec![5, 6]]);
-    // Devices, stages and width: uneven splits, shared devices, idle ones, and a head with a stage of its own.
-    for (case, shape) in [[3, 1, 3], [2, 3, 2], [1, 3, 1], [5, 4, 2], [4, 4, 1], [7, 1, 7]].into_iter().enumerate() {
+    // Devices, stages and width: uneven splits, shared devices, idle ones, a head with a stage of its own,
+    // and more stages than channels, which run in turn.
+    let shapes = [[3, 1, 3], [2, 3, 2], [1, 3, 1], [5, 4, 2], [4, 4, 1], [7, 1, 7], [1, 4, 1], [4, 7, 2]];
+    for (case, shape) in shapes.into_iter().enumerate() {
         let mut config = Config::tiny();
         [config.hidden, config.ffn, config.vocabulary] = [(); 3].map(|()| random.random_range(24..120));
-        (config.layers, config.head_dim, config.tied) = (3, 16, random.random());
+        (config.layers, config.head_dim, config.tied) = (shape[1].max(4) - 1, 16, random.random());
         config.architecture = [Architecture::LLAMA, Architecture::GPT2][case % 2];
         let (model, mut plan) = (Model::seeded(config, case as u64)?, Plan::new(4));
         let alone = prompts.chunks(1).map(|prompt| Ok(run(&model, 2, &plan, prompt)?.0.concat()));

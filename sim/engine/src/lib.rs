@@ -18,7 +18,7 @@ pub use cells::Cells;
 pub use commands::{CommandLog, CommandPorts, command_name};
 pub use host::{Host, ScriptedHost};
 pub use listing::{Execution, Listing};
-pub use machine::{Machine, MachineOptions, Observer};
+pub use machine::{Machine, MachineOptions, Observer, reborrow};
 pub use memory_port::MemoryPort;
 pub use nearbank_circuits::cxl::Fabric;
 pub use nearbank_kernels::KERNELS;

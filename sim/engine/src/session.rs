@@ -51,7 +51,7 @@ pub(crate) struct Ports {
     instructions: StreamPorts,
     from_host: StreamPorts,
     to_host: StreamPorts,
-    started: Port,
+    pub started: Port,
     calling: Port,
     returned: Port,
     sending: Port,

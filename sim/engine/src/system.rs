@@ -9,7 +9,7 @@ use nearbank_circuits::isa::{Instruction, Opcode, Status};
 use nearbank_circuits::pim::{Command, Timing};
 use nearbank_circuits::riscv::CodeWrite;
 use nearbank_circuits::{Circuit, Cluster};
-use nearbank_netlist::{Io, Model, Simulator};
+use nearbank_netlist::{Io, Model, Port, Simulator};
 
 use crate::session::{Ports, Sessions};
 use crate::{Activity, Cells, CommandPorts, Host, KERNELS, MachineOptions, MemoryPort, Observer, Routines};
@@ -143,6 +143,11 @@ impl System {
         assert!(device < self.devices() && channel < self.size.channels(), "no channel {channel} of device {device}");
         let (threads, channel) = (self.shards.len(), device * self.size.channels() + channel);
         &mut self.shards[shard_of_channel(channel, threads)].0[channel / threads]
+    }
+
+    /// The port that is high in each cycle in which one of a device's instructions starts.
+    pub fn started_port(&self, device: usize) -> Port {
+        self.ports[device].started.clone()
     }
 
     /// Why a device has stopped, if it has.

@@ -137,8 +137,8 @@ mod tests {
     }
 
     #[test]
-    fn a_context_longer_than_one_tile_of_scores_is_scored_twice() {
-        // A tile holds at most 64 blocks of 16 positions.
+    fn a_context_longer_than_the_global_buffer_is_weighed_in_tiles() {
+        // A tile holds fewer than 64 blocks of 16 positions.
         assert_accurate(shaped([32, 16, 1, 1, 16, 16]), 1, 1060);
     }
 

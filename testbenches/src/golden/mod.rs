@@ -4,6 +4,7 @@ pub mod activation;
 pub mod channel;
 pub mod device;
 pub mod dram_checker;
+pub mod layer_errors;
 pub mod number;
 pub mod register;
 pub mod riscv;

@@ -30,6 +30,11 @@ impl<'a> FloatTransformer<'a> {
     /// # Panics
     /// If `token` is outside the vocabulary.
     pub fn step(&mut self, token: u32) -> Vec<f64> {
+        self.step_with(token, |_, _| {})
+    }
+
+    /// The same, showing `after_layer` each layer's number and residual stream, which it may change.
+    pub fn step_with(&mut self, token: u32, mut after_layer: impl FnMut(usize, &mut [f64])) -> Vec<f64> {
         let mut residual = self.row(Weight::Embedding, token as usize);
         if self.model.config().architecture.learned_positions {
             add_scaled(&mut residual, 1.0, &self.row(Weight::Positions, self.cache[0].len()));
@@ -39,6 +44,7 @@ impl<'a> FloatTransformer<'a> {
             add_scaled(&mut residual, 1.0, &self.attention(layer, &input));
             let input = self.norm(Weight::FfnNorm(layer), &residual);
             add_scaled(&mut residual, 1.0, &self.feed_forward(layer, &input));
+            after_layer(layer, &mut residual);
         }
         self.project(Weight::Head, &self.norm(Weight::FinalNorm, &residual))
     }

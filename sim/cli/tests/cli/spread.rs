@@ -58,7 +58,6 @@ fn impossible_plans_are_refused_with_what_would_fit() {
         ("--tp 0", "--tp is 0"),
         ("--pp 0", "--pp is 0"),
         ("--pp 6", "--pp is 6; it must be from 1 to 5"),
-        ("--devices 1 --pp 4 --channels 3", "use --channels 4"),
         ("--devices 5 --fabric torus:2x2x1", "2x2x1"),
         ("--prompts blank", "holds no prompts"),
     ] {

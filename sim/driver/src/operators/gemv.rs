@@ -60,21 +60,22 @@ impl Program {
         }
     }
 
-    /// Sends `matrix * input` to the host in FP32, through two batches' worth of words at `staging`.
+    /// Sends `matrix * input` to the host in FP32, through two batches' worth of words at `staging`: a
+    /// batch's high halves, and then its low ones.
     pub fn gemv_to_host(&mut self, matrix: &Matrix, input: usize, staging: usize) {
         let mut staged = 0;
         for tiles in runs(matrix.tiles(), matrix.batch) {
             // The last batch goes out while the channels work on this one.
             self.sum_batch(&[matrix], &tiles, input);
             if staged > 0 {
-                self.send_logits(staged, staging);
+                self.push(Instruction::rd_host(2 * staged, staging));
             }
             staged = batch_words(matrix, &tiles);
             self.read_batch(matrix, &tiles, 0, Format::High, staging);
             self.read_batch(matrix, &tiles, 0, Format::Low, staging + staged);
         }
         if staged > 0 {
-            self.send_logits(staged, staging);
+            self.push(Instruction::rd_host(2 * staged, staging));
         }
     }
 

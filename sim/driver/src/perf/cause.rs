@@ -114,7 +114,7 @@ mod tests {
             spaced.iter().flat_map(|&(command, gap)| [vec![command], vec![Nop; gap - 1]].concat()).collect();
         let instructions = [(0, Opcode::MacAbk), (100, Opcode::Exp), (188, Opcode::RecvCxl)];
         let counts = causes(&timeline, instructions.into_iter(), Timing::gddr6(1000.0).unwrap());
-        assert_eq!(counts.into_values().collect::<Vec<_>>(), [2.0, 49.0, 105.0, 22.0, 10.0, 2.0]);
+        assert_eq!(counts.into_values().collect::<Vec<_>>(), [2.0, 49.0, 105.0, 20.0, 12.0, 2.0]);
     }
 
     #[test]

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use nearbank_circuits::isa::Opcode;
 use nearbank_circuits::pim::{Command, Timing};
-use nearbank_engine::{Activity, Observer, System};
+use nearbank_engine::{Activity, Observer, System, reborrow};
 
 use super::cause::{Cause, causes};
 use crate::program::DeviceProgram;
-use crate::runner::reborrow;
+
 use crate::{Operator, Usage};
 
 /// Counts are fractions, so that they can be scaled.
@@ -59,7 +59,7 @@ impl Cost {
                 *cost.commands.entry(code).or_default() += system.activity(device, channel).issued(command) as f64;
             }
         }
-        Ok((cost, result.logits))
+        Ok((cost, result.readout.logits))
     }
 
     /// For a run in which the channels had nothing to do.

@@ -22,7 +22,7 @@ mod estimate;
 
 use anyhow::{Result, ensure};
 use nearbank_circuits::device::DeviceSize;
-use nearbank_engine::{Cells, MachineOptions, Observer, System};
+use nearbank_engine::{Cells, MachineOptions, Observer, System, reborrow};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
@@ -34,7 +34,7 @@ pub use estimate::{Estimate, Measured, SAMPLING_MS};
 use crate::Plan;
 use crate::memory::to_bf16;
 use crate::model::{Config, unit_variance};
-use crate::runner::reborrow;
+
 use crate::transformer::{Mapping, Sample, SamplePart};
 
 /// Different rows of seeded data in each bank. A prime, so that no stride meets the same one again soon.

@@ -8,8 +8,8 @@ use nearbank_circuits::pim::{BANKS, COLUMNS};
 use nearbank_circuits::pnm::PORTS;
 use nearbank_engine::{Listing, ScriptedHost, System, Word};
 
-use super::{Placement, Turn};
-use crate::program::Program;
+use super::Placement;
+use crate::program::{Program, Turn};
 
 /// One token's pass through one layer.
 #[derive(Clone, Debug)]
@@ -47,10 +47,11 @@ fn run_and_read(system: &mut System, program: &Program, words: usize, source: us
 impl Placement {
     /// Runs a turn up to the end of a layer, on a model that has one device to itself.
     pub fn save_layer(&self, system: &mut System, turn: Turn, layer: usize) -> Result<SavedLayer> {
-        let (mut before, mut program) = (self.opening(turn.position), self.empty_program());
-        self.embed(&mut before, turn);
-        (0..layer).for_each(|earlier| self.layer(&mut before, earlier, turn));
-        self.layer(&mut program, layer, turn);
+        let turn = Turn { reports_layers: false, ..turn };
+        let (mut before, mut program) = (self.opening(turn), self.empty_program(turn));
+        self.embed(&mut before);
+        (0..layer).for_each(|earlier| self.layer(&mut before, earlier));
+        self.layer(&mut program, layer);
 
         let mut listing = Listing::default();
         run_and_read(system, &before, self.workspace, 0)?.into_iter().for_each(|word| listing.input(word));
@@ -65,9 +66,10 @@ impl Placement {
         listing.comment(format_args!("Layer {layer}, for token {} at position {}.", turn.token, turn.position));
         listing.comment("The residual stream, from word 0, and this position's constants");
         listing.push(Instruction::wr_host(self.workspace, 0));
-        for (index, (&instruction, operator)) in program.instructions.iter().zip(&program.operators).enumerate() {
-            if program.operators[..index].last() != Some(operator) {
-                listing.comment(operator);
+        let mut heading = None;
+        for (&instruction, label) in program.instructions.iter().zip(&program.labels) {
+            if heading.replace(label.operator) != Some(label.operator) {
+                listing.comment(label.operator);
             }
             listing.push(instruction);
         }

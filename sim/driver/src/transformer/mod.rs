@@ -7,6 +7,8 @@ mod mapping;
 mod placement;
 mod round;
 mod sample;
+#[cfg(test)]
+mod tests;
 mod vectors;
 
 use nearbank_circuits::float::{Arithmetic, LANES};
@@ -19,23 +21,13 @@ use placement::{FLOOR_ROW, Layer, ONES_ROW, Placement, Positioning, QUERY_SCALE_
 pub(crate) use sample::{Sample, SamplePart};
 
 use crate::operators::{Factor, Product};
-use crate::program::{Operator, Program};
-
-/// One token's pass through a stage.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Turn {
-    pub query: usize,
-    pub token: usize,
-    pub position: usize,
-    /// Without logits, it only extends the KV cache.
-    pub wants_logits: bool,
-}
+use crate::program::{Operator, Program, Turn};
 
 impl Placement {
     /// A turn's layers and, if it wants them, its logits.
-    fn work(&self, program: &mut Program, turn: Turn) {
-        (0..self.layers.len()).for_each(|layer| self.layer(program, layer, turn));
-        if turn.wants_logits {
+    fn work(&self, program: &mut Program) {
+        (0..self.layers.len()).for_each(|layer| self.layer(program, layer));
+        if program.turn.wants_logits {
             self.logits(program);
         }
     }
@@ -48,13 +40,13 @@ impl Placement {
         program.gemv_to_host(&head.matrix, self.norm.target, self.workspace);
     }
 
-    fn empty_program(&self) -> Program {
-        Program::new(self.site.team, &self.site.channels, self.scratch_row, self.ones)
+    fn empty_program(&self, turn: Turn) -> Program {
+        Program::new(turn, self.site.team, &self.site.channels, self.scratch_row, self.ones)
     }
 
     /// Fetches the constants that the layers use.
-    fn opening(&self, position: usize) -> Program {
-        let mut program = self.empty_program();
+    fn opening(&self, turn: Turn) -> Program {
+        let (mut program, position) = (self.empty_program(turn), turn.position);
         program.fetch_row(&self.constants, ONES_ROW, self.ones);
         if !self.site.team.is_master() {
             return program;
@@ -69,7 +61,8 @@ impl Placement {
     }
 
     /// In the first stage, starts the residual stream.
-    fn embed(&self, program: &mut Program, Turn { token, position, .. }: Turn) {
+    fn embed(&self, program: &mut Program) {
+        let Turn { token, position, .. } = program.turn;
         let embedding = self.embedding.as_ref().or(self.head.as_ref().map(|head| &head.matrix));
         let Some(embedding) = embedding.filter(|_| self.site.embeds()) else { return };
         self.residual.start(program, embedding, token);
@@ -80,8 +73,9 @@ impl Placement {
     }
 
     /// `index` counts from the stage's first layer.
-    fn layer(&self, program: &mut Program, index: usize, turn: Turn) {
-        let layer = &self.layers[index];
+    fn layer(&self, program: &mut Program, index: usize) {
+        let (layer, turn) = (&self.layers[index], program.turn);
+        program.layer = Some(self.site.layers.start + index);
         self.normalise(program, 2 * index);
         program.operator = Operator::QueryKeyValue;
         program.project(&layer.query_key_value, self.norm.target, self.attention.vectors);
@@ -95,6 +89,10 @@ impl Placement {
 
         self.normalise(program, 2 * index + 1);
         self.feed_forward(program, layer);
+        if turn.reports_layers && self.site.team.is_master() {
+            program.push(Instruction::rd_host(self.residual.words, self.residual.sum));
+        }
+        program.layer = None;
     }
 
     fn position_queries_and_keys(&self, program: &mut Program) {

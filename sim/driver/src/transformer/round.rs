@@ -3,21 +3,20 @@
 use nearbank_circuits::float::Arithmetic;
 use nearbank_circuits::isa::Instruction;
 
-use super::{Mapping, Placement, Turn};
-use crate::program::{DeviceProgram, Operator, Program};
+use super::{Mapping, Placement};
+use crate::program::{DeviceProgram, Label, Operator, Program, Turn};
 
 impl Mapping {
     /// Each device's program for round `number`, in which every stage that has a turn takes it and
     /// hands its residual stream to the next.
     pub fn round(&self, turns: &[Option<Turn>], number: usize) -> Vec<DeviceProgram> {
         let mut programs = self.assemble(|placement| {
-            let turn = turns[placement.site.stage]?;
-            let mut program = placement.opening(turn.position);
-            placement.embed(&mut program, turn);
-            self.take_turn(placement, &mut program, turn, number);
+            let mut program = placement.opening(turns[placement.site.stage]?);
+            placement.embed(&mut program);
+            self.take_turn(placement, &mut program, number);
             Some(program)
         });
-        self.hand_over(&mut programs, |sender, _| turns[sender.site.stage].is_some());
+        self.hand_over(&mut programs, |sender, _| turns[sender.site.stage]);
         programs
     }
 
@@ -33,23 +32,29 @@ impl Mapping {
 
     /// Stages that run in turn pass their streams on through DRAM. A mailbox has one bank for the even
     /// rounds and one for the odd, since it is filled again before it is emptied.
-    pub(super) fn take_turn(&self, placement: &Placement, program: &mut Program, turn: Turn, round: usize) {
+    pub(super) fn take_turn(&self, placement: &Placement, program: &mut Program, round: usize) {
         let site = &placement.site;
         let next = self.placements.get((site.stage + 1) * self.plan.width + site.team.rank);
         if let Some(mailbox) = placement.mailbox {
             placement.residual.unpark(program, mailbox, (round + 1) % 2);
         }
-        placement.work(program, turn);
+        placement.work(program);
         if let Some(mailbox) = next.and_then(|next| next.mailbox) {
             placement.residual.park(program, mailbox, round % 2);
         }
     }
 
-    /// Moves the streams that do not go through a mailbox, between the pairs of masters that `moves` picks.
-    pub(super) fn hand_over(&self, programs: &mut [DeviceProgram], moves: impl Fn(&Placement, &Placement) -> bool) {
+    /// Moves the streams that do not go through a mailbox, between the pairs of masters for which
+    /// `moving` gives a turn.
+    pub(super) fn hand_over(
+        &self,
+        programs: &mut [DeviceProgram],
+        moving: impl Fn(&Placement, &Placement) -> Option<Turn>,
+    ) {
         let masters: Vec<_> = self.placements.iter().step_by(self.plan.width).collect();
         // From the last stage back, so that each gives its stream away before it takes another.
-        for pair in masters.windows(2).rev().filter(|pair| pair[1].mailbox.is_none() && moves(pair[0], pair[1])) {
+        for pair in masters.windows(2).rev().filter(|pair| pair[1].mailbox.is_none()) {
+            let Some(turn) = moving(pair[0], pair[1]) else { continue };
             let (sender, receiver) = (pair[0].site.team.master, pair[1].site.team.master);
             let (words, source, target) = (pair[0].residual.state_words(), pair[0].residual.sum, pair[1].residual.sum);
             let steps = match sender == receiver {
@@ -60,7 +65,7 @@ impl Mapping {
                 false => [Instruction::send_cxl(receiver, words, target, source), Instruction::recv_cxl(words, target)],
             };
             for (device, instruction) in [sender, receiver].into_iter().zip(steps) {
-                programs[device].push(instruction, Operator::Transfer);
+                programs[device].push(instruction, Label { operator: Operator::Transfer, turn, layer: None });
             }
         }
     }

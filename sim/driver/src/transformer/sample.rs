@@ -4,12 +4,12 @@ use anyhow::{Error, Result};
 use nearbank_circuits::device::DeviceSize;
 use nearbank_engine::System;
 
-use super::{Mapping, Placement, Turn};
+use super::{Mapping, Placement};
 use crate::Plan;
 use crate::memory::to_bf16;
 use crate::model::Config;
 use crate::plan::Site;
-use crate::program::{DeviceProgram, Program};
+use crate::program::{DeviceProgram, Program, Turn};
 
 /// A part of a token's work, in the order in which they run.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +38,7 @@ impl Sample {
         let one_layer = |site: Site| Site { layers: site.stage..site.stage + 1, ..site };
         let sites = plan.sites(config, size, arrangement).into_iter().map(one_layer).collect();
         let team = Mapping::arrange(config, &plan, arrangement, sites).map_err(Error::msg)?;
-        Ok(Self { team, turn: Turn { query: 0, token: 0, position: plan.positions - 1, wants_logits: false } })
+        Ok(Self { team, turn: Turn { position: plan.positions - 1, ..Turn::default() } })
     }
 
     /// Loads the constants, and norm weights of one. All other cells keep what they hold.
@@ -60,23 +60,23 @@ impl Sample {
     pub fn programs(&self, part: SamplePart) -> Vec<DeviceProgram> {
         let Self { ref team, turn } = *self;
         match part {
-            SamplePart::Embedding => self.each_stage(|placement, program| placement.embed(program, turn)),
+            SamplePart::Embedding => self.each_stage(Placement::embed),
             SamplePart::Round => {
                 let mut programs = self.each_stage(|placement, program| {
-                    *program = placement.opening(turn.position);
-                    team.take_turn(placement, program, turn, 0);
+                    *program = placement.opening(turn);
+                    team.take_turn(placement, program, 0);
                 });
-                team.hand_over(&mut programs, |_, _| true);
+                team.hand_over(&mut programs, |_, _| Some(turn));
                 programs
             }
-            SamplePart::Layer => self.each_stage(|placement, program| placement.layer(program, 0, turn)),
+            SamplePart::Layer => self.each_stage(|placement, program| placement.layer(program, 0)),
             SamplePart::Head => self.each_stage(Placement::logits),
         }
     }
 
     fn each_stage(&self, emit: impl Fn(&Placement, &mut Program)) -> Vec<DeviceProgram> {
         self.team.assemble(|placement| {
-            let mut program = placement.empty_program();
+            let mut program = placement.empty_program(self.turn);
             emit(placement, &mut program);
             Some(program)
         })
@@ -87,7 +87,9 @@ impl Mapping {
     /// What crosses the fabric between the teams in a round with every stage busy.
     pub fn crossings(&self) -> Vec<DeviceProgram> {
         let mut programs = self.assemble(|_| None);
-        self.hand_over(&mut programs, |sender, receiver| sender.site.team.master != receiver.site.team.master);
+        self.hand_over(&mut programs, |sender, receiver| {
+            (sender.site.team.master != receiver.site.team.master).then(Turn::default)
+        });
         programs
     }
 }

@@ -1,0 +1,63 @@
+//! Running one program on each device, and counting what that costs.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use nearbank_engine::{Observer, ScriptedHost, System};
+
+use crate::program::{DeviceProgram, Operator};
+use crate::readout::Readout;
+
+/// What the rounds so far have cost.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Simulated clock cycles. A cycle counts under the operator of the last instruction to start,
+    /// so the wait for a result falls on the operator that produces it. Of several devices, each
+    /// round counts the one that worked longest.
+    pub cycles: BTreeMap<Operator, u64>,
+    /// Instructions sent through the devices' ports.
+    pub instructions: u64,
+    /// Values that the host sent to a device, and so computed or moved.
+    pub host_ops: u64,
+}
+
+pub(crate) struct RoundResult {
+    /// The cycle at which each instruction of each device started.
+    pub starts: Vec<Vec<u64>>,
+    pub readout: Readout,
+}
+
+impl Usage {
+    /// The cycles of all operators.
+    pub fn total_cycles(&self) -> u64 {
+        self.cycles.values().sum()
+    }
+
+    /// Runs a program on each device of a system that has been prepared for them, and adds the cost.
+    pub(crate) fn run(
+        &mut self,
+        system: &mut System,
+        programs: &[DeviceProgram],
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<RoundResult> {
+        let (since, mut hosts) = (system.cycle(), vec![ScriptedHost::default(); programs.len()]);
+        let starts = system.run(programs, &mut hosts, observer)?;
+        self.add_round(programs, &starts, since, system.cycle());
+        let mut readout = Readout::default();
+        programs.iter().zip(hosts).for_each(|(program, host)| readout.add(program, &host.received));
+        Ok(RoundResult { starts, readout })
+    }
+
+    fn add_round(&mut self, programs: &[DeviceProgram], starts: &[Vec<u64>], mut since: u64, end: u64) {
+        self.instructions += programs.iter().map(|program| program.instructions.len() as u64).sum::<u64>();
+        self.host_ops += programs.iter().map(DeviceProgram::values_from_host).sum::<u64>();
+        let last_work = |(program, starts): &(&DeviceProgram, &Vec<u64>)| {
+            program.labels.iter().rposition(|label| label.operator != Operator::Transfer).map(|index| starts[index])
+        };
+        let Some((program, starts)) = programs.iter().zip(starts).max_by_key(last_work) else { return };
+        for (label, end) in program.labels.iter().zip(starts.iter().copied().skip(1).chain([end])) {
+            *self.cycles.entry(label.operator).or_default() += end - std::mem::replace(&mut since, end);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The rule that `perf` extrapolates by, beside whole runs of a small model.
+
+use anyhow::Result;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::pim::Timing;
+use nearbank_driver::model::{Config, Model};
+use nearbank_driver::perf::{Estimate, Estimator};
+use nearbank_driver::sampling::Sampler;
+use nearbank_driver::{Generation, Plan, Runner};
+use nearbank_engine::MachineOptions;
+
+const CONTEXT: usize = 6;
+/// The tokens whose cycles are averaged, since a refresh falls differently on each.
+const TIMED: usize = 4;
+
+/// `tiny` with eight layers, as an estimate and as a generation that has given each query its first token.
+fn both(channels: usize, [devices, stages, width]: [usize; 3], queries: usize) -> Result<(Estimate, Generation)> {
+    let mut config = Config::tiny();
+    config.layers = 8;
+    let size = DeviceSize::new(channels, 4).and_then(|size| size.with_cores(2)).unwrap();
+    let (options, mut plan) = (MachineOptions::new(size, Timing::gddr6(1000.0).unwrap()), Plan::new(CONTEXT));
+    (plan.devices, plan.stages, plan.width, plan.queries) = (devices, stages, width, queries);
+    let estimate = Estimator::new(&config, &options, &plan, 1)?.run(None)?;
+    let runner = Runner::new(&Model::seeded(config, 1)?, &options, &plan)?;
+    let mut generation = Generation::new(runner, &vec![vec![1]; queries], CONTEXT, &Sampler::greedy())?;
+    cycles_per_token(&mut generation, queries)?;
+    Ok((estimate, generation))
+}
+
+fn cycles_per_token(generation: &mut Generation, tokens: usize) -> Result<f64> {
+    let before = generation.decode_cycles();
+    for _ in 0..tokens {
+        while generation.step(None)?.is_none() {}
+    }
+    Ok((generation.decode_cycles() - before) as f64 / tokens as f64)
+}
+
+#[track_caller]
+fn assert_within_two_percent(case: [usize; 3], rule: f64, whole: f64) {
+    println!(
+        "{case:?}: {rule:.0} cycles by the rule, {whole:.0} in the whole run, {:+.2}%",
+        100.0 * (rule / whole - 1.0)
+    );
+    approx::assert_relative_eq!(rule, whole, max_relative = 0.02);
+}
+
+#[test]
+fn a_tokens_latency_is_within_two_percent_of_a_whole_run() -> Result<()> {
+    for case in [[1, 1, 1], [3, 1, 3], [4, 4, 1], [4, 2, 2]] {
+        let (estimate, mut generation) = both(4, case, 1)?;
+        assert_within_two_percent(case, estimate.token_cycles, cycles_per_token(&mut generation, TIMED)?);
+        approx::assert_relative_eq!(estimate.causes.values().sum::<f64>(), estimate.token_cycles);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_full_pipelines_round_is_within_two_percent_of_a_whole_run() -> Result<()> {
+    // A stage on each device, stages side by side, and stages in turn.
+    for (channels, case, in_turn) in [(2, [4, 4, 1], false), (4, [2, 4, 1], false), (3, [2, 8, 1], true)] {
+        let (estimate, mut generation) = both(channels, case, case[1])?;
+        assert_eq!(estimate.in_turn, in_turn);
+        assert_within_two_percent(case, estimate.slowest_round_cycles, cycles_per_token(&mut generation, TIMED)?);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_macs_counted_are_those_of_the_weights() -> Result<()> {
+    let mut config = Config::tiny();
+    [config.hidden, config.ffn, config.vocabulary, config.heads, config.kv_heads] = [1024, 2048, 512, 8, 8];
+    config.head_dim = 128;
+    let options = MachineOptions::new(DeviceSize::new(4, 4).unwrap(), Timing::gddr6(1000.0).unwrap());
+    let estimate = Estimator::new(&config, &options, &Plan::new(1), 1)?.run(None)?;
+    let weights = config.layers * 1024 * (4 * 1024 + 3 * 2048) + 512 * 1024;
+    let products = estimate.mac_use * estimate.token_cycles * (4 * 256) as f64;
+    approx::assert_relative_eq!(products, weights as f64, max_relative = 0.005);
+    assert!(estimate.mac_use < estimate.mac_bound);
+    // Three times 438 mW for a nanosecond, in each all-bank command.
+    approx::assert_relative_eq!(estimate.energy.mac, (weights / 256) as f64 * 1.314e-6, max_relative = 0.03);
+    Ok(())
+}
