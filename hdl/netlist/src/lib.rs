@@ -23,7 +23,7 @@ pub mod simd;
 mod source_check;
 mod verilog;
 
-pub use compile::{compile, compile_compact};
+pub use compile::{Style, compile, compile_compact, compile_styled};
 pub use design::{Design, Direction, PortInfo};
 pub use error::Error;
 pub use lower::lower;
@@ -37,7 +37,7 @@ pub use verilog::VerilogFile;
 #[doc(hidden)]
 pub mod private {
     pub use crate::lower::name_tag;
-    pub use crate::sim::Ram;
+    pub use crate::sim::{Cursor, Instances, Outcome, Ram, Variant};
 }
 
 /// Gives a block's Verilog module the name of its Rust type. Write it inside `impl Logic`.

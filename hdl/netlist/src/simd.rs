@@ -6,8 +6,6 @@
 //! `note` makes a lane of `diff` non-zero if `old` and `new` differ there. It avoids a plain OR, which
 //! LLVM would move to the end of the kernel, spilling every register on the way.
 
-use crate::sim::Ram;
-
 /// How many instances of a block share a kernel call.
 pub const LANES: usize = 16;
 
@@ -16,24 +14,23 @@ pub const LANES: usize = 16;
 #[repr(C, align(64))]
 pub struct Lanes(pub [u32; LANES]);
 
-/// The state that a kernel works on.
-pub struct Instances<'a> {
-    /// Inputs, registers and outputs.
-    pub slots: &'a mut [Lanes],
-    /// The block's memories.
-    pub rams: &'a mut [Ram],
-    /// Receives the lanes that changed in each output slot.
-    pub changed: &'a mut [u16],
-    /// Lanes in use.
-    pub count: usize,
-    /// A flag for each class of registers that changed at the last edge. With all set, the next skips nothing.
-    pub stirred: &'a mut u64,
+/// `flags` if there are any lanes.
+#[inline(always)]
+pub fn flags_if(lanes: u16, flags: u64) -> u64 {
+    if lanes != 0 { flags } else { 0 }
+}
+
+#[inline]
+fn piece<const WIDTH: usize>(cells: &mut [u32], first: usize) -> &mut [u32; WIDTH] {
+    (&mut cells[first..first + WIDTH]).try_into().expect("a vector's worth")
 }
 
 /// Defines a path from its vector type and one expression for each operation.
 macro_rules! path {
     (#[$enable:meta] $vector:ty; $(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {
         pub use super::Lanes;
+        use super::piece;
+        use crate::sim::{Interleaved, Ram};
 
         pub type V = $vector;
         pub const WIDTH: usize = size_of::<V>() / size_of::<u32>();
@@ -58,6 +55,84 @@ macro_rules! path {
             *slot = bytemuck::must_cast(parts);
         }
 
+        /// Sets the lanes of `slot` that `order` takes from a source, as in [`shuffle`], to `value`.
+        #[inline]
+        #[$enable]
+        pub fn spread(slot: &mut Lanes, value: u32, order: &Lanes) {
+            let [mut parts, order]: [[V; PARTS]; 2] = bytemuck::must_cast([*slot, *order]);
+            for (part, order) in parts.iter_mut().zip(order) {
+                *part = select(shr_const(order, 4), *part, splat(value));
+            }
+            *slot = bytemuck::must_cast(parts);
+        }
+
+        /// Copies `values` to `slots`, and gives the lanes that changed.
+        #[inline]
+        #[$enable]
+        pub fn replace(slots: &mut [Lanes], values: &[Lanes]) -> u16 {
+            let mut diffs = [splat(0); PARTS];
+            for (slot, value) in slots.iter_mut().zip(values) {
+                let [old, new]: [[V; PARTS]; 2] = bytemuck::must_cast([std::mem::replace(slot, *value), *value]);
+                diffs = std::array::from_fn(|part| note(diffs[part], old[part], new[part]));
+            }
+            (0..PARTS).fold(0, |lanes, part| lanes | differing(diffs[part], splat(0), part))
+        }
+
+        /// Reads and then writes a memory whose instances are interleaved word by word, and tells whether
+        /// the read data changed. The lanes that use one address move together.
+        ///
+        /// `PORTS` is the slot of the read address; the write address, enable and data follow it.
+        #[inline]
+        #[$enable]
+        pub fn access<const PORTS: usize, const READ_DATA: usize, const WORDS: usize>(
+            ram: &mut Ram,
+            slots: &mut [Lanes],
+        ) -> bool {
+            let (instances, in_use, mut changed) = (ram.instances, ram.in_use(), 0);
+            let Interleaved { cells, last_reads, present } = ram.interleaved();
+            let (last_reads, present): (&mut [V; PARTS], &[V; PARTS]) =
+                (bytemuck::must_cast_mut(last_reads), bytemuck::must_cast_ref(present));
+            for part in 0..instances.div_ceil(WIDTH).min(PARTS) {
+                let cell = |address: u32, word: usize| (address as usize * WORDS + word) * instances + part * WIDTH;
+                let first_of = |lanes: u16| lanes.trailing_zeros() as usize % super::LANES;
+                let at = |slot: usize| slot * PARTS + part;
+                let [reads, writes, enables] = [0, 1, 2].map(|port| vectors(slots)[at(PORTS + port)]);
+
+                let mut waiting = differing(reads, last_reads[part], part) & in_use;
+                while waiting != 0 {
+                    let (address, mut diff) = (slots[PORTS].0[first_of(waiting)], splat(0));
+                    waiting &= differing(reads, splat(address), part);
+                    for word in 0..WORDS {
+                        let data = &mut vectors(slots)[at(READ_DATA + word)];
+                        let stored = bytemuck::must_cast(*piece::<WIDTH>(cells, cell(address, word)));
+                        let new = select(eq(reads, splat(address)), stored, *data);
+                        diff = note(diff, std::mem::replace(data, new), new);
+                    }
+                    changed |= differing(diff, splat(0), part);
+                }
+
+                let enables = and(enables, present[part]);
+                last_reads[part] = select(and(enables, eq(reads, writes)), splat(Ram::STALE), reads);
+                let mut waiting = differing(enables, splat(0), part);
+                while waiting != 0 {
+                    let address = slots[PORTS + 1].0[first_of(waiting)];
+                    waiting &= differing(writes, splat(address), part);
+                    let chosen = and(enables, eq(writes, splat(address)));
+                    for word in 0..WORDS {
+                        let stored = piece::<WIDTH>(cells, cell(address, word));
+                        let new = select(chosen, vectors(slots)[at(PORTS + 3 + word)], bytemuck::must_cast(*stored));
+                        *stored = bytemuck::must_cast(new);
+                    }
+                }
+            }
+            changed & in_use != 0
+        }
+
+        #[inline]
+        fn vectors(slots: &mut [Lanes]) -> &mut [V] {
+            bytemuck::must_cast_slice_mut(slots)
+        }
+
         #[inline(never)]
         #[$enable]
         pub fn lookup(table: &[u32], index: V) -> V {
@@ -68,6 +143,63 @@ macro_rules! path {
             bytemuck::must_cast(lanes)
         }
     };
+}
+
+/// Plain integers, for a lone instance. Its slots are consecutive words.
+#[allow(missing_docs)]
+pub mod scalar {
+    pub use super::Lanes;
+    use crate::sim::Ram;
+
+    pub type V = u32;
+    pub const WIDTH: usize = 1;
+    pub const PARTS: usize = 1;
+
+    macro_rules! inlined {
+        ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {
+            $(#[inline(always)] pub fn $name($($argument: $type),*) -> $result $body)*
+        };
+    }
+
+    inlined! {
+        fn splat(value: u32) -> V { value }
+        fn and(a: V, b: V) -> V { a & b }
+        fn or(a: V, b: V) -> V { a | b }
+        fn xor(a: V, b: V) -> V { a ^ b }
+        fn add(a: V, b: V) -> V { a.wrapping_add(b) }
+        fn sub(a: V, b: V) -> V { a.wrapping_sub(b) }
+        fn mul(a: V, b: V) -> V { a.wrapping_mul(b) }
+        fn shl(a: V, by: V) -> V { a.unbounded_shl(by) }
+        fn shr(a: V, by: V) -> V { a.unbounded_shr(by) }
+        fn shl_const(a: V, by: u32) -> V { a << by }
+        fn shr_const(a: V, by: u32) -> V { a >> by }
+        fn eq(a: V, b: V) -> V { (a == b).into() }
+        fn lt(a: V, b: V) -> V { (a < b).into() }
+        fn select(flag: V, then: V, otherwise: V) -> V { if flag != 0 { then } else { otherwise } }
+        fn note(diff: V, old: V, new: V) -> V { diff | (old ^ new) }
+        fn lookup(table: &[u32], index: V) -> V { table[index as usize] }
+        fn differing(a: V, b: V, _part: usize) -> u16 { (a != b).into() }
+    }
+
+    #[inline]
+    pub fn window<const N: usize>(slots: &mut [Lanes], _part: usize) -> &mut [V; N] {
+        bytemuck::must_cast_slice_mut(slots).first_chunk_mut().expect("the kernel's slots")
+    }
+
+    /// See [`super::portable::access`].
+    #[inline]
+    pub fn access<const PORTS: usize, const READ_DATA: usize, const WORDS: usize>(
+        ram: &mut Ram,
+        slots: &mut [Lanes],
+    ) -> bool {
+        let (cells, slots): (_, &mut [V]) = (ram.interleaved().cells, bytemuck::must_cast_slice_mut(slots));
+        let new = *super::piece::<WORDS>(cells, slots[PORTS] as usize * WORDS);
+        let old = std::mem::replace(super::piece(slots, READ_DATA), new);
+        if slots[PORTS + 2] != 0 {
+            *super::piece::<WORDS>(cells, slots[PORTS + 1] as usize * WORDS) = *super::piece(slots, PORTS + 3);
+        }
+        old != new
+    }
 }
 
 /// 128-bit vectors: SSE2, NEON, or plain integers elsewhere.

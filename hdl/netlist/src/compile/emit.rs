@@ -1,208 +1,142 @@
 //! Writes kernels as explicit vector operations, once for each instruction set.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use num_traits::ToPrimitive;
+use super::Style;
+use super::schedule::{OUTPUTS, Schedule};
+use super::section::Section;
+use crate::sim::{BUNDLES, Variant};
 
-use super::Layout;
-use super::regions::{FIRST_EDGE, Schedule, Update};
-use crate::graph::{Binary, NodeId, Op, WORD_BITS};
-use crate::{LANES, Lanes};
+/// A module in [`crate::simd`], and the x86 feature that it needs.
+type Path = (&'static str, Option<&'static str>);
 
-/// Each path's module in [`crate::simd`], and the x86 feature that it needs.
-const PATHS: [(&str, Option<&str>); 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
-/// A compact kernel breaks its straight line after this many updates.
-const STRETCH: usize = 12;
+const VECTOR_PATHS: [Path; 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
+const SCALAR_PATH: Path = ("scalar", None);
 const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 
-pub(super) fn source(layouts: &[Layout<'_>]) -> String {
-    let mut text = String::from("/// The compiled blocks.\npub static KERNELS: &[nearbank_netlist::Kernel] = &[\n");
-    for (index, layout) in layouts.iter().enumerate() {
-        let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
-        text += &format!("nearbank_netlist::Kernel {{ rust_type: {name:?}, fingerprint: {fingerprint:#x}, ");
-        text += &format!("is_compact: {}, paths: &[", layout.is_compact);
-        for (path, feature) in PATHS {
-            text += &format!("{} {path}_{index}::tick, ", if feature.is_some() { X86 } else { "" });
-        }
-        text += "] },\n";
-    }
-    text += "];\n";
-    // A module for each function lets the compiler work on them in parallel.
-    for (index, layout) in layouts.iter().enumerate() {
-        for (path, feature) in PATHS {
-            let (gate, enable) =
-                feature.map_or(("", String::new()), |name| (X86, format!("#[target_feature(enable = \"{name}\")]")));
-            text += &format!(
-                "{gate} #[allow(unused, clippy::all)] mod {path}_{index} {{\n\
-                 use nearbank_netlist::simd::{{Instances, {path}::*}};\n{}}}\n",
-                function(layout, &enable)
-            );
-        }
-    }
-    text
+/// A kernel that is ready to be written.
+pub(super) struct Source<'a> {
+    pub rust_type: &'a str,
+    pub fingerprint: u64,
+    pub style: Style,
+    pub schedule: Schedule,
 }
 
-/// A vector holds `WIDTH` of a slot's lanes, so `edge` and `outputs` are called for each part `p` in use. Given a
-/// window that starts at that part, they need one base address; inlined, LLVM would spill one for each slot.
-fn function(layout: &Layout<'_>, enable: &str) -> String {
-    let mut outputs = Section::new(layout, BTreeMap::new());
-    outputs.write(&layout.derived);
-    let memory = |(index, memory): (usize, &super::layout::Memory)| {
-        let (ports, read_data, words) = (memory.ports, memory.read_data, memory.words);
-        let tick = if layout.is_compact { "tick_apart" } else { "tick" };
+pub(super) fn source(kernels: &[Source<'_>]) -> String {
+    let (mut table, mut modules) = (String::new(), String::new());
+    for (index, kernel) in kernels.iter().enumerate() {
+        // A module for each function lets the compiler work on them in parallel.
+        let mut add = |path: Path| {
+            let (gate, name) = (if path.1.is_some() { X86 } else { "" }, path.0);
+            modules += &format!(
+                "{gate} #[allow(unused, clippy::all)] mod {name}_{index} {{\n\
+                 use nearbank_netlist::{{private::*, simd::{{flags_if, {name}::*}}}};\n{}}}\n",
+                kernel.functions(path)
+            );
+            format!("{gate} {name}_{index}::tick, ")
+        };
+        let paths: String = VECTOR_PATHS.into_iter().filter(|_| kernel.style != Style::Lone).map(&mut add).collect();
+        let lone = match kernel.style {
+            Style::Lone | Style::LanesOrLone => format!("Some({})", add(SCALAR_PATH)),
+            Style::Lanes | Style::Compact => "None".into(),
+        };
+        table += &format!(
+            "nearbank_netlist::Kernel {{ rust_type: {:?}, fingerprint: {:#x}, paths: &[{paths}], lone: {lone},\n\
+             variant: nearbank_netlist::private::{} }},\n",
+            kernel.rust_type,
+            kernel.fingerprint,
+            kernel.variant()
+        );
+    }
+    format!("/// The compiled blocks.\npub static KERNELS: &[nearbank_netlist::Kernel] = &[\n{table}];\n{modules}")
+}
+
+impl Source<'_> {
+    fn variant(&self) -> String {
+        let Schedule { machine, homes, rings, places, .. } = &self.schedule;
+        let ports: Vec<_> = machine.ports.iter().map(|&slot| (homes[slot].place, homes[slot].stirs)).collect();
+        let lines: Vec<_> = rings.iter().map(|ring| ring.latency as u8).collect();
+        let variant = Variant { slots: *places, ports: &ports, initial: &self.schedule.initial(), lines: &lines };
+        format!("{variant:?}").replace('[', "&[")
+    }
+
+    /// A vector holds `WIDTH` of a slot's lanes, so `edge` and `outputs` are called for each part `p` in use. Given
+    /// a window that starts at that part, they need one base address; inlined, LLVM would spill one for each slot.
+    fn functions(&self, path: Path) -> String {
+        let (schedule, is_lone) = (&self.schedule, path == SCALAR_PATH);
+        let enable = path.1.map_or(String::new(), |feature| format!("#[target_feature(enable = \"{feature}\")]"));
+        let (places, rings, memories) = (schedule.places, schedule.rings.len(), schedule.memory_flags.len());
+        let (slots, count, inline) = match path.0 {
+            "scalar" => (places.div_ceil(crate::LANES), "1usize", "#[inline]"),
+            "avx512" => (places, "*count", "#[inline]"),
+            _ => (places, "*count", "#[inline(never)]"),
+        };
+        let function = |name: &str, inline: &str, body: String| {
+            format!(
+                "{inline} {enable} fn {name}(s: &mut [V; {} * PARTS + 1], cursors: &mut [Cursor; {rings}], \
+                 changed: &mut [u16; {BUNDLES}], p: usize, in_use: u16, stirred: u64) -> Outcome {{\n\
+                 let (mut now, mut published) = (0u64, 0u64);\n{body}Outcome {{ stirred: now, published }}\n}}\n",
+                places - 1
+            )
+        };
+        let call = |name: &str| {
+            format!(
+                "for p in 0..parts {{ let outcome = {name}(window(s, p), cursors, changed, p, in_use, stirred);\n\
+                 now |= outcome.stirred; published |= outcome.published; }}\n"
+            )
+        };
+        let nothing = BTreeSet::new();
+        let mut outputs = Section::new(schedule, is_lone, &nothing);
+        outputs.write(&schedule.machine.derived, None);
         format!(
-            "active |= rams[{index}].{tick}(s, [{}, {}, {}, {}, {read_data}], {words});\n",
-            ports.read_address, ports.write_address, ports.write_enable, ports.write_data
+            "{}{}{enable} pub fn tick(instances: &mut Instances, s: &mut [Lanes], stirred: u64, is_edge: bool) \
+             -> Outcome {{\nlet Instances {{ rams, cursors, count, changed }} = instances;\n\
+             let (s, rams) = (&mut s[..{slots}], &mut rams[..{memories}]);\n\
+             let cursors = cursors.first_chunk_mut().unwrap();\n\
+             let (parts, in_use) = (if PARTS == 1 {{ 1 }} else {{ ({count}).div_ceil(WIDTH).min(PARTS) }}, \
+             !0u16 >> (16 - {count}));\n\
+             let (mut now, mut published) = (0u64, 0u64);\nif is_edge {{\n{}{}}}\n\
+             if (now | stirred) & {OUTPUTS:#x} != 0 {{ {} }}\n\
+             Outcome {{ stirred: now & !{OUTPUTS:#x}, published }}\n}}\n",
+            function("edge", inline, self.edge(is_lone)),
+            function("outputs", "#[inline]", outputs.text),
+            call("edge"),
+            self.lines_and_memories(),
+            call("outputs"),
         )
-    };
-    let memories: String = layout.memories.iter().enumerate().map(memory).collect();
-    let (slots, published) = (layout.slots, layout.published.len());
-    let parameters =
-        format!("s: &mut [V; {} * PARTS + 1], changed: &mut [u16; {published}], p: usize, in_use: u16", slots - 1);
-    format!(
-        "#[inline(never)] {enable} fn edge({parameters}, mut stirred: u64) -> u64 {{\n{}now\n}}\n\
-         #[inline] {enable} fn outputs({parameters}) -> u64 {{\n{}0\n}}\n\
-         {enable} pub fn tick(instances: Instances<'_>, is_edge: bool) -> bool {{\n\
-         let Instances {{ slots, rams, changed, count, stirred }} = instances;\n\
-         let (s, changed) = (&mut slots[..{slots}], changed.first_chunk_mut::<{published}>().unwrap());\n\
-         let (parts, in_use) = (count.div_ceil(WIDTH).min(PARTS), !0 >> (16 - count));\n\
-         changed.fill(0);\nlet mut active = false;\nif is_edge {{\nlet before = std::mem::take(stirred);\n\
-         for p in 0..parts {{ *stirred |= edge(window(s, p), changed, p, in_use, before); }}\n\
-         active = *stirred != 0;\n{memories}}}\n\
-         for p in 0..parts {{ outputs(window(s, p), changed, p, in_use); }}\nactive\n}}\n",
-        edge(layout),
-        outputs.text,
-    )
-}
-
-/// Code that applies an edge, given in `stirred` the flags of the last one, and leaves its own in `now`.
-fn edge(layout: &Layout<'_>) -> String {
-    let Schedule { always, regions, flags } = Schedule::of(layout);
-    let mut section = Section::new(layout, flags);
-    for (&input, shadow) in &layout.shadows {
-        if let Some(&flag) = section.flags.get(&input) {
-            let value = section.load(input);
-            section.text += &format!(
-                "stirred |= u64::from(differing(s[{shadow} * PARTS], {value}, p) != 0) << {flag};\n\
-                 s[{shadow} * PARTS] = {value};\n"
-            );
-        }
-    }
-    section.write(&always);
-    for region in regions {
-        // What is still in memory is read again there, which is cheaper than keeping it.
-        section.computed.fill(false);
-        section.loaded.fill(false);
-        always.iter().for_each(|&(slot, _)| section.loaded[slot] = true);
-        section.text += &format!("if stirred & {:#x} != 0 {{\n", region.stirred_by | 1 << FIRST_EDGE);
-        section.write(&region.updates);
-        section.text += "}\n";
-    }
-    section.text
-}
-
-/// Straight-line code that updates slots from the values that all slots had at its start.
-struct Section<'a> {
-    layout: &'a Layout<'a>,
-    flags: BTreeMap<usize, u32>,
-    text: String,
-    computed: Vec<bool>,
-    loaded: Vec<bool>,
-}
-
-impl<'a> Section<'a> {
-    fn new(layout: &'a Layout<'a>, flags: BTreeMap<usize, u32>) -> Self {
-        let (computed, loaded) = (vec![false; layout.graph.nodes().len()], vec![false; layout.slots]);
-        Self { layout, flags, text: "let mut now = 0u64;\n".into(), computed, loaded }
     }
 
-    fn write(&mut self, updates: &[Update]) {
-        let mut raised = BTreeSet::new();
-        for (done, &(slot, next)) in updates.iter().enumerate() {
-            if self.layout.is_compact && done % STRETCH == STRETCH - 1 {
-                self.end_stretch(&updates[done..]);
-            }
-            let (new, old, flag) = (self.value(next), self.load(slot), self.flags.get(&slot).copied().unwrap_or(0));
-            let diff = if raised.insert(flag) { "splat(0)".into() } else { format!("diff{flag}") };
-            self.text += &format!("s[{slot} * PARTS] = {new}; let diff{flag} = note({diff}, {old}, {new});\n");
-            if let Some(index) = self.layout.published.iter().position(|&published| published == slot) {
-                self.text += &format!("changed[{index}] |= differing({old}, {new}, p);\n");
-            }
+    /// Code that runs the regions whose flags are in `stirred`, and raises those for the next edge in `now`.
+    fn edge(&self, is_lone: bool) -> String {
+        let (kept, nothing) = (self.schedule.read_late(), BTreeSet::new());
+        let mut start = Section::new(&self.schedule, is_lone, &nothing);
+        kept.iter().for_each(|&slot| drop(start.load(slot)));
+        let mut text = start.text;
+        for (flag, region) in self.schedule.regions.iter().enumerate() {
+            let mut section = Section::new(&self.schedule, is_lone, &kept);
+            section.write(&region.updates, region.enable);
+            text += &format!("if stirred & 1 << {flag} != 0 {{\n{}}}\n", section.text);
         }
-        for flag in raised {
-            self.text += &format!("now |= u64::from(differing(diff{flag}, splat(0), p) & in_use != 0) << {flag};\n");
-        }
+        text
     }
 
-    /// A branch that is never taken, since LLVM's time grows with the square of a straight line's length. It
-    /// reads `diff0`, which would otherwise be computed at the very end. Slots that still hold their old values
-    /// are loaded again after it, which is cheaper than spilling them.
-    fn end_stretch(&mut self, to_come: &[Update]) {
-        self.text += "if std::hint::black_box(false) { std::hint::black_box(diff0); return 0; }\n";
-        to_come.iter().for_each(|&(slot, _)| self.loaded[slot] = false);
-    }
-
-    fn load(&mut self, slot: usize) -> String {
-        if !std::mem::replace(&mut self.loaded[slot], true) {
-            self.text += &format!("let s{slot} = s[{slot} * PARTS];\n");
+    /// A memory runs at the edge that changes what it is asked, and at the next, which sees that one's write.
+    fn lines_and_memories(&self) -> String {
+        let (schedule, mut text) = (&self.schedule, String::new());
+        for (index, ring) in schedule.rings.iter().enumerate() {
+            let readers = schedule.stirred_by(ring.slots.iter().copied());
+            text += &format!("now |= cursors[{index}].advance({}, {readers:#x});\n", ring.latency);
         }
-        format!("s{slot}")
-    }
-
-    /// A variable that holds the node. Bits above a node's width are always zero.
-    fn value(&mut self, id: NodeId) -> String {
-        if let Op::Leaf(slot) = self.layout.graph[id].op {
-            return self.load(slot);
+        for (index, (memory, flag)) in schedule.machine.memories.iter().zip(&schedule.memory_flags).enumerate() {
+            let (places, words) = (memory.slots().map(|slot| schedule.homes[slot].place), memory.words);
+            let access = match self.style {
+                Style::Compact => format!("rams[{index}].tick_apart(s, {places:?}, {words})"),
+                _ => format!("access::<{}, {}, {words}>(&mut rams[{index}], s)", places[0], places[4]),
+            };
+            let readers = schedule.stirred_by(memory.reply());
+            text +=
+                &format!("if (now | stirred) & {flag:#x} != 0 {{ now |= flags_if({access}.into(), {readers:#x}); }}\n");
         }
-        if !std::mem::replace(&mut self.computed[id.0], true) {
-            let expression = self.expression(id);
-            self.text += &format!("let n{} = {expression};\n", id.0);
-        }
-        format!("n{}", id.0)
-    }
-
-    fn expression(&mut self, id: NodeId) -> String {
-        let graph = &self.layout.graph;
-        let width = graph[id].width;
-        let mask = format!("splat({:#x})", u32::MAX >> (WORD_BITS - width));
-        let masked = |value: String| if width == WORD_BITS { value } else { format!("and({value}, {mask})") };
-        match &graph[id].op {
-            Op::Const(value) => format!("splat({:#x})", value.to_u32().expect("a word")),
-            &Op::Slice { of, offset: 0 } => masked(self.value(of)),
-            &Op::Slice { of, offset } => {
-                let shifted = format!("shr_const({}, {offset})", self.value(of));
-                if offset + width == graph[of].width { shifted } else { masked(shifted) }
-            }
-            Op::Concat(parts) => {
-                let (mut offset, mut terms) = (0, vec![]);
-                for &part in parts {
-                    if graph.value(part).is_none_or(|value| value.bits() > 0) {
-                        let value = self.value(part);
-                        terms.push(if offset == 0 { value } else { format!("shl_const({value}, {offset})") });
-                    }
-                    offset += graph[part].width;
-                }
-                terms.into_iter().reduce(|low, high| format!("or({low}, {high})")).expect("constants are joined")
-            }
-            &Op::Not(a) => format!("xor({}, {mask})", self.value(a)),
-            &Op::Parity(a) => {
-                let folds = [16, 8, 4, 2, 1].map(|by| format!("let x = xor(x, shr_const(x, {by})); ")).concat();
-                format!("{{ let x = {}; {folds}and(x, splat(1)) }}", self.value(a))
-            }
-            &Op::Mux { select, then, otherwise } => {
-                format!("select({}, {}, {})", self.value(select), self.value(then), self.value(otherwise))
-            }
-            Op::Table { index, entries } if entries.len() <= 2 * LANES => {
-                let half =
-                    |first: usize| Lanes(std::array::from_fn(|lane| entries.get(first + lane).copied().unwrap_or(0)));
-                format!("pick(&{:?}, &{:?}, {})", half(0), half(LANES), self.value(*index))
-            }
-            Op::Table { index, entries } => format!("lookup(&{entries:?}, {})", self.value(*index)),
-            &Op::Binary(op, a, b) => {
-                let call = format!("{}({}, {})", format!("{op:?}").to_lowercase(), self.value(a), self.value(b));
-                if matches!(op, Binary::Add | Binary::Sub | Binary::Shl) { masked(call) } else { call }
-            }
-            Op::Leaf(_) | Op::Unassigned(_) => unreachable!("leaves are loaded, and the lowering refuses latches"),
-        }
+        text
     }
 }

@@ -1,6 +1,5 @@
-//! Where a kernel keeps its state. The build script and the simulator both derive it from the netlist.
+//! A block as the source has it, with every register. The build script and the simulator both derive it.
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::design::{Direction, Driver, MemoryPorts, Module, Net};
@@ -21,14 +20,10 @@ pub(crate) struct Layout<'a> {
     pub memories: Vec<Memory>,
     /// Outputs that are not registers, computed from the state after the edge.
     pub derived: Vec<(usize, NodeId)>,
-    /// The slots that hold outputs. A kernel reports which of their lanes changed.
+    /// The slots that hold outputs.
     pub published: Vec<usize>,
-    /// For each input of one word, the slot that holds what it was at the last edge.
-    pub shadows: BTreeMap<usize, usize>,
-    /// For waveforms.
+    /// Registers and the memories' read data.
     pub registers: Vec<Register<'a>>,
-    /// Narrow registers share slots, and each instance's memory lies in one piece.
-    pub is_compact: bool,
 }
 
 pub(crate) struct Register<'a> {
@@ -39,7 +34,7 @@ pub(crate) struct Register<'a> {
     pub shift: usize,
 }
 
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub(crate) struct Memory {
     /// The first slot of each port.
     pub ports: MemoryPorts<usize>,
@@ -49,7 +44,7 @@ pub(crate) struct Memory {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(design: &'a Design, index: usize, is_compact: bool) -> Result<Self, Error> {
+    pub fn new(design: &'a Design, index: usize) -> Result<Self, Error> {
         let module = &design.modules[index];
         let mut flat = Flattener::new(design, index, &|_| false);
         let mut port_values = vec![];
@@ -88,9 +83,7 @@ impl<'a> Layout<'a> {
             memories: vec![],
             derived: vec![],
             published: vec![],
-            shadows: BTreeMap::new(),
             registers,
-            is_compact,
         };
         for (read_data, operands) in memories {
             layout.add_memory(read_data, operands);
@@ -98,17 +91,6 @@ impl<'a> Layout<'a> {
         for (net, words) in module.nets.iter().zip(port_values) {
             let slots = words.into_iter().map(|word| layout.port_slot(net, word)).collect();
             layout.ports.push(slots);
-        }
-        if is_compact {
-            layout.pack();
-        } else {
-            let inputs = module
-                .nets
-                .iter()
-                .zip(&layout.ports)
-                .filter(|(net, slots)| net.driver == Driver::Input && slots.len() == 1);
-            layout.shadows = inputs.map(|(_, slots)| slots[0]).zip(layout.slots..).collect();
-            layout.slots += layout.shadows.len();
         }
         Ok(layout)
     }

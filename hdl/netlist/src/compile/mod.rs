@@ -1,13 +1,39 @@
 //! Turns block types into Rust source, for a build script to write and a crate to include.
+//!
+//! A block is flattened to a [`Layout`], rewritten as a [`Machine`] with the same ports that does less work,
+//! split into regions that an edge can skip, and written out.
 
+mod algebra;
 mod emit;
 mod layout;
+mod machine;
 mod packing;
 mod regions;
+mod retime;
+mod schedule;
+mod section;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use layout::{Layout, Register};
+pub(crate) use machine::{Machine, Update};
 
 use crate::{Design, Error};
+
+/// The code that a block type is compiled to. It changes no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Style {
+    /// Instances are the lanes of vectors.
+    Lanes,
+    /// The same, laid out for size: narrow registers share words, and each instance's memory lies in one piece.
+    /// That is faster for control logic with hundreds of instances.
+    Compact,
+    /// Scalar code, which runs one instance at a time. It is the quickest to build.
+    Lone,
+    /// Both `Lanes` and `Lone`. A simulation picks by the number of instances.
+    LanesOrLone,
+}
 
 /// Source for a module that defines `KERNELS: &[Kernel]`, one for each block type that `is_kernel`
 /// picks by its Rust name, as in `Queue<Request, 5>`.
@@ -17,14 +43,19 @@ pub fn compile(designs: &[Design], is_kernel: impl Fn(&str) -> bool) -> Result<S
     compile_compact(designs, is_kernel, |_| false)
 }
 
-/// The same, with the kernels that `is_compact` picks laid out for size: narrow registers share words, and
-/// each instance's memory lies in one piece. That is faster for control logic with hundreds of instances.
+/// The same, with the kernels that `is_compact` picks in [`Style::Compact`].
 pub fn compile_compact(
     designs: &[Design],
     is_kernel: impl Fn(&str) -> bool,
     is_compact: impl Fn(&str) -> bool,
 ) -> Result<String, Error> {
-    let mut layouts: Vec<Layout<'_>> = vec![];
+    let style = |block: &str| if is_compact(block) { Style::Compact } else { Style::Lanes };
+    compile_styled(designs, |block| is_kernel(block).then(|| style(block)))
+}
+
+/// The same, with a kernel for each block type that `style_of` gives a style.
+pub fn compile_styled(designs: &[Design], style_of: impl Fn(&str) -> Option<Style>) -> Result<String, Error> {
+    let mut kernels: Vec<emit::Source<'_>> = vec![];
     for design in designs {
         let mut pending = vec![design.top_index()];
         let mut seen = vec![false; design.modules.len()];
@@ -33,15 +64,29 @@ pub fn compile_compact(
             if std::mem::replace(&mut seen[index], true) {
                 continue;
             }
-            if !is_kernel(&module.rust_type) {
+            let Some(style) = style_of(&module.rust_type) else {
                 pending.extend(module.instances.iter().map(|instance| instance.module));
                 continue;
-            }
-            let layout = Layout::new(design, index, is_compact(&module.rust_type))?;
-            if layouts.iter().all(|known| known.fingerprint() != layout.fingerprint()) {
-                layouts.push(layout);
+            };
+            let layout = Layout::new(design, index)?;
+            let fingerprint = layout.fingerprint();
+            if kernels.iter().all(|known| known.fingerprint != fingerprint) {
+                let schedule = schedule(layout, style);
+                kernels.push(emit::Source { rust_type: &module.rust_type, fingerprint, style, schedule });
             }
         }
     }
-    Ok(emit::source(&layouts))
+    Ok(emit::source(&kernels))
+}
+
+fn schedule(mut layout: Layout<'_>, style: Style) -> schedule::Schedule {
+    if style == Style::Compact {
+        layout.pack();
+        return schedule::Schedule::whole(Machine::of(&layout));
+    }
+    let plain = Machine::of(&layout).simplified();
+    let retimed = plain.retimed().simplified();
+    // Retiming makes regions larger, so a small gain is none.
+    let machine = if 5 * retimed.cost() < 4 * plain.cost() { retimed } else { plain };
+    schedule::Schedule::in_regions(machine.with_held_writes())
 }

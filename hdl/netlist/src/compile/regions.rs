@@ -1,141 +1,135 @@
 //! Splits a kernel's registers into regions that an edge can skip.
 //!
-//! A *class* is one register of the source, in all the instances that the kernel has of it: a pipeline
-//! stage, or the same counter in each of many timers. If nothing that a class reads has changed since
-//! the edge before, this edge would give it the values that it already has.
+//! If nothing that a region reads has changed since the edge before, this edge would give its registers the
+//! values that they already have. Regions start as classes, and two merge while that lowers the expected work.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use petgraph::algo::tarjan_scc;
-use petgraph::graphmap::DiGraphMap;
+use fixedbitset::FixedBitSet;
 
-use super::Layout;
-use crate::design::Driver;
-use crate::graph::{NodeId, Op};
+use super::machine::{Machine, Update};
+use crate::graph::{Binary, NodeId, Op};
 
-/// A class with fewer operations than this is cheaper to run than to test.
-const LEAST_OPERATIONS: usize = 40;
+/// Each region has a flag of its own.
+pub(super) const MOST_REGIONS: usize = 48;
+/// The instructions that it costs to test a region, and now and then to guess its branch wrongly.
+const OVERHEAD: f64 = 8.0;
+/// The instructions that a register costs beside its logic.
+const REGISTER_COST: usize = 3;
+/// The guessed chance that a class changes at an edge, and that one does which counts.
+const CHANGES: f64 = 0.06;
+const COUNTS: f64 = 0.5;
+/// Fewer registers than this are cheaper to update than to test their enable.
+const LEAST_ENABLED: usize = 4;
 
-/// The flag that no change raises. It is up when every region must run, as at power-on.
-pub(super) const FIRST_EDGE: u32 = u64::BITS - 1;
-
-/// A slot and its value after the edge.
-pub(super) type Update = (usize, NodeId);
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Region {
     pub updates: Vec<Update>,
-    /// The flags of the slots that it reads.
-    pub stirred_by: u64,
+    /// While this is zero, every register keeps its value.
+    pub enable: Option<NodeId>,
 }
 
-#[derive(Default)]
-pub(super) struct Schedule {
-    /// What every edge does first.
-    pub always: Vec<Update>,
-    /// Each comes before those that it reads.
-    pub regions: Vec<Region>,
-    /// The flag that a slot's change raises, for the slots that have one of their own; the rest raise flag 0.
-    pub flags: BTreeMap<usize, u32>,
+/// A region, with what its cost is estimated from.
+struct Candidate {
+    region: Region,
+    operations: FixedBitSet,
+    /// The classes that it reads, and those of them that count.
+    sources: FixedBitSet,
+    counters: FixedBitSet,
 }
 
-/// The slots that a node is computed from, and the operations on the way.
-fn cone(layout: &Layout<'_>, roots: impl IntoIterator<Item = NodeId>) -> (BTreeSet<usize>, usize) {
-    let (mut pending, mut seen, mut slots) = (Vec::from_iter(roots), BTreeSet::new(), BTreeSet::new());
-    while let Some(id) = pending.pop() {
-        match &layout.graph[id].op {
-            Op::Leaf(slot) => drop(slots.insert(*slot)),
-            op if seen.insert(id.0) => pending.extend(op.operands()),
-            _ => {}
+impl Candidate {
+    /// The expected instructions at an edge, if it were one region with `other`.
+    fn cost_with(&self, other: &Self, registers: usize) -> f64 {
+        let work = self.operations.union_count(&other.operations) + REGISTER_COST * registers;
+        let quiet = (1.0 - CHANGES).powi(self.sources.union_count(&other.sources) as i32)
+            * (1.0 - COUNTS).powi(self.counters.union_count(&other.counters) as i32);
+        OVERHEAD + (1.0 - quiet) * work as f64
+    }
+
+    fn cost(&self) -> f64 {
+        self.cost_with(self, self.region.updates.len())
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.region.enable = self.region.enable.filter(|_| self.region.enable == other.region.enable);
+        self.region.updates.extend(other.region.updates);
+        self.operations.union_with(&other.operations);
+        self.sources.union_with(&other.sources);
+        self.counters.union_with(&other.counters);
+    }
+}
+
+impl Machine {
+    /// The condition under which `next` may be something other than what `slot` holds.
+    fn enable(&mut self, slot: usize, next: NodeId) -> NodeId {
+        match self.graph[next].op {
+            Op::Leaf(source) if source == slot => self.graph.constant(0u32, 1),
+            Op::Mux { select, then, otherwise } => {
+                let (then, otherwise) = (self.enable(slot, then), self.enable(slot, otherwise));
+                self.graph.mux(select, then, otherwise)
+            }
+            _ => self.graph.constant(1u32, 1),
         }
     }
-    (slots, seen.len())
-}
 
-/// The updates with each pipeline stage before the one that feeds it, so that a register's
-/// old value is dead soon after it is loaded.
-fn consumers_first(layout: &Layout<'_>, updates: &[Update]) -> Vec<Update> {
-    let sources_of = |&(slot, next): &Update| {
-        let (mut sources, _) = cone(layout, [next]);
-        sources.remove(&slot);
-        (slot, (next, sources))
-    };
-    let mut waiting: BTreeMap<_, _> = updates.iter().map(sources_of).collect();
-    let mut readers = vec![0usize; layout.slots];
-    waiting.values().flat_map(|(_, sources)| sources).for_each(|&source| readers[source] += 1);
+    /// The updates of each class. Those that share an enable, if there are enough, are a region of their own.
+    fn classes(&mut self) -> Vec<Region> {
+        let mut enabled: BTreeMap<NodeId, Vec<Update>> = BTreeMap::new();
+        for (slot, next) in self.clocked.clone() {
+            enabled.entry(self.enable(slot, next)).or_default().push((slot, next));
+        }
+        let (mut regions, mut classes) = (vec![], BTreeMap::<usize, Region>::new());
+        for (enable, updates) in enabled {
+            if updates.len() >= LEAST_ENABLED && self.graph.value(enable).is_none() {
+                regions.push(Region { updates, enable: Some(enable) });
+                continue;
+            }
+            updates
+                .into_iter()
+                .for_each(|update| classes.entry(self.slots[update.0].class).or_default().updates.push(update));
+        }
+        regions.into_iter().chain(classes.into_values()).collect()
+    }
 
-    let mut order = vec![];
-    // A feedback loop has no free slot: enter it where the fewest readers remain.
-    while let Some(start) = waiting.keys().copied().min_by_key(|&slot| readers[slot]) {
-        let mut free = vec![start];
-        while let Some(slot) = free.pop() {
-            let Some((next, sources)) = waiting.remove(&slot) else { continue };
-            order.push((slot, next));
-            for source in sources.into_iter().rev() {
-                readers[source] -= 1;
-                if readers[source] == 0 {
-                    free.push(source);
-                }
+    /// The classes with a register whose next value is a sum that it is part of.
+    fn counters(&self) -> BTreeSet<usize> {
+        let counts = |&&(slot, next): &&Update| {
+            let is_sum = |id: &NodeId| matches!(self.graph[*id].op, Op::Binary(Binary::Add | Binary::Sub, ..));
+            self.cone(self.cone([next]).1.into_iter().filter(is_sum)).0.contains(&slot)
+        };
+        self.clocked.iter().filter(counts).map(|update| self.slots[update.0].class).collect()
+    }
+
+    pub(super) fn regions(&mut self) -> Vec<Region> {
+        let (classes, counters) = (self.classes(), self.counters());
+        let candidate = |region: Region| {
+            let (slots, operations) = self.cone(region.updates.iter().map(|update| update.1));
+            let sources: FixedBitSet = slots.into_iter().map(|slot| self.slots[slot].class).collect();
+            let counters = sources.ones().filter(|class| counters.contains(class)).collect();
+            Some(Candidate { region, operations: operations.into_iter().map(|id| id.0).collect(), sources, counters })
+        };
+        let mut candidates: Vec<_> = classes.into_iter().map(candidate).collect();
+        let saving = |candidates: &[Option<Candidate>], (a, b): (usize, usize)| {
+            let (a, b) = (candidates[a].as_ref()?, candidates[b].as_ref()?);
+            let saving = a.cost() + b.cost() - a.cost_with(b, a.region.updates.len() + b.region.updates.len());
+            // An enable is given up only to stay within the number of flags.
+            Some(if a.region.enable == b.region.enable { saving } else { f64::MIN })
+        };
+        let pairs = (0..candidates.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
+        let mut savings: Vec<_> = pairs.filter_map(|pair| Some((pair, saving(&candidates, pair)?))).collect();
+        for left in (2..=candidates.len()).rev() {
+            let &((a, b), best) = savings.iter().max_by(|x, y| x.1.total_cmp(&y.1)).expect("two regions");
+            if best <= 0.0 && left <= MOST_REGIONS {
+                break;
+            }
+            let absorbed = candidates[b].take().expect("a region");
+            candidates[a].as_mut().expect("a region").absorb(absorbed);
+            savings.retain(|&((x, y), _)| x != b && y != b);
+            for (pair, known) in savings.iter_mut().filter(|((x, y), _)| *x == a || *y == a) {
+                *known = saving(&candidates, *pair).expect("two regions");
             }
         }
-    }
-    order
-}
-
-/// The class of each slot whose changes can be seen: the registers, and the inputs that have a shadow.
-fn classes(layout: &Layout<'_>) -> BTreeMap<usize, usize> {
-    let mut names = BTreeMap::new();
-    let mut classes = BTreeMap::new();
-    for register in layout.registers.iter().filter(|register| matches!(register.net.driver, Driver::Register(_))) {
-        let path = register.path.iter().map(|name| name.trim_end_matches(|letter: char| letter.is_ascii_digit()));
-        let next = names.len();
-        let class = *names.entry(path.collect::<Vec<_>>()).or_insert(next);
-        classes.extend((register.slot..).take(register.net.shape.words()).map(|slot| (slot, class)));
-    }
-    classes.extend(layout.shadows.keys().copied().zip(names.len()..));
-    classes
-}
-
-impl Schedule {
-    pub fn of(layout: &Layout<'_>) -> Self {
-        if layout.is_compact {
-            return Self { always: layout.clocked.clone(), ..Self::default() };
-        }
-        let class_of = classes(layout);
-        let mut members: BTreeMap<usize, Vec<Update>> = BTreeMap::new();
-        for update in &layout.clocked {
-            class_of.get(&update.0).into_iter().for_each(|&class| members.entry(class).or_default().push(*update));
-        }
-        let mut sources = BTreeMap::new();
-        for (&class, updates) in &members {
-            let (slots, operations) = cone(layout, updates.iter().map(|update| update.1));
-            let read: Option<BTreeSet<usize>> = slots.iter().map(|slot| class_of.get(slot).copied()).collect();
-            // A register costs a load, a store and a comparison besides its logic.
-            sources
-                .extend(read.filter(|_| operations + 3 * updates.len() >= LEAST_OPERATIONS).map(|read| (class, read)));
-        }
-
-        let mut feeds = DiGraphMap::<usize, ()>::new();
-        for (&class, read) in &sources {
-            feeds.add_node(class);
-            feeds.extend(read.iter().filter(|source| sources.contains_key(source)).map(|&source| (source, class)));
-        }
-        // Past 62 classes, some share a flag, which only makes a region run more often.
-        let flagged: BTreeSet<usize> = sources.values().flatten().copied().collect();
-        let flag_of: BTreeMap<usize, u32> = flagged.into_iter().zip((1..FIRST_EDGE).cycle()).collect();
-        let region = |classes: Vec<usize>| Region {
-            updates: consumers_first(
-                layout,
-                &Vec::from_iter(classes.iter().flat_map(|class| &members[class]).copied()),
-            ),
-            stirred_by: classes.iter().flat_map(|class| &sources[class]).fold(0, |set, read| set | 1 << flag_of[read]),
-        };
-        let is_skippable = |slot: usize| class_of.get(&slot).is_some_and(|class| sources.contains_key(class));
-        let always: Vec<_> = layout.clocked.iter().copied().filter(|update| !is_skippable(update.0)).collect();
-        Self {
-            always: consumers_first(layout, &always),
-            regions: tarjan_scc(&feeds).into_iter().map(region).collect(),
-            flags: class_of.iter().filter_map(|(&slot, class)| Some((slot, *flag_of.get(class)?))).collect(),
-        }
+        candidates.into_iter().flatten().map(|candidate| candidate.region).collect()
     }
 }

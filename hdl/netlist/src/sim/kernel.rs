@@ -2,7 +2,14 @@
 
 use std::fmt;
 
-use crate::simd::{self, Instances, Lanes};
+use super::{Cursor, Ram};
+use crate::simd::{self, Lanes};
+
+/// A kernel reports its changed outputs in this many bundles at most.
+pub(crate) const BUNDLES: usize = u64::BITS as usize;
+
+/// Applies a clock edge, or with `false` only computes the outputs. The number is [`Outcome::stirred`].
+type Tick = unsafe fn(&mut Instances, &mut [Lanes], u64, bool) -> Outcome;
 
 /// A compiled block type. Only the output of [`crate::compile`] builds these.
 pub struct Kernel {
@@ -11,10 +18,47 @@ pub struct Kernel {
     #[doc(hidden)]
     pub fingerprint: u64,
     #[doc(hidden)]
-    pub is_compact: bool,
-    /// One function for each [`Simd`] that the architecture has, in that order.
+    pub variant: Variant<'static>,
+    /// One function for each [`Simd`] that the architecture has, in that order, or none at all.
     #[doc(hidden)]
-    pub paths: &'static [unsafe fn(Instances<'_>, bool) -> bool],
+    pub paths: &'static [Tick],
+    /// The function for one instance whose slots are consecutive words.
+    #[doc(hidden)]
+    pub lone: Option<Tick>,
+}
+
+/// Where one form of a block keeps its state.
+#[derive(Clone, Copy, Debug)]
+pub struct Variant<'a> {
+    /// How many slots it takes.
+    pub slots: usize,
+    /// For each word of each port, its slot and the flags that a new input value raises.
+    pub ports: &'a [(usize, u64)],
+    /// The slots that do not start at zero.
+    pub initial: &'a [(usize, u32)],
+    /// The latency of each delay line.
+    pub lines: &'a [u8],
+}
+
+/// What a group of instances has beside its slots.
+pub struct Instances {
+    /// The block's memories.
+    pub rams: Vec<Ram>,
+    /// Its delay lines.
+    pub cursors: Vec<Cursor>,
+    /// Lanes in use.
+    pub count: usize,
+    /// Gathers the lanes that changed in each bundle of outputs.
+    pub changed: [u16; BUNDLES],
+}
+
+/// What a call of a kernel has led to.
+#[derive(Clone, Copy, Default)]
+pub struct Outcome {
+    /// A flag for each piece of work that the next edge must do. With all set, it skips nothing.
+    pub stirred: u64,
+    /// A flag for each bundle of outputs that changed.
+    pub published: u64,
 }
 
 /// An instruction set for the compiled simulator. All give the same results.
@@ -62,27 +106,38 @@ impl fmt::Display for Simd {
 #[derive(Clone, Copy)]
 pub(super) struct Detected(Simd);
 
+/// Defines methods that call the function of the same name in [`simd`], for the detected set.
+macro_rules! dispatch {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[inline(always)]
+        #[allow(unsafe_code)]
+        pub fn $name(self, $($argument: $type),*) -> $result {
+            // SAFETY: each is safe code that needs a processor feature, which `new` detected.
+            match self.0 {
+                #[cfg(target_arch = "x86_64")]
+                Simd::Avx2 => unsafe { simd::avx2::$name($($argument),*) },
+                #[cfg(target_arch = "x86_64")]
+                Simd::Avx512 => unsafe { simd::avx512::$name($($argument),*) },
+                _ => simd::portable::$name($($argument),*),
+            }
+        }
+    )*};
+}
+
 impl Detected {
     pub fn new(simd: Simd) -> Option<Self> {
         Simd::available().contains(&simd).then_some(Self(simd))
     }
 
-    pub fn select(self, kernel: &Kernel) -> Runnable {
-        Runnable(kernel.paths[self.0 as usize])
+    /// The kernel's function for a lone instance, or else for this set.
+    pub fn select(self, kernel: &Kernel, is_lone: bool) -> Runnable {
+        Runnable(kernel.lone.filter(|_| is_lone).unwrap_or_else(|| kernel.paths[self.0 as usize]))
     }
 
-    /// See [`simd::portable::shuffle`].
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    pub fn shuffle(self, slot: &mut Lanes, source: &Lanes, order: &Lanes) {
-        // SAFETY: each is safe code that needs a processor feature, which `new` detected.
-        match self.0 {
-            #[cfg(target_arch = "x86_64")]
-            Simd::Avx2 => unsafe { simd::avx2::shuffle(slot, source, order) },
-            #[cfg(target_arch = "x86_64")]
-            Simd::Avx512 => unsafe { simd::avx512::shuffle(slot, source, order) },
-            _ => simd::portable::shuffle(slot, source, order),
-        }
+    dispatch! {
+        fn shuffle(slot: &mut Lanes, source: &Lanes, order: &Lanes) -> ();
+        fn spread(slot: &mut Lanes, value: u32, order: &Lanes) -> ();
+        fn replace(slots: &mut [Lanes], values: &[Lanes]) -> u16;
     }
 
     /// Calls `work` with this set as a constant. As far as it is inlined, it is compiled for the set.
@@ -112,13 +167,13 @@ impl Detected {
 
 /// A kernel function that this processor is known to run.
 #[derive(Clone, Copy)]
-pub(super) struct Runnable(unsafe fn(Instances<'_>, bool) -> bool);
+pub(super) struct Runnable(Tick);
 
 impl Runnable {
-    /// Applies a clock edge, or only computes the outputs. Tells whether any state changed.
+    #[inline(always)]
     #[allow(unsafe_code)]
-    pub fn call(self, instances: Instances<'_>, edge: bool) -> bool {
-        // SAFETY: the function is safe code that needs the processor feature that was `Detected`.
-        unsafe { self.0(instances, edge) }
+    pub fn call(self, instances: &mut Instances, slots: &mut [Lanes], stirred: u64, edge: bool) -> Outcome {
+        // SAFETY: the function is safe code that needs at most the processor feature that was `Detected`.
+        unsafe { self.0(instances, slots, stirred, edge) }
     }
 }

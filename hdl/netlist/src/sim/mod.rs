@@ -3,18 +3,26 @@
 //! Every link between kernels is registered, so a cycle has two steps whose order among blocks does
 //! not matter: apply the clock edge to each, then copy the outputs that changed.
 
+mod cursor;
+mod interpreter;
 mod kernel;
+mod link;
 mod plan;
 mod port;
 mod ram;
 mod shard;
 mod threads;
 mod wave;
+mod wiring;
 
 use std::collections::HashMap;
 
-pub use kernel::{Kernel, Simd};
+pub use cursor::Cursor;
+pub(crate) use interpreter::Interpreter;
+pub(crate) use kernel::BUNDLES;
+pub use kernel::{Instances, Kernel, Outcome, Simd, Variant};
 pub use port::{Io, Port, PortLanes};
+pub(crate) use ram::Interleaved;
 pub use ram::Ram;
 pub use threads::Model;
 pub use wave::Waveform;
@@ -30,7 +38,8 @@ pub struct Options {
     pub simd: Simd,
     /// Whether to skip a block whose state and inputs have stopped changing; by default yes.
     pub skip_idle: bool,
-    /// How many levels of registers a [`Waveform`] shows beside the ports; by default none.
+    /// How many levels of registers a [`Waveform`] shows beside the ports; by default none. A block
+    /// with such a register is interpreted, which is slower.
     pub probe_depth: usize,
 }
 
@@ -46,8 +55,6 @@ struct Probe {
     name: String,
     shape: Shape,
     words: Vec<port::Place>,
-    /// Its lowest bit, in a slot that it shares.
-    shift: usize,
 }
 
 /// A cycle-accurate simulation of a design. Registers, memories and inputs start at zero.
@@ -97,6 +104,7 @@ impl Simulator {
     }
 
     fn advance(&mut self, edge: bool) {
+        self.shards.iter_mut().for_each(shard::Shard::send_inputs);
         self.deliver_messages();
         self.shards.iter_mut().for_each(|shard| shard.advance(edge));
     }
@@ -105,7 +113,8 @@ impl Simulator {
         for from in 0..self.shards.len() {
             for to in (0..self.shards.len()).filter(|&to| to != from) {
                 let [sender, receiver] = self.shards.get_disjoint_mut([from, to]).expect("two shards");
-                sender.state.outboxes[to].drain(..).for_each(|message| receiver.state.deliver(message));
+                receiver.receive(&sender.state.outboxes[to]);
+                sender.state.outboxes[to].clear();
             }
         }
     }

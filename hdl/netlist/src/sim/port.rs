@@ -9,7 +9,8 @@ pub(super) struct Place {
     pub shard: usize,
     pub slot: usize,
     pub lane: usize,
-    pub fanout: usize,
+    /// The bundle whose links carry it.
+    pub bundle: usize,
 }
 
 /// A port of the top block, from [`crate::Simulator::port`].
@@ -75,9 +76,9 @@ impl Io<'_> {
     pub fn set_words(&mut self, port: &Port, words: &[u32]) {
         assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
         for (place, &value) in port.words.iter().zip(words) {
-            let Shard { simd, state, fanouts, .. } = &mut self.shards[self.position(place)];
-            if std::mem::replace(&mut state.slots[place.slot].0[place.lane], value) != value {
-                state.propagate(*simd, &fanouts[place.fanout], 1 << place.lane);
+            let shard = &mut self.shards[self.position(place)];
+            if std::mem::replace(&mut shard.state.slots[place.slot].0[place.lane], value) != value {
+                shard.mark_input(place.bundle, 1 << place.lane);
             }
         }
     }
@@ -99,6 +100,15 @@ impl Io<'_> {
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
         assert!(ports.0.is_input, "not an input");
         let place = &ports.0.words[word];
-        self.shards[self.position(place)].drive(place.fanout, value);
+        self.shards[self.position(place)].drive(place, std::slice::from_ref(value));
+    }
+
+    /// Drives every word of each input, least significant first.
+    #[inline]
+    pub fn set_all_lanes(&mut self, ports: &PortLanes, words: &[Lanes]) {
+        assert!(ports.0.is_input && words.len() == ports.0.words.len(), "not an input of {} words", words.len());
+        // An input's words lie in consecutive slots.
+        let place = &ports.0.words[0];
+        self.shards[self.position(place)].drive(place, words);
     }
 }

@@ -1,173 +1,194 @@
 //! The part of a simulation that one thread owns: groups of instances and the wires out of them.
 
+use std::ops::Range;
+
 use super::kernel::{Detected, Runnable};
-use super::ram::Ram;
-use crate::simd::Instances;
+use super::link::{Link, State};
+use super::port::Place;
+use super::{Instances, Interpreter};
 use crate::{LANES, Lanes};
 
-pub(super) const ALL_LANES: u16 = u16::MAX;
+pub(super) enum Runner {
+    Compiled(Runnable),
+    Interpreted(Box<Interpreter>),
+}
 
 /// Up to sixteen instances of one block type.
 pub(super) struct Group {
-    pub kernel: Runnable,
+    pub runner: Runner,
     pub first_slot: usize,
-    pub count: usize,
-    pub rams: Vec<Ram>,
-    /// The fan-outs of the group's outputs are `first_fanout..`, one for each entry of `changed`.
-    pub first_fanout: usize,
-    pub changed: Vec<u16>,
-    /// See [`Instances::stirred`].
-    pub stirred: u64,
+    /// Where its outputs start in [`Shard::bundles`].
+    pub first_bundle: usize,
+    pub instances: Instances,
 }
 
-/// Lanes of an input slot, and the group to wake when they change.
-#[derive(Clone, Copy)]
-pub(super) struct Sink {
-    pub slot: u32,
-    pub group: u32,
-    pub shard: u16,
-    pub lanes: u16,
-}
-
-/// A sink in the same shard that takes several lanes at once.
-pub(super) struct Shuffle {
-    pub sink: Sink,
-    /// The lanes that it takes.
-    pub sources: u16,
-    /// For [`Detected::shuffle`].
-    pub order: Lanes,
-}
-
-/// Where the lanes of one output slot go.
+/// Words whose changes are seen together: a group's output, or an input of the top.
 #[derive(Default)]
-pub(super) struct Fanout {
-    pub slot: usize,
-    /// Sinks in this shard that take all lanes as they are.
-    pub copies: Vec<Sink>,
-    pub shuffles: Vec<Shuffle>,
-    /// The lanes that have sinks in `scalars`.
-    pub scalar_lanes: u16,
-    pub scalars: [Vec<Sink>; LANES],
+pub(super) struct Bundle {
+    /// In [`Shard::links`].
+    pub links: Range<usize>,
+    /// For an input, the lanes that were set to a new value since the last edge.
+    pub changed: u16,
 }
 
-pub(super) type Message = (Sink, u32);
+/// The words that another shard sends for one link: they land in slots, and go on from there.
+pub(super) struct Arrival {
+    pub landing: Range<usize>,
+    pub link: Link,
+}
 
 pub(super) struct Shard {
-    pub simd: Detected,
+    simd: Detected,
     pub groups: Vec<Group>,
-    pub fanouts: Vec<Fanout>,
+    pub bundles: Vec<Bundle>,
+    pub links: Vec<Link>,
+    pub arrivals: Vec<Arrival>,
     pub state: State,
     skip_idle: bool,
-    ticked: Vec<usize>,
+    /// The inputs' bundles that have changed lanes.
+    set_inputs: Vec<usize>,
+    /// The groups whose outputs this edge has changed, with their [`super::Outcome::published`].
+    publishers: Vec<(usize, u64)>,
 }
 
-pub(super) struct State {
-    pub shard: usize,
-    pub slots: Vec<Lanes>,
-    /// A group sleeps once an edge has changed none of its state, until an input changes. A further
-    /// edge would start from the same state and inputs, so it could change nothing either.
-    pub awake: Vec<bool>,
-    /// Values on their way to each other shard.
-    pub outboxes: Vec<Vec<Message>>,
-}
-
-pub(super) fn lanes_of(mut mask: u16) -> impl Iterator<Item = usize> {
+/// The bits that are set, lowest first.
+#[inline(always)]
+fn bits_of(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);
-        lane
+        bit
     })
 }
 
-impl State {
-    #[inline(always)]
-    pub fn deliver(&mut self, (sink, value): Message) {
-        let slot = &mut self.slots[sink.slot as usize].0;
-        if sink.lanes == ALL_LANES {
-            *slot = [value; LANES];
-        } else {
-            lanes_of(sink.lanes).for_each(|lane| slot[lane] = value);
-        }
-        self.awake[sink.group as usize] = true;
-    }
-
-    /// Copies the changed lanes of an output to the inputs that it drives.
-    #[inline(always)]
-    pub fn propagate(&mut self, simd: Detected, fanout: &Fanout, changed: u16) {
-        let source = self.slots[fanout.slot];
-        for sink in &fanout.copies {
-            self.slots[sink.slot as usize] = source;
-            self.awake[sink.group as usize] = true;
-        }
-        for Shuffle { sink, sources, order } in &fanout.shuffles {
-            if sources & changed != 0 {
-                simd.shuffle(&mut self.slots[sink.slot as usize], &source, order);
-                self.awake[sink.group as usize] = true;
-            }
-        }
-        for lane in lanes_of(changed & fanout.scalar_lanes) {
-            for &sink in &fanout.scalars[lane] {
-                if sink.shard as usize == self.shard {
-                    self.deliver((sink, source.0[lane]));
-                } else {
-                    self.outboxes[sink.shard as usize].push((sink, source.0[lane]));
-                }
-            }
-        }
-    }
+#[inline(always)]
+pub(super) fn lanes_of(mask: u16) -> impl Iterator<Item = usize> {
+    bits_of(mask.into()).map(|lane| lane % LANES)
 }
 
 impl Shard {
     /// Shard `index` of `count`, still empty.
     pub fn new(index: usize, count: usize, simd: Detected, skip_idle: bool) -> Self {
-        let state = State { shard: index, slots: vec![], awake: vec![], outboxes: vec![vec![]; count] };
-        Self { simd, groups: vec![], fanouts: vec![], state, skip_idle, ticked: vec![] }
+        let state = State { shard: index, outboxes: vec![vec![]; count], ..State::default() };
+        let (groups, bundles, links, arrivals, set_inputs, publishers) = Default::default();
+        Self { simd, groups, bundles, links, arrivals, state, skip_idle, set_inputs, publishers }
     }
 
-    /// Applies a clock edge to every group that is awake, or just computes the outputs, and
-    /// then moves the changed outputs along the wires.
-    pub fn advance(&mut self, edge: bool) {
-        self.simd.within(
-            #[inline(always)]
-            |simd| self.advance_inline(simd, edge),
-        );
+    /// Adds slots that hold zero, and gives the first.
+    pub fn add_slots(&mut self, count: usize) -> usize {
+        let first = self.state.slots.len();
+        self.state.slots.resize(first + count, Lanes::default());
+        first
     }
 
-    /// Drives all lanes of one of the top's inputs.
+    /// Adds a group whose first edge skips nothing.
+    pub fn add_group(&mut self, group: Group) {
+        self.groups.push(group);
+        self.state.stirred.push(0);
+        self.state.awake.resize(self.groups.len().div_ceil(64), 0);
+        self.state.stir(self.groups.len() - 1, u64::MAX);
+    }
+
+    /// Drives all lanes of consecutive words of one of the top's inputs.
     #[inline]
-    pub fn drive(&mut self, fanout: usize, value: &Lanes) {
+    pub fn drive(&mut self, first: &Place, words: &[Lanes]) {
+        let changed = self.simd.replace(&mut self.state.slots[first.slot..][..words.len()], words);
+        if changed != 0 {
+            self.mark_input(first.bundle, changed);
+        }
+    }
+
+    /// Notes new values in an input's lanes, for [`Shard::send_inputs`].
+    #[inline]
+    pub fn mark_input(&mut self, bundle: usize, lanes: u16) {
+        let changed = &mut self.bundles[bundle].changed;
+        if *changed == 0 {
+            self.set_inputs.push(bundle);
+        }
+        *changed |= lanes;
+    }
+
+    /// Moves the inputs that were set along their wires.
+    pub fn send_inputs(&mut self) {
+        if self.set_inputs.is_empty() {
+            return;
+        }
         self.simd.within(
             #[inline(always)]
             |simd| {
-                let fanout = &self.fanouts[fanout];
-                let old = std::mem::replace(&mut self.state.slots[fanout.slot], *value);
-                if old.0.iter().zip(value.0).fold(0, |diff, (old, new)| diff | old ^ new) != 0 {
-                    self.state.propagate(simd, fanout, ALL_LANES);
+                while let Some(bundle) = self.set_inputs.pop() {
+                    let Bundle { links, changed } = &mut self.bundles[bundle];
+                    self.state.propagate(simd, &self.links[links.clone()], std::mem::take(changed));
                 }
             },
         );
     }
 
+    /// The length of a message for each of its arrivals.
+    pub fn arrival_words(&self) -> usize {
+        self.arrivals.iter().map(|arrival| 1 + arrival.landing.len()).sum()
+    }
+
+    /// Takes in what another shard has put in its outbox for this one.
+    pub fn receive(&mut self, mut messages: &[u32]) {
+        self.simd.within(
+            #[inline(always)]
+            |simd| {
+                while let Some((&arrival, rest)) = messages.split_first() {
+                    let Arrival { landing, link } = &self.arrivals[arrival as usize];
+                    let words;
+                    (words, messages) = rest.split_at(landing.len());
+                    bytemuck::must_cast_slice_mut(&mut self.state.slots)[landing.clone()].copy_from_slice(words);
+                    self.state.follow(simd, link);
+                }
+            },
+        );
+    }
+
+    /// Applies a clock edge to every group that is awake, or just computes the outputs, and
+    /// then moves the changed outputs along the wires.
+    pub fn advance(&mut self, edge: bool) {
+        self.send_inputs();
+        self.simd.within(
+            #[inline(always)]
+            |simd| {
+                self.clock(edge);
+                self.publish(simd);
+            },
+        );
+    }
+
     #[inline(always)]
-    fn advance_inline(&mut self, simd: Detected, edge: bool) {
-        let State { slots, awake, .. } = &mut self.state;
-        self.ticked.clear();
-        for (index, awake) in awake.iter_mut().enumerate().filter(|(_, awake)| **awake) {
-            let Group { kernel, first_slot, count, rams, changed, stirred, .. } = &mut self.groups[index];
-            if !self.skip_idle {
-                *stirred = u64::MAX;
-            }
-            let active = kernel
-                .call(Instances { slots: &mut slots[*first_slot..], rams, changed, count: *count, stirred }, edge);
-            *awake = active || !edge || !self.skip_idle;
-            self.ticked.push(index);
-        }
-        for group in self.ticked.iter().map(|&index| &self.groups[index]) {
-            for (fanout, &changed) in self.fanouts[group.first_fanout..].iter().zip(&group.changed) {
-                if changed != 0 {
-                    self.state.propagate(simd, fanout, changed);
+    fn clock(&mut self, edge: bool) {
+        let State { slots, stirred, awake, .. } = &mut self.state;
+        let kept = if edge && self.skip_idle { 0 } else { u64::MAX };
+        for (chunk, awake) in awake.iter_mut().enumerate() {
+            for bit in bits_of(*awake) {
+                let index = 64 * chunk + bit;
+                let Group { runner, first_slot, instances, .. } = &mut self.groups[index];
+                let (slots, stirred) = (&mut slots[*first_slot..], &mut stirred[index]);
+                let outcome = match runner {
+                    Runner::Compiled(kernel) => kernel.call(instances, slots, *stirred, edge),
+                    Runner::Interpreted(interpreter) => interpreter.tick(instances, slots, edge),
+                };
+                *stirred = outcome.stirred | kept;
+                *awake ^= u64::from(*stirred == 0) << bit;
+                if outcome.published != 0 {
+                    self.publishers.push((index, outcome.published));
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn publish(&mut self, simd: Detected) {
+        for &(index, published) in &self.publishers {
+            let Group { first_bundle, instances, .. } = &mut self.groups[index];
+            for bundle in bits_of(published) {
+                let links = &self.links[self.bundles[*first_bundle + bundle].links.clone()];
+                self.state.propagate(simd, links, std::mem::take(&mut instances.changed[bundle]));
+            }
+        }
+        self.publishers.clear();
     }
 }

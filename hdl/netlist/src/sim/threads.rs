@@ -1,11 +1,10 @@
 //! Runs the shards on a thread each, meeting once a cycle to swap the values that cross between them.
 
 use std::ops::ControlFlow;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::shard::{Message, Shard};
+use super::shard::Shard;
 use super::{Io, Simulator};
 
 /// Spins before a waiting thread starts to give up its processor.
@@ -14,8 +13,9 @@ const SPINS: u32 = 400;
 const STALL: Duration = Duration::from_micros(300);
 /// Stalls up to this much in one call never end the threads.
 const STALL_ALLOWANCE: Duration = Duration::from_millis(30);
-/// The progress of a thread that has left, by finishing or by a panic.
-const GONE: u64 = u64::MAX;
+/// The stamp of a thread that has left, by finishing or by a panic.
+const GONE: u32 = u32::MAX;
+const BLOCK_WORDS: usize = 32;
 
 /// Something outside the circuit that answers at its ports, such as a memory's cells.
 pub trait Model: Send {
@@ -23,17 +23,41 @@ pub trait Model: Send {
     fn step(&mut self, io: &mut Io<'_>);
 }
 
-/// Keeps what one thread writes off the cache lines that the others write.
-#[derive(Default)]
-#[repr(align(128))]
-struct Padded<T>(T);
+/// One cycle's messages from one shard to another: a stamp that says which cycle's, their length, and their
+/// words. A short message shares a cache line with its stamp, and nothing that another thread writes does.
+struct Mailbox(Box<[Block]>);
 
-/// What one shard shows the others.
-struct Post {
-    /// How many cycles' messages it has sent.
-    progress: Padded<AtomicU64>,
-    /// By receiver, then by the cycle's parity, since a sender may be one cycle ahead.
-    mailboxes: Vec<[Padded<Mutex<Vec<Message>>>; 2]>,
+#[repr(align(128))]
+struct Block([AtomicU32; BLOCK_WORDS]);
+
+/// What one shard shows the others: by receiver, then by the cycle's parity, since it may be one cycle ahead.
+type Post = Vec<[Mailbox; 2]>;
+
+impl Mailbox {
+    fn new(capacity: usize) -> Self {
+        let block = |_| Block(std::array::from_fn(|_| AtomicU32::new(0)));
+        Self((0..(capacity + 2).div_ceil(BLOCK_WORDS)).map(block).collect())
+    }
+
+    fn word(&self, index: usize) -> &AtomicU32 {
+        &self.0[index / BLOCK_WORDS].0[index % BLOCK_WORDS]
+    }
+
+    fn fill(&self, stamp: u32, words: &[u32]) {
+        words.iter().zip(2..).for_each(|(&word, index)| self.word(index).store(word, Ordering::Relaxed));
+        self.word(1).store(words.len() as u32, Ordering::Relaxed);
+        self.word(0).store(stamp, Ordering::Release);
+    }
+
+    /// The stamp, if it is the one wanted or [`GONE`].
+    fn stamp(&self, wanted: u32) -> Option<u32> {
+        Some(self.word(0).load(Ordering::Acquire)).filter(|&stamp| stamp == wanted || stamp == GONE)
+    }
+
+    fn words(&self) -> impl Iterator<Item = u32> {
+        let length = self.word(1).load(Ordering::Relaxed) as usize;
+        (2..length + 2).map(|index| self.word(index).load(Ordering::Relaxed))
+    }
 }
 
 /// Frees the waiting threads however this one ends.
@@ -41,7 +65,7 @@ struct Leave<'a>(&'a Post);
 
 impl Drop for Leave<'_> {
     fn drop(&mut self) {
-        self.0.progress.0.store(GONE, Ordering::Release);
+        self.0.iter().flatten().for_each(|mailbox| mailbox.word(0).store(GONE, Ordering::Release));
     }
 }
 
@@ -69,9 +93,9 @@ impl Simulator {
     }
 
     fn run_threads<M: Model>(&mut self, models: &mut [M], host: impl FnMut(&mut Io<'_>, Duration) -> ControlFlow<()>) {
-        let new_post =
-            |_| Post { progress: Padded::default(), mailboxes: models.iter().map(|_| Default::default()).collect() };
-        let posts: &Vec<Post> = &(0..models.len()).map(new_post).collect();
+        // Between two meetings, a link is followed at most once for the models' inputs and once for the host's.
+        let mailboxes = |shard: &Shard| [(); 2].map(|()| Mailbox::new(2 * shard.arrival_words()));
+        let posts: &Vec<Post> = &self.shards.iter().map(|_| self.shards.iter().map(mailboxes).collect()).collect();
         let mut work = self.shards.iter_mut().zip(models);
         let (first_shard, first_model) = work.next().expect("there is a shard");
         let last_cycle = &AtomicU64::new(u64::MAX);
@@ -95,24 +119,23 @@ fn run_shard(
     let own = shard.state.shard;
     let _leave = Leave(&posts[own]);
     let others = || (0..posts.len()).filter(|&other| other != own);
-    let (mut cycle, mut stalled) = (0, Duration::ZERO);
+    let (mut cycle, mut stalled, mut messages) = (0, Duration::ZERO, vec![]);
     loop {
         if host(&mut Io { shards: std::slice::from_mut(shard) }, stalled).is_break() {
             last_cycle.store(cycle, Ordering::Relaxed);
         }
-        let mailbox = |from: usize, to: usize| {
-            posts[from].mailboxes[to][cycle as usize % 2].0.lock().expect("no thread panics in the mail")
-        };
+        shard.send_inputs();
+        let (mailbox, stamp) = (|from: usize, to: usize| &posts[from][to][cycle as usize % 2], cycle as u32 % 4 + 1);
         for other in others() {
-            if !shard.state.outboxes[other].is_empty() {
-                mailbox(own, other).append(&mut shard.state.outboxes[other]);
-            }
+            mailbox(own, other).fill(stamp, &shard.state.outboxes[other]);
+            shard.state.outboxes[other].clear();
         }
-        posts[own].progress.0.store(cycle + 1, Ordering::Release);
         let mut deserted = false;
         for other in others() {
-            deserted |= wait_past(&posts[other].progress.0, cycle, &mut stalled) == GONE;
-            mailbox(other, own).drain(..).for_each(|message| shard.state.deliver(message));
+            deserted |= wait_for(mailbox(other, own), stamp, &mut stalled) == GONE;
+            messages.extend(mailbox(other, own).words());
+            shard.receive(&messages);
+            messages.clear();
         }
         if deserted || last_cycle.load(Ordering::Relaxed) == cycle {
             return cycle;
@@ -124,8 +147,8 @@ fn run_shard(
 }
 
 /// Adds to `stalled` any wait so long that a thread must have lost its processor.
-fn wait_past(progress: &AtomicU64, cycle: u64, stalled: &mut Duration) -> u64 {
-    let reached = || Some(progress.load(Ordering::Acquire)).filter(|&reached| reached > cycle);
+fn wait_for(mailbox: &Mailbox, stamp: u32, stalled: &mut Duration) -> u32 {
+    let reached = || mailbox.stamp(stamp);
     for _ in 0..SPINS {
         match reached() {
             Some(reached) => return reached,

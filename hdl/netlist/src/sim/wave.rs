@@ -70,8 +70,7 @@ impl<W: Write> Waveform<W> {
         let (io, mut now) = (super::Io { shards: &mut simulator.shards }, vec![]);
         for trace in &mut self.traces {
             now.clear();
-            let Probe { words, shift, .. } = &simulator.probes[trace.probe];
-            now.extend(words.iter().map(|place| io.read(place) >> shift));
+            now.extend(simulator.probes[trace.probe].words.iter().map(|place| io.read(place)));
             if self.started && now == trace.last {
                 continue;
             }

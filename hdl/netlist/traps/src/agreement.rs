@@ -85,13 +85,17 @@ impl Reference {
         }
     }
 
-    /// Checks every SIMD path, with and without sleeping.
+    /// Checks every SIMD path with and without skipping, and the interpreter. Each runs in one shard, and
+    /// then with the last instance apart, which takes the scalar code.
     pub fn check_compiled(&self, array: &dyn Block) {
         let design = lower(array).unwrap();
-        for (simd, skip_idle) in Simd::available().into_iter().flat_map(|simd| [(simd, true), (simd, false)]) {
+        let compiled = Simd::available().into_iter().flat_map(|simd| [(simd, true, 0), (simd, false, 0)]);
+        let ways = compiled.chain([(Simd::best(), true, usize::MAX)]).flat_map(|way| [(way, false), (way, true)]);
+        for ((simd, skip_idle, probe_depth), is_split) in ways {
             let mut options = Options::default();
-            (options.simd, options.skip_idle) = (simd, skip_idle);
-            let mut simulator = Simulator::new(&design, crate::KERNELS, &options).unwrap();
+            (options.simd, options.skip_idle, options.probe_depth) = (simd, skip_idle, probe_depth);
+            let shard_of = |path: &str| usize::from(is_split && path == format!("stages_{}", INSTANCES - 1));
+            let mut simulator = Simulator::sharded(&design, crate::KERNELS, &options, shard_of).unwrap();
             let port = |name: &str, instance: usize| simulator.port(&format!("{name}_{instance}")).unwrap();
             let inputs: Vec<_> = (0..INSTANCES).flat_map(|index| INPUTS.map(|(name, _)| port(name, index))).collect();
             let results: Vec<_> = (0..INSTANCES).map(|index| port("y", index)).collect();
@@ -103,7 +107,7 @@ impl Reference {
                 simulator.tick();
                 outputs.extend(results.iter().map(|port| simulator.io().words(port).collect::<Vec<_>>()));
             }
-            self.check(&format!("{options:?}"), outputs, <[u32]>::to_vec);
+            self.check(&format!("{options:?}, split: {is_split}"), outputs, <[u32]>::to_vec);
         }
     }
 

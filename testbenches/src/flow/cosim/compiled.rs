@@ -14,7 +14,7 @@ use crate::recording::Frames;
 /// The ports of one direction in a simulation, with their places in a frame.
 #[derive(Default)]
 struct Binding {
-    /// One word of sixteen ports that move as a vector, and each lane's place.
+    /// Sixteen ports that move as vectors, their length in words, and where each starts.
     vectors: Vec<(PortLanes, usize, [usize; LANES])>,
     scalars: Vec<(Port, Range<usize>)>,
 }
@@ -32,8 +32,8 @@ impl Binding {
         let (mut binding, mut next) = (Self::default(), 0);
         while next < ports.len() {
             if let Some(lanes) = ports.get(next..next + LANES).and_then(PortLanes::of) {
-                let vector = |word| (lanes.clone(), word, std::array::from_fn(|lane| places[next + lane].start + word));
-                binding.vectors.extend((0..places[next].len()).map(vector));
+                let starts = std::array::from_fn(|lane| places[next + lane].start);
+                binding.vectors.push((lanes, places[next].len(), starts));
                 next += LANES;
             } else {
                 binding.scalars.push((ports[next].clone(), places[next].clone()));
@@ -43,10 +43,15 @@ impl Binding {
         Ok(binding)
     }
 
+    /// The place in a frame of each lane of each vector.
+    fn vector_places(&self) -> impl Iterator<Item = [usize; LANES]> {
+        self.vectors.iter().flat_map(|&(_, words, starts)| (0..words).map(move |word| starts.map(|start| start + word)))
+    }
+
     fn split<'a>(&self, frames: impl Iterator<Item = &'a [u32]>) -> Trace {
         let mut trace = Trace::default();
         for frame in frames {
-            trace.vectors.extend(self.vectors.iter().map(|(_, _, places)| Lanes(places.map(|place| frame[place]))));
+            trace.vectors.extend(self.vector_places().map(|places| Lanes(places.map(|place| frame[place]))));
             trace.scalars.extend(self.scalars.iter().flat_map(|(_, place)| &frame[place.clone()]));
         }
         trace
@@ -57,7 +62,7 @@ impl Binding {
         let mut words = vec![None; frame_words * cycles];
         let (mut vectors, mut scalars) = (trace.vectors.iter().flat_map(|lanes| lanes.0), trace.scalars.iter());
         for frame in words.chunks_exact_mut(frame_words) {
-            self.vectors.iter().flat_map(|vector| vector.2).for_each(|place| frame[place] = vectors.next());
+            self.vector_places().flatten().for_each(|place| frame[place] = vectors.next());
             let places = self.scalars.iter().flat_map(|scalar| scalar.1.clone());
             places.for_each(|place| frame[place] = scalars.next().copied());
         }
@@ -77,17 +82,19 @@ pub fn replay(design: &Design, options: &Options, stimulus: &Stimulus<'_>, passe
         let mut simulator = simulator?;
         seen.vectors.clear();
         seen.scalars.clear();
-        let (mut vectors, mut scalars) = (driven.vectors.iter(), &driven.scalars[..]);
+        let (mut vectors, mut scalars) = (&driven.vectors[..], &driven.scalars[..]);
         let start = Instant::now();
         for _ in 0..cycles {
             let mut io = simulator.io();
-            for ((lanes, word, _), value) in inputs.vectors.iter().zip(&mut vectors) {
-                io.set_lanes(lanes, *word, value);
+            for (lanes, words, _) in &inputs.vectors {
+                io.set_all_lanes(lanes, vectors.split_off(..*words).expect("a frame for each cycle"));
             }
             for (port, place) in &inputs.scalars {
                 io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
             }
-            seen.vectors.extend(outputs.vectors.iter().map(|(lanes, word, _)| io.lanes(lanes, *word)));
+            for (lanes, words, _) in &outputs.vectors {
+                seen.vectors.extend((0..*words).map(|word| io.lanes(lanes, word)));
+            }
             outputs.scalars.iter().for_each(|(port, _)| seen.scalars.extend(io.words(port)));
             simulator.tick();
         }

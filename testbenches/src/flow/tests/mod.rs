@@ -55,9 +55,11 @@ fn every_block_replays_on_every_simd_path_with_and_without_sleeping() {
         let (design, recording) = (circuit.design().unwrap(), stimulus(circuit, SEED).unwrap());
         let stimulus = Stimulus::prefix(&recording, usize::MAX);
         assert_busy(&stimulus, result_port(circuit));
-        for (simd, skip_idle) in Simd::available().into_iter().flat_map(|simd| [(simd, true), (simd, false)]) {
+        let compiled = Simd::available().into_iter().flat_map(|simd| [(simd, true, 0), (simd, false, 0)]);
+        // Blocks whose registers are probed are interpreted.
+        for (simd, skip_idle, probe_depth) in compiled.chain([(Simd::best(), true, usize::MAX)]) {
             let mut options = Options::default();
-            (options.simd, options.skip_idle) = (simd, skip_idle);
+            (options.simd, options.skip_idle, options.probe_depth) = (simd, skip_idle, probe_depth);
             let replay = compiled::replay(&design, &options, &stimulus, 1).unwrap();
             assert_replays(&stimulus, &format!("{} with {options:?}", circuit.name()), &replay.outputs);
         }

@@ -35,6 +35,7 @@ macro_rules! translated {
 }
 
 mod control;
+mod pipelines;
 pub mod state;
 pub mod types;
 mod widths;
@@ -43,5 +44,5 @@ type Lowered = Result<nearbank_netlist::Design, nearbank_netlist::Error>;
 
 #[cfg_attr(test, expect(dead_code, reason = "only the build script needs the list"))]
 pub fn designs() -> Vec<Lowered> {
-    [control::designs(), state::designs(), types::designs(), widths::designs()].concat()
+    [control::designs(), pipelines::designs(), state::designs(), types::designs(), widths::designs()].concat()
 }
