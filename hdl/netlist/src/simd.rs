@@ -14,11 +14,30 @@ pub const LANES: usize = 16;
 #[repr(C, align(64))]
 pub struct Lanes(pub [u32; LANES]);
 
+/// Asks the processor to bring vectors closer, so that a later use need not wait for memory.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(vectors: &[Lanes]) {
+    #[cfg(target_arch = "x86_64")]
+    vectors.iter().for_each(safe_arch::prefetch_t1);
+}
+
+/// Makes the caller align its stack for vectors. Left to itself, LLVM spills them across cache lines.
+#[inline(always)]
+pub fn align_stack() {
+    std::hint::black_box(&mut std::mem::MaybeUninit::<Lanes>::uninit());
+}
+
 /// `flags` if there are any lanes.
 #[inline(always)]
 pub fn flags_if(lanes: u16, flags: u64) -> u64 {
     if lanes != 0 { flags } else { 0 }
 }
+
+/// Marks a branch as seldom taken.
+#[cold]
+#[inline(always)]
+pub fn seldom() {}
 
 #[inline]
 fn piece<const WIDTH: usize>(cells: &mut [u32], first: usize) -> &mut [u32; WIDTH] {
@@ -87,12 +106,14 @@ macro_rules! path {
         pub fn access<const PORTS: usize, const READ_DATA: usize, const WORDS: usize>(
             ram: &mut Ram,
             slots: &mut [Lanes],
+            parts: usize,
+            in_use: u16,
         ) -> bool {
-            let (instances, in_use, mut changed) = (ram.instances, ram.in_use(), 0);
+            let (instances, mut changed) = (ram.instances, 0);
             let Interleaved { cells, last_reads, present } = ram.interleaved();
             let (last_reads, present): (&mut [V; PARTS], &[V; PARTS]) =
                 (bytemuck::must_cast_mut(last_reads), bytemuck::must_cast_ref(present));
-            for part in 0..instances.div_ceil(WIDTH).min(PARTS) {
+            for part in 0..parts {
                 let cell = |address: u32, word: usize| (address as usize * WORDS + word) * instances + part * WIDTH;
                 let first_of = |lanes: u16| lanes.trailing_zeros() as usize % super::LANES;
                 let at = |slot: usize| slot * PARTS + part;
@@ -191,6 +212,8 @@ pub mod scalar {
     pub fn access<const PORTS: usize, const READ_DATA: usize, const WORDS: usize>(
         ram: &mut Ram,
         slots: &mut [Lanes],
+        _parts: usize,
+        _in_use: u16,
     ) -> bool {
         let (cells, slots): (_, &mut [V]) = (ram.interleaved().cells, bytemuck::must_cast_slice_mut(slots));
         let new = *super::piece::<WORDS>(cells, slots[PORTS] as usize * WORDS);

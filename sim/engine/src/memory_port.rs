@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use nearbank_circuits::pim::{BANKS, Command};
+use nearbank_netlist::simd::prefetch;
 use nearbank_netlist::{Io, Model, Port, PortLanes, Simulator};
 
 use crate::Cells;
@@ -21,10 +22,21 @@ const WRITES: Field = Field(7, 1);
 const WRITE_COLUMN: Field = Field(8, 6);
 const WRITE_LANES: Field = Field(14, 16);
 
+/// In place of a bank's open row.
+const CLOSED: u32 = u32::MAX;
+
 impl Field {
     fn of(self, word: u32) -> usize {
         (word >> self.0 & ((1 << self.1) - 1)) as usize
     }
+}
+
+/// What the banks' output latches hold that the circuit has yet to see.
+enum Latched {
+    Nothing,
+    /// The stripe at a row and column, which is copied only once, when it is due.
+    Stripe(usize, usize),
+    Words(Box<Stripe>),
 }
 
 /// The DRAM behind one channel: it opens and closes rows, and serves each bank's accesses.
@@ -34,10 +46,8 @@ pub struct MemoryPort {
     access: PortLanes,
     write_data: PortLanes,
     read_data: PortLanes,
-    open_rows: [Option<u16>; BANKS],
-    /// The banks' output latches, and whether the circuit has yet to see them.
-    latched: Stripe,
-    pending: bool,
+    open_rows: [u32; BANKS],
+    latched: Latched,
     fault: Option<&'static str>,
 }
 
@@ -65,9 +75,8 @@ impl MemoryPort {
             access: banks("access")?,
             write_data: banks("write_data")?,
             read_data: banks("read_data")?,
-            open_rows: [None; BANKS],
-            latched: Stripe::default(),
-            pending: false,
+            open_rows: [CLOSED; BANKS],
+            latched: Latched::Nothing,
             fault: None,
         })
     }
@@ -79,6 +88,9 @@ impl MemoryPort {
 
     /// The cell arrays, for loading.
     pub fn cells_mut(&mut self) -> &mut Cells {
+        if let Latched::Stripe(row, column) = self.latched {
+            self.latched = Latched::Words(Box::new(*self.cells.stripe(row, column)));
+        }
         &mut self.cells
     }
 
@@ -88,27 +100,31 @@ impl MemoryPort {
     }
 
     fn open_row(&mut self, bank: usize) -> usize {
-        if self.open_rows[bank].is_none() {
+        if self.open_rows[bank] == CLOSED {
             self.fault.get_or_insert("a closed bank was accessed");
+            return 0;
         }
-        self.open_rows[bank].map_or(0, usize::from)
+        self.open_rows[bank] as usize
     }
 
-    fn serve(&mut self, io: &Io<'_>, accesses: [u32; BANKS]) {
+    fn serve(&mut self, io: &Io<'_>, accesses: &[u32; BANKS]) {
         // An all-bank read is one copy.
         let first = accesses[0];
-        if WRITES.of(first) == 0 && accesses == [first; BANKS] && self.open_rows == [self.open_rows[0]; BANKS] {
-            let row = self.open_row(0);
-            (self.latched, self.pending) = (*self.cells.stripe(row, READ_COLUMN.of(first)), true);
+        if WRITES.of(first) == 0 && are_alike(accesses) && are_alike(&self.open_rows) {
+            let (row, column) = (self.open_row(0), READ_COLUMN.of(first));
+            prefetch(self.cells.stripe(row, column));
+            self.latched = Latched::Stripe(row, column);
             return;
         }
-        for (bank, access) in accesses.into_iter().enumerate() {
+        let mut latched = None;
+        for (bank, &access) in accesses.iter().enumerate() {
             if READS.of(access) == 1 {
                 let row = self.open_row(bank);
-                for (latch, piece) in self.latched.iter_mut().zip(self.cells.stripe(row, READ_COLUMN.of(access))) {
+                let shown = || Box::new(std::array::from_fn(|pair| *io.lanes(&self.read_data, pair)));
+                let latched: &mut Box<Stripe> = latched.get_or_insert_with(shown);
+                for (latch, piece) in latched.iter_mut().zip(self.cells.stripe(row, READ_COLUMN.of(access))) {
                     latch.0[bank] = piece.0[bank];
                 }
-                self.pending = true;
             }
             if WRITES.of(access) == 1 {
                 let (row, lanes) = (self.open_row(bank), WRITE_LANES.of(access));
@@ -118,28 +134,33 @@ impl MemoryPort {
                 }
             }
         }
+        self.latched = latched.map_or(Latched::Nothing, Latched::Words);
     }
+}
+
+fn are_alike(values: &[u32; BANKS]) -> bool {
+    values.iter().fold(0, |diff, value| diff | value ^ values[0]) == 0
 }
 
 impl Model for MemoryPort {
     fn step(&mut self, io: &mut Io<'_>) {
-        if std::mem::take(&mut self.pending) {
-            for (pair, piece) in self.latched.iter().enumerate() {
-                io.set_lanes(&self.read_data, pair, piece);
-            }
+        match std::mem::replace(&mut self.latched, Latched::Nothing) {
+            Latched::Nothing => {}
+            Latched::Stripe(row, column) => io.set_all_lanes(&self.read_data, self.cells.stripe(row, column)),
+            Latched::Words(words) => io.set_all_lanes(&self.read_data, &*words),
         }
-        let accesses = io.lanes(&self.access, 0).0;
+        let accesses = &io.lanes(&self.access, 0).0;
         let any = accesses.iter().fold(0, |any, access| any | access);
         if READS.of(any) | WRITES.of(any) != 0 {
             self.serve(io, accesses);
         }
         let op = io.words(&self.command).next().unwrap_or_default();
-        let row = Some(ROW.of(op) as u16);
+        let row = ROW.of(op) as u32;
         match Command::ALL.get(COMMAND.of(op)) {
             Some(Command::Act) => self.open_rows[BANK.of(op)] = row,
-            Some(Command::Act16) => self.open_rows = self.open_rows.map(|open| open.or(row)),
-            Some(Command::Pre) => self.open_rows[BANK.of(op)] = None,
-            Some(Command::PreA) => self.open_rows = [None; BANKS],
+            Some(Command::Act16) => self.open_rows = self.open_rows.map(|open| if open == CLOSED { row } else { open }),
+            Some(Command::Pre) => self.open_rows[BANK.of(op)] = CLOSED,
+            Some(Command::PreA) => self.open_rows = [CLOSED; BANKS],
             _ => {}
         }
     }

@@ -94,6 +94,8 @@ struct Session<'a> {
     ports: &'a Ports,
     /// Instructions that the device has taken or takes at the coming edge.
     sent: usize,
+    /// The instruction that is on the port.
+    shown: Option<usize>,
     starts: Vec<u64>,
     offered: Option<Word>,
     to_send: usize,
@@ -106,7 +108,8 @@ impl<'a> Session<'a> {
         let words =
             |opcode| program.iter().filter(|instruction| instruction.opcode == opcode).map(Instruction::count).sum();
         let (to_send, to_receive) = (words(Opcode::WrHost), words(Opcode::RdHost));
-        Self { program, host, ports, sent: 0, starts: vec![], offered: None, to_send, to_receive, is_done: false }
+        let (shown, starts, offered) = Default::default();
+        Self { program, host, ports, sent: 0, shown, starts, offered, to_send, to_receive, is_done: false }
     }
 
     fn check_done(&mut self, io: &mut Io<'_>) {
@@ -131,7 +134,9 @@ impl<'a> Session<'a> {
         let next = self.program.get(self.sent);
         io.set_words(&ports.instructions.valid, &[next.is_some().into()]);
         if let Some(instruction) = next {
-            io.set_words(&ports.instructions.data, &instruction.to_words());
+            if self.shown.replace(self.sent) != Some(self.sent) {
+                io.set_words(&ports.instructions.data, &instruction.to_words());
+            }
             self.sent += usize::from(io.is_high(&ports.instructions.ready));
         }
 

@@ -32,14 +32,15 @@ fn shard_of_channel(channel: usize, threads: usize) -> usize {
     (channel + 1) % threads
 }
 
-/// The channel that a block is part of, numbered on through the devices.
+/// The channel that a block is part of or queues for, numbered on through the devices.
 fn channel_of_block(path: &str, channels: usize) -> Option<usize> {
     let number = |name: Option<&str>, array| name?.strip_prefix(array)?.parse::<usize>().ok();
+    let channel = |name| number(name, "channels_").or(number(name, "links_"));
     let mut names = path.split('.');
     let first = names.next();
     match number(first, "devices_") {
-        Some(device) => Some(device * channels + number(names.next(), "channels_")?),
-        None => number(first, "channels_"),
+        Some(device) => Some(device * channels + channel(names.next())?),
+        None => channel(first),
     }
 }
 

@@ -30,7 +30,7 @@ pub(super) fn source(kernels: &[Source<'_>]) -> String {
             let (gate, name) = (if path.1.is_some() { X86 } else { "" }, path.0);
             modules += &format!(
                 "{gate} #[allow(unused, clippy::all)] mod {name}_{index} {{\n\
-                 use nearbank_netlist::{{private::*, simd::{{flags_if, {name}::*}}}};\n{}}}\n",
+                 use nearbank_netlist::{{private::*, simd::{{align_stack, flags_if, seldom, {name}::*}}}};\n{}}}\n",
                 kernel.functions(path)
             );
             format!("{gate} {name}_{index}::tick, ")
@@ -55,8 +55,16 @@ impl Source<'_> {
     fn variant(&self) -> String {
         let Schedule { machine, homes, rings, places, .. } = &self.schedule;
         let ports: Vec<_> = machine.ports.iter().map(|&slot| (homes[slot].place, homes[slot].stirs)).collect();
+        let shown = |&(slot, shift): &(usize, usize)| homes[slot].is_fixed.then_some((homes[slot].place, shift));
+        let registers: Vec<_> = machine.registers.iter().map(shown).collect();
         let lines: Vec<_> = rings.iter().map(|ring| ring.latency as u8).collect();
-        let variant = Variant { slots: *places, ports: &ports, initial: &self.schedule.initial(), lines: &lines };
+        let variant = Variant {
+            slots: *places,
+            ports: &ports,
+            registers: &registers,
+            initial: &self.schedule.initial(),
+            lines: &lines,
+        };
         format!("{variant:?}").replace('[', "&[")
     }
 
@@ -111,7 +119,7 @@ impl Source<'_> {
         let (kept, nothing) = (self.schedule.read_late(), BTreeSet::new());
         let mut start = Section::new(&self.schedule, is_lone, &nothing);
         kept.iter().for_each(|&slot| drop(start.load(slot)));
-        let mut text = start.text;
+        let mut text = start.text + if is_lone { "" } else { "align_stack();\n" };
         for (flag, region) in self.schedule.regions.iter().enumerate() {
             let mut section = Section::new(&self.schedule, is_lone, &kept);
             section.write(&region.updates, region.enable);
@@ -131,7 +139,7 @@ impl Source<'_> {
             let (places, words) = (memory.slots().map(|slot| schedule.homes[slot].place), memory.words);
             let access = match self.style {
                 Style::Compact => format!("rams[{index}].tick_apart(s, {places:?}, {words})"),
-                _ => format!("access::<{}, {}, {words}>(&mut rams[{index}], s)", places[0], places[4]),
+                _ => format!("access::<{}, {}, {words}>(&mut rams[{index}], s, parts, in_use)", places[0], places[4]),
             };
             let readers = schedule.stirred_by(memory.reply());
             text +=

@@ -34,6 +34,13 @@ pub(crate) struct Register<'a> {
     pub shift: usize,
 }
 
+impl Register<'_> {
+    /// The slot and lowest bit of each word.
+    pub fn words(&self) -> impl Iterator<Item = (usize, usize)> {
+        (self.slot..).take(self.net.shape.words()).map(|slot| (slot, self.shift))
+    }
+}
+
 #[derive(Clone, Hash)]
 pub(crate) struct Memory {
     /// The first slot of each port.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::layout::{Layout, Memory};
+use super::layout::{Layout, Memory, Register};
 use crate::design::{Direction, Driver};
 use crate::flatten::rebuild;
 use crate::graph::{Graph, NodeId, Op};
@@ -33,6 +33,8 @@ pub(crate) struct Machine {
     pub slots: Vec<Slot>,
     /// The slot of each word of each port.
     pub ports: Vec<usize>,
+    /// For waveforms: the slot of each word of each of the source's registers, and its lowest bit there.
+    pub registers: Vec<(usize, usize)>,
     /// Written at the clock edge: registers, delay lines and what the memories are asked.
     pub clocked: Vec<Update>,
     pub memories: Vec<Memory>,
@@ -100,6 +102,7 @@ impl Machine {
             graph: layout.graph.clone(),
             slots,
             ports: layout.ports.concat(),
+            registers: layout.registers.iter().flat_map(Register::words).collect(),
             clocked: layout.clocked.clone(),
             memories: layout.memories.clone(),
             derived: layout.derived.clone(),
@@ -164,6 +167,9 @@ impl Machine {
                 let twin = (!stays_zero).then(|| *kept.entry((next, start)).or_insert(slot));
                 twins.extend((twin != Some(slot)).then_some((slot, twin)));
             }
+        }
+        for (slot, _) in &mut self.registers {
+            *slot = twins.get(slot).copied().flatten().unwrap_or(*slot);
         }
         self.clocked.retain(|update| !twins.contains_key(&update.0));
         self.rewrite(|graph, op, width, operands| match *op {

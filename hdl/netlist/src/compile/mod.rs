@@ -8,6 +8,7 @@ mod emit;
 mod layout;
 mod machine;
 mod packing;
+mod rare;
 mod regions;
 mod retime;
 mod schedule;

@@ -12,12 +12,12 @@ use crate::graph::{Binary, NodeId, Op};
 
 /// Each region has a flag of its own.
 pub(super) const MOST_REGIONS: usize = 48;
-/// The instructions that it costs to test a region, and now and then to guess its branch wrongly.
-const OVERHEAD: f64 = 8.0;
+/// The instructions that it costs to test a region.
+const OVERHEAD: f64 = 4.0;
 /// The instructions that a register costs beside its logic.
 const REGISTER_COST: usize = 3;
 /// The guessed chance that a class changes at an edge, and that one does which counts.
-const CHANGES: f64 = 0.06;
+const CHANGES: f64 = 0.12;
 const COUNTS: f64 = 0.5;
 /// Fewer registers than this are cheaper to update than to test their enable.
 const LEAST_ENABLED: usize = 4;

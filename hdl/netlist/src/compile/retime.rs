@@ -65,14 +65,7 @@ impl Machine {
             }
         }
         let derived = self.derived.iter().map(|&(slot, value)| (slot, retimer.copy(value, 0))).collect();
-        Self {
-            graph: retimer.graph,
-            slots,
-            clocked,
-            derived,
-            ports: self.ports.clone(),
-            memories: self.memories.clone(),
-        }
+        Self { graph: retimer.graph, slots, clocked, derived, ..self.clone() }
     }
 
     /// The taps that need a slot, and those that readers take from the logic.

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::machine::{Machine, Update};
+use super::rare::Rare;
 use super::regions::{MOST_REGIONS, Region};
 use crate::sim::Cursor;
 
 /// The flag of the derived outputs. Those of the regions come first, and then those of the memories.
 pub(super) const OUTPUTS: u64 = Cursor::BUSY >> 1;
 const MEMORY_FLAGS: usize = OUTPUTS.trailing_zeros() as usize - MOST_REGIONS;
+const SMALL_CONE: usize = 200;
 
 /// Delay lines of one length that one region writes. They share a [`Cursor`].
 pub(super) struct Ring {
@@ -22,6 +24,8 @@ pub(super) struct Home {
     /// The place in the kernel's state; for a line, that of its word in the ring's first entry.
     pub place: usize,
     pub ring: Option<usize>,
+    /// Whether the place always holds the slot's value. Otherwise it is a line, or has gone.
+    pub is_fixed: bool,
     /// The flags of the work that a change makes necessary.
     pub stirs: u64,
 }
@@ -31,6 +35,7 @@ pub(super) struct Schedule {
     /// Region `n` has flag `n`. As far as loops allow, each comes before those that it reads.
     pub regions: Vec<Region>,
     pub rings: Vec<Ring>,
+    pub rare: Vec<Rare>,
     pub memory_flags: Vec<u64>,
     /// By slot.
     pub homes: Vec<Home>,
@@ -90,6 +95,8 @@ impl Schedule {
         let regions = machine.regions();
         let mut regions = in_order(&machine, &regions, |region| &region.updates);
         for region in &mut regions {
+            // Small cones first: what a large one shares with them is then computed piece by piece.
+            region.updates.sort_by_cached_key(|update| machine.cone([update.1]).1.len() / SMALL_CONE);
             region.updates = in_order(&machine, &region.updates, std::slice::from_ref);
         }
         let memory_flags = (0..machine.memories.len()).map(|index| 1 << (MOST_REGIONS + index % MEMORY_FLAGS));
@@ -120,7 +127,7 @@ impl Schedule {
                 }
             }
         }
-        fixed.iter().enumerate().for_each(|(place, &slot)| homes[slot].place = place);
+        fixed.iter().enumerate().for_each(|(place, &slot)| (homes[slot].place, homes[slot].is_fixed) = (place, true));
         let (mut places, mut rings) = (fixed.len(), vec![]);
         for ((_, latency), slots) in lines {
             for (word, &slot) in slots.iter().enumerate() {
@@ -129,7 +136,7 @@ impl Schedule {
             places += (latency + 1) * slots.len();
             rings.push(Ring { latency, slots });
         }
-        Self { machine, regions, rings, memory_flags, homes, places: places.max(1) }
+        Self { rare: machine.rare_logic(), machine, regions, rings, memory_flags, homes, places: places.max(1) }
     }
 
     /// The flags that a change in any of the slots raises.

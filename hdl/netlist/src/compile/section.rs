@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use num_traits::ToPrimitive;
 
 use super::machine::Update;
+use super::rare::Rare;
 use super::schedule::{Home, Ring, Schedule};
 use crate::graph::{Binary, NodeId, Op, WORD_BITS};
 use crate::{LANES, Lanes};
@@ -32,12 +33,14 @@ pub(super) struct Section<'a> {
     kept: &'a BTreeSet<usize>,
     /// Operations and stores since the last break.
     stretch: usize,
+    is_in_rare_logic: bool,
 }
 
 impl<'a> Section<'a> {
     pub fn new(schedule: &'a Schedule, is_lone: bool, kept: &'a BTreeSet<usize>) -> Self {
         let computed = vec![false; schedule.machine.graph.nodes().len()];
-        Self { schedule, is_lone, text: String::new(), computed, loaded: BTreeSet::new(), kept, stretch: 0 }
+        let (text, loaded) = Default::default();
+        Self { schedule, is_lone, text, computed, loaded, kept, stretch: 0, is_in_rare_logic: false }
     }
 
     /// The updates, which are skipped while `enable` is zero in every lane.
@@ -124,12 +127,31 @@ impl<'a> Section<'a> {
         if let Op::Leaf(slot) = self.schedule.machine.graph[id].op {
             return self.load(slot);
         }
+        let rare = self.schedule.rare.iter().find(|rare| rare.results.iter().any(|result| result.0 == id));
+        if let Some(rare) = rare.filter(|_| !self.computed[id.0] && !self.is_in_rare_logic) {
+            self.write_rare(rare);
+        }
         if !std::mem::replace(&mut self.computed[id.0], true) {
             let expression = self.expression(id);
             self.stretch += 1;
             self.text += &format!("let n{} = {expression};\n", id.0);
         }
         format!("n{}", id.0)
+    }
+
+    /// Computes all of the results, or takes them as constants.
+    fn write_rare(&mut self, rare: &Rare) {
+        let lanes = |&test: &NodeId| format!("differing({}, splat(0), p)", self.value(test));
+        let any = rare.tests.iter().map(lanes).collect::<Vec<_>>().join(" | ");
+        let (names, usual): (String, String) =
+            rare.results.iter().map(|(id, value)| (format!("n{}, ", id.0), format!("splat({value:#x}), "))).unzip();
+        self.text += &format!("let ({names}) = if {any} != 0 {{ seldom();\n");
+        let outside = (self.computed.clone(), self.loaded.clone());
+        self.is_in_rare_logic = true;
+        rare.results.iter().for_each(|result| drop(self.value(result.0)));
+        self.text += &format!("({names}) }} else {{ ({usual}) }};\n");
+        ((self.computed, self.loaded), self.is_in_rare_logic, self.stretch) = (outside, false, 0);
+        rare.results.iter().for_each(|result| self.computed[result.0.0] = true);
     }
 
     fn expression(&mut self, id: NodeId) -> String {

@@ -22,8 +22,8 @@ struct Builder {
 
 impl Builder {
     fn new(seed: u64) -> Self {
-        let (graph, slots, ports, clocked, memories, derived) = Default::default();
-        let machine = Machine { graph, slots, ports, clocked, memories, derived };
+        let (graph, slots, ports, registers, clocked, memories, derived) = Default::default();
+        let machine = Machine { graph, slots, ports, registers, clocked, memories, derived };
         let mut builder = Self { random: ChaCha8Rng::seed_from_u64(seed), machine, values: vec![] };
         builder.machine.ports = (0..INPUTS).map(|_| builder.slot(WORD_BITS).0).collect();
         builder

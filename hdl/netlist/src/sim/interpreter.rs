@@ -1,4 +1,4 @@
-//! Runs a block's graph node by node. Unlike a kernel, it keeps every register in a slot.
+//! Runs a block's graph node by node. Unlike a kernel, it keeps every register, so a waveform can show them.
 
 use num_traits::ToPrimitive;
 

@@ -34,6 +34,8 @@ pub struct Variant<'a> {
     pub slots: usize,
     /// For each word of each port, its slot and the flags that a new input value raises.
     pub ports: &'a [(usize, u64)],
+    /// For each word of each register, its slot and lowest bit, unless the compiler has done away with it.
+    pub registers: &'a [Option<(usize, usize)>],
     /// The slots that do not start at zero.
     pub initial: &'a [(usize, u32)],
     /// The latency of each delay line.

@@ -1,5 +1,7 @@
 //! Moves a changed port's words to the inputs that it drives.
 
+use std::cell::Cell;
+
 use super::kernel::Detected;
 use crate::{LANES, Lanes};
 
@@ -69,6 +71,13 @@ pub(super) struct State {
     pub outboxes: Vec<Vec<u32>>,
 }
 
+/// The slots of two runs.
+#[inline(always)]
+fn both(slots: &mut [Lanes], from: Run, to: Run, words: usize) -> (&[Cell<Lanes>], &[Cell<Lanes>]) {
+    let slots = Cell::from_mut(slots).as_slice_of_cells();
+    (&slots[from.slot()..from.slot() + words], &slots[to.slot()..to.slot() + words])
+}
+
 impl State {
     /// Follows the links of a bundle that take any of its `changed` lanes.
     #[inline(always)]
@@ -82,15 +91,29 @@ impl State {
 
     #[inline(always)]
     pub fn follow(&mut self, simd: Detected, link: &Link) {
-        let (slots, &Link { from, to, .. }, words) = (&mut self.slots[..], link, usize::from(link.words));
+        // The commonest lengths run with no loop.
+        match link.words {
+            1 => self.follow_words(simd, link, 1),
+            8 => self.follow_words(simd, link, 8),
+            words => self.follow_words(simd, link, words.into()),
+        }
+    }
+
+    #[inline(always)]
+    fn follow_words(&mut self, simd: Detected, link: &Link, words: usize) {
+        let (slots, &Link { from, to, .. }) = (&mut self.slots[..], link);
         let read = |slots: &[Lanes], word: usize| bytemuck::must_cast_slice::<_, u32>(slots)[from.word(word)];
         match link.how {
-            Move::Copy => (0..words).for_each(|word| slots[to.slot() + word] = slots[from.slot() + word]),
+            Move::Copy => {
+                let (from, to) = both(slots, from, to, words);
+                to.iter().zip(from).for_each(|(to, from)| to.set(from.get()));
+            }
             Move::Shuffle(order) => {
-                let order = self.orders[order as usize];
-                for word in 0..words {
-                    let source = slots[from.slot() + word];
-                    simd.shuffle(&mut slots[to.slot() + word], &source, &order);
+                let ((from, to), order) = (both(slots, from, to, words), self.orders[order as usize]);
+                for (to, from) in to.iter().zip(from) {
+                    let mut lanes = to.get();
+                    simd.shuffle(&mut lanes, &from.get(), &order);
+                    to.set(lanes);
                 }
             }
             Move::Broadcast => (0..words).for_each(|word| slots[to.slot() + word] = Lanes([read(slots, word); LANES])),

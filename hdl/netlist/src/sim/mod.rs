@@ -39,7 +39,7 @@ pub struct Options {
     /// Whether to skip a block whose state and inputs have stopped changing; by default yes.
     pub skip_idle: bool,
     /// How many levels of registers a [`Waveform`] shows beside the ports; by default none. A block
-    /// with such a register is interpreted, which is slower.
+    /// whose kernel lacks one of them is interpreted, which is slower.
     pub probe_depth: usize,
 }
 
@@ -55,6 +55,8 @@ struct Probe {
     name: String,
     shape: Shape,
     words: Vec<port::Place>,
+    /// Its lowest bit, in a slot that it shares.
+    shift: usize,
 }
 
 /// A cycle-accurate simulation of a design. Registers, memories and inputs start at zero.

@@ -107,7 +107,8 @@ pub(super) fn build(
             .into_iter()
             .map(|word| planner.port_word(word, &sources, &net.name))
             .collect::<Result<Vec<_>, _>>()?;
-        probes.push(Probe { scope: vec![], name: net.name.clone(), shape: net.shape.clone(), words: words.clone() });
+        let (name, shape) = (net.name.clone(), net.shape.clone());
+        probes.push(Probe { scope: vec![], name, shape, words: words.clone(), shift: 0 });
         ports.insert(net.name.clone(), Port { words, is_input: net.direction() == Some(Direction::Input) });
     }
     probes.extend(planner.register_probes(options.probe_depth));
@@ -121,7 +122,7 @@ fn not_wiring(block: &str, signal: &str) -> Error {
 }
 
 impl<'a> Form<'a> {
-    /// A block with a register fewer than `probed_levels` below it is interpreted, since its kernel may have none.
+    /// The block is interpreted if its kernel lacks a register that lies fewer than `probed_levels` below it.
     fn new(design: &'a Design, module: usize, kernels: &'a [Kernel], probed_levels: usize) -> Result<Self, Error> {
         let layout = Layout::new(design, module)?;
         let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
@@ -136,8 +137,10 @@ impl<'a> Form<'a> {
         let kernel = kernel.ok_or_else(|| {
             Error::in_block(name, "differs from the compiled block of that name; compile this variant too")
         })?;
-        let is_probed = layout.registers.iter().any(|register| register.path.len() < probed_levels);
-        let (machine, kernel) = (Machine::of(&layout), Some(kernel).filter(|_| !is_probed));
+        let depths = layout.registers.iter().flat_map(|register| register.words().map(|_| register.path.len()));
+        let is_enough =
+            depths.zip(kernel.variant.registers).all(|(depth, word)| depth >= probed_levels || word.is_some());
+        let (machine, kernel) = (Machine::of(&layout), is_enough.then_some(kernel));
 
         let mut compiled = kernel.into_iter().flat_map(|kernel| kernel.variant.ports);
         let mut pin = |&plain: &usize| {
@@ -150,7 +153,7 @@ impl<'a> Form<'a> {
 
     /// Adds a group of `count` instances to a shard, and gives its slots.
     fn add_group(&self, shard: &mut Shard, simd: Detected, count: usize, is_lone: bool) -> Run {
-        let plain = Variant { slots: self.layout.slots, ports: &[], initial: &[], lines: &[] };
+        let plain = Variant { slots: self.layout.slots, ports: &[], registers: &[], initial: &[], lines: &[] };
         let variant = self.kernel.map_or(plain, |kernel| kernel.variant);
         let stride = if is_lone { 1 } else { LANES };
         let first_slot = shard.add_slots((variant.slots * stride).div_ceil(LANES));
@@ -297,13 +300,18 @@ impl<'a> Planner<'a> {
         let mut probes = vec![];
         for (&scope, &unit) in self.units.iter().filter(|_| depth > 0) {
             let scope = &self.flat.scopes[scope];
-            for Register { path, net, slot, .. } in &self.forms[&scope.module_index].layout.registers {
+            let Form { layout, kernel, .. } = &self.forms[&scope.module_index];
+            let mut compiled = kernel.iter().flat_map(|kernel| kernel.variant.registers).copied();
+            for register @ Register { path, net, .. } in &layout.registers {
+                let words: Vec<_> =
+                    register.words().filter_map(|plain| compiled.next().unwrap_or(Some(plain))).collect();
                 if scope.path.len() + path.len() < depth {
                     probes.push(Probe {
                         scope: scope.path.iter().chain(path).map(|name| name.to_string()).collect(),
                         name: net.name.clone(),
                         shape: net.shape.clone(),
-                        words: (0..net.shape.words()).map(|word| unit.end(0, slot + word).into()).collect(),
+                        words: words.iter().map(|&(slot, _)| unit.end(0, slot).into()).collect(),
+                        shift: words[0].1,
                     });
                 }
             }

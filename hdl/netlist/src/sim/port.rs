@@ -16,6 +16,7 @@ pub(super) struct Place {
 /// A port of the top block, from [`crate::Simulator::port`].
 #[derive(Clone, Debug)]
 pub struct Port {
+    /// Those of an input lie in consecutive slots.
     pub(super) words: Vec<Place>,
     pub(super) is_input: bool,
 }
@@ -51,7 +52,7 @@ impl Io<'_> {
 
     #[inline]
     pub(super) fn read(&self, place: &Place) -> u32 {
-        self.shards[self.position(place)].state.slots[place.slot].0[place.lane]
+        self.shards[self.position(place)].state.slots[place.slot].0[place.lane % LANES]
     }
 
     /// A port's words, least significant first.
@@ -75,11 +76,13 @@ impl Io<'_> {
     #[inline]
     pub fn set_words(&mut self, port: &Port, words: &[u32]) {
         assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
-        for (place, &value) in port.words.iter().zip(words) {
-            let shard = &mut self.shards[self.position(place)];
-            if std::mem::replace(&mut shard.state.slots[place.slot].0[place.lane], value) != value {
-                shard.mark_input(place.bundle, 1 << place.lane);
-            }
+        let first = &port.words[0];
+        let (shard, mut diff) = (&mut self.shards[self.position(first)], 0);
+        for (slot, &value) in shard.state.slots[first.slot..][..words.len()].iter_mut().zip(words) {
+            diff |= value ^ std::mem::replace(&mut slot.0[first.lane % LANES], value);
+        }
+        if diff != 0 {
+            shard.mark_input(first.bundle, 1 << first.lane);
         }
     }
 
@@ -107,7 +110,6 @@ impl Io<'_> {
     #[inline]
     pub fn set_all_lanes(&mut self, ports: &PortLanes, words: &[Lanes]) {
         assert!(ports.0.is_input && words.len() == ports.0.words.len(), "not an input of {} words", words.len());
-        // An input's words lie in consecutive slots.
         let place = &ports.0.words[0];
         self.shards[self.position(place)].drive(place, words);
     }

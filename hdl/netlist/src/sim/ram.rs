@@ -36,11 +36,6 @@ impl Ram {
     }
 
     #[inline(always)]
-    pub(crate) fn in_use(&self) -> u16 {
-        u16::MAX >> (LANES - self.instances)
-    }
-
-    #[inline(always)]
     pub(crate) fn interleaved(&mut self) -> Interleaved<'_> {
         Interleaved {
             cells: &mut self.cells[self.first_cell..],
@@ -65,7 +60,7 @@ impl Ram {
     fn tick_lanes<const WORDS: usize>(&mut self, slots: &mut [Lanes], ports: [usize; 5], words: usize) -> bool {
         let [read_address, write_address, enable, write_data, read_data] = ports;
         let (words, size) = (if WORDS > 0 { WORDS } else { words }, self.words_each);
-        let in_use = self.in_use();
+        let in_use = u16::MAX >> (LANES - self.instances);
 
         let mut diff = 0;
         let moved = unequal(&slots[read_address].0, &self.last_reads.0);

@@ -70,7 +70,8 @@ impl<W: Write> Waveform<W> {
         let (io, mut now) = (super::Io { shards: &mut simulator.shards }, vec![]);
         for trace in &mut self.traces {
             now.clear();
-            now.extend(simulator.probes[trace.probe].words.iter().map(|place| io.read(place)));
+            let Probe { words, shift, .. } = &simulator.probes[trace.probe];
+            now.extend(words.iter().map(|place| io.read(place) >> shift));
             if self.started && now == trace.last {
                 continue;
             }

@@ -4,6 +4,7 @@ use nearbank_netlist::{Options, Simulator, Waveform, lower};
 use vcd::{Command, Header, Parser, VarType};
 
 use crate::probe::*;
+use crate::translated::pipelines::pipeline_fills_with_its_own_values;
 use crate::translated::types::enum_state_machine::{Array, Stage};
 
 /// Steps the state machine of instance 0 alone, and returns the VCD's header and changes.
@@ -39,6 +40,18 @@ fn values((header, changes): &(Header, Vec<Command>), path: &[&str]) -> Vec<Stri
 #[test]
 fn an_enum_is_traced_as_its_code() {
     assert_eq!(values(&dump(&Array::default()), &["top", "stages_0", "probe", "phase"]), ["00", "01", "10", "00"]);
+}
+
+#[test]
+fn registers_that_the_compiler_removes_are_traced() {
+    let (header, changes) = dump(&pipeline_fills_with_its_own_values::Array::default());
+    let stage = header.find_var(&["top", "stages_0", "probe", "stages_2"]).expect("the signal is traced").code;
+    let value = |change: &Command| match change {
+        Command::ChangeVector(id, value) if *id == stage => u32::from_str_radix(&value.to_string(), 2).ok(),
+        _ => None,
+    };
+    // Each stage takes 2 minus the one before, and the first stays zero.
+    assert_eq!(changes.iter().filter_map(value).collect::<Vec<_>>(), [0, 2, 0]);
 }
 
 /// Its ports are clones, which rust-hdl gives one signal id.

@@ -6,10 +6,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 use nearbank_engine::KERNELS;
-use nearbank_netlist::{Design, LANES, Lanes, Options, Port, PortLanes, Simulator};
+use nearbank_netlist::simd::prefetch;
+use nearbank_netlist::{Design, Io, LANES, Lanes, Options, Port, PortLanes, Simulator};
 
 use super::replay::{Replay, Stimulus, layout};
 use crate::recording::Frames;
+
+/// How many vectors ahead a trace is fetched from memory.
+const AHEAD: usize = 32;
 
 /// The ports of one direction in a simulation, with their places in a frame.
 #[derive(Default)]
@@ -57,6 +61,41 @@ impl Binding {
         trace
     }
 
+    /// A trace with room for so many frames.
+    fn blank(&self, cycles: usize) -> Trace {
+        let scalars: usize = self.scalars.iter().map(|scalar| scalar.1.len()).sum();
+        let vectors = vec![Lanes::default(); cycles * self.vector_places().count()];
+        Trace { vectors, scalars: vec![0; cycles * scalars] }
+    }
+
+    /// Sets the inputs from the front of what is left of a trace.
+    fn drive(&self, io: &mut Io<'_>, (vectors, scalars): &mut (&[Lanes], &[u32])) {
+        for &(ref lanes, words, _) in &self.vectors {
+            io.set_all_lanes(lanes, vectors.split_off(..words).expect("a frame for each cycle"));
+            prefetch(vectors.get(AHEAD..AHEAD + words).unwrap_or_default());
+        }
+        for (port, place) in &self.scalars {
+            io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
+        }
+    }
+
+    /// Stores the outputs at the front of what is left of a trace.
+    fn observe(&self, io: &Io<'_>, (vectors, scalars): &mut (&mut [Lanes], &mut [u32])) {
+        for &(ref lanes, words, _) in &self.vectors {
+            for (word, seen) in vectors.split_off_mut(..words).expect("room for each cycle").iter_mut().enumerate() {
+                *seen = *io.lanes(lanes, word);
+            }
+            prefetch(vectors.get(AHEAD..AHEAD + words).unwrap_or_default());
+        }
+        for (port, place) in &self.scalars {
+            for (seen, word) in
+                scalars.split_off_mut(..place.len()).expect("room for each cycle").iter_mut().zip(io.words(port))
+            {
+                *seen = word;
+            }
+        }
+    }
+
     /// The inverse of [`Binding::split`].
     fn join(&self, trace: &Trace, frame_words: usize, cycles: usize) -> Vec<Option<u32>> {
         let mut words = vec![None; frame_words * cycles];
@@ -77,25 +116,15 @@ pub fn replay(design: &Design, options: &Options, stimulus: &Stimulus<'_>, passe
     let first = power_on()?;
     let (inputs, outputs) = (Binding::new(&recording.inputs, &first)?, Binding::new(&recording.outputs, &first)?);
     let driven = inputs.split(stimulus.input_frames());
-    let (mut seen, mut seconds) = (Trace::default(), f64::INFINITY);
+    let (mut seen, mut seconds) = (outputs.blank(cycles), f64::INFINITY);
     for simulator in std::iter::once(Ok(first)).chain((1..passes).map(|_| power_on())) {
         let mut simulator = simulator?;
-        seen.vectors.clear();
-        seen.scalars.clear();
-        let (mut vectors, mut scalars) = (&driven.vectors[..], &driven.scalars[..]);
+        let (mut to_drive, mut to_see) =
+            ((&driven.vectors[..], &driven.scalars[..]), (&mut seen.vectors[..], &mut seen.scalars[..]));
         let start = Instant::now();
         for _ in 0..cycles {
-            let mut io = simulator.io();
-            for (lanes, words, _) in &inputs.vectors {
-                io.set_all_lanes(lanes, vectors.split_off(..*words).expect("a frame for each cycle"));
-            }
-            for (port, place) in &inputs.scalars {
-                io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
-            }
-            for (lanes, words, _) in &outputs.vectors {
-                seen.vectors.extend((0..*words).map(|word| io.lanes(lanes, word)));
-            }
-            outputs.scalars.iter().for_each(|(port, _)| seen.scalars.extend(io.words(port)));
+            inputs.drive(&mut simulator.io(), &mut to_drive);
+            outputs.observe(&simulator.io(), &mut to_see);
             simulator.tick();
         }
         black_box(&seen);

@@ -56,7 +56,7 @@ fn every_block_replays_on_every_simd_path_with_and_without_sleeping() {
         let stimulus = Stimulus::prefix(&recording, usize::MAX);
         assert_busy(&stimulus, result_port(circuit));
         let compiled = Simd::available().into_iter().flat_map(|simd| [(simd, true, 0), (simd, false, 0)]);
-        // Blocks whose registers are probed are interpreted.
+        // With every register probed, the blocks whose kernels lack some are interpreted.
         for (simd, skip_idle, probe_depth) in compiled.chain([(Simd::best(), true, usize::MAX)]) {
             let mut options = Options::default();
             (options.simd, options.skip_idle, options.probe_depth) = (simd, skip_idle, probe_depth);

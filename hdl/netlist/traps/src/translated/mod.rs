@@ -35,7 +35,7 @@ macro_rules! translated {
 }
 
 mod control;
-mod pipelines;
+pub mod pipelines;
 pub mod state;
 pub mod types;
 mod widths;

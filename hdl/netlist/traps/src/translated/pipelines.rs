@@ -64,6 +64,18 @@ translated! {
         }
     }
 
+    logic_for_a_field_of_all_ones -> Bits<32> {
+        { marked: Signal<Local, Bits<32>> }
+        #[hdl_gen]
+        fn update(&mut self) {
+            self.marked.next = 5.into();
+            if self.a.val().all() {
+                self.marked.next = ((self.u.val() + self.v.val()) ^ (self.u.val() >> 3)) - (self.v.val() & 0x55) + 9;
+            }
+            self.y.next = self.marked.val() + self.u.val();
+        }
+    }
+
     wide_ram_is_written_now_and_then -> Bits<96> {
         { ram: RAM<Bits<96>, 2> }
         #[hdl_gen]
@@ -77,6 +89,11 @@ translated! {
             self.y.next = self.ram.read_data.val();
         }
     }
+}
+
+#[test]
+fn the_field_of_all_ones_has_its_branch() {
+    assert!(include_str!(concat!(env!("OUT_DIR"), "/kernels.rs")).contains("seldom();"));
 }
 
 #[test]
