@@ -9,12 +9,14 @@ pub(super) struct Place {
     pub shard: usize,
     pub slot: usize,
     pub lane: usize,
-    pub fanout: usize,
+    /// The bundle whose links carry it.
+    pub bundle: usize,
 }
 
 /// A port of the top block, from [`crate::Simulator::port`].
 #[derive(Clone, Debug)]
 pub struct Port {
+    /// Those of an input lie in consecutive slots.
     pub(super) words: Vec<Place>,
     pub(super) is_input: bool,
 }
@@ -50,7 +52,7 @@ impl Io<'_> {
 
     #[inline]
     pub(super) fn read(&self, place: &Place) -> u32 {
-        self.shards[self.position(place)].state.slots[place.slot].0[place.lane]
+        self.shards[self.position(place)].state.slots[place.slot].0[place.lane % LANES]
     }
 
     /// A port's words, least significant first.
@@ -74,11 +76,13 @@ impl Io<'_> {
     #[inline]
     pub fn set_words(&mut self, port: &Port, words: &[u32]) {
         assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
-        for (place, &value) in port.words.iter().zip(words) {
-            let Shard { simd, state, fanouts, .. } = &mut self.shards[self.position(place)];
-            if std::mem::replace(&mut state.slots[place.slot].0[place.lane], value) != value {
-                state.propagate(*simd, &fanouts[place.fanout], 1 << place.lane);
-            }
+        let first = &port.words[0];
+        let (shard, mut diff) = (&mut self.shards[self.position(first)], 0);
+        for (slot, &value) in shard.state.slots[first.slot..][..words.len()].iter_mut().zip(words) {
+            diff |= value ^ std::mem::replace(&mut slot.0[first.lane % LANES], value);
+        }
+        if diff != 0 {
+            shard.mark_input(first.bundle, 1 << first.lane);
         }
     }
 
@@ -99,6 +103,14 @@ impl Io<'_> {
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
         assert!(ports.0.is_input, "not an input");
         let place = &ports.0.words[word];
-        self.shards[self.position(place)].drive(place.fanout, value);
+        self.shards[self.position(place)].drive(place, std::slice::from_ref(value));
+    }
+
+    /// Drives every word of each input, least significant first.
+    #[inline]
+    pub fn set_all_lanes(&mut self, ports: &PortLanes, words: &[Lanes]) {
+        assert!(ports.0.is_input && words.len() == ports.0.words.len(), "not an input of {} words", words.len());
+        let place = &ports.0.words[0];
+        self.shards[self.position(place)].drive(place, words);
     }
 }

@@ -6,15 +6,19 @@ use std::time::Instant;
 
 use anyhow::Result;
 use nearbank_engine::KERNELS;
-use nearbank_netlist::{Design, LANES, Lanes, Options, Port, PortLanes, Simulator};
+use nearbank_netlist::simd::prefetch;
+use nearbank_netlist::{Design, Io, LANES, Lanes, Options, Port, PortLanes, Simulator};
 
 use super::replay::{Replay, Stimulus, layout};
 use crate::recording::Frames;
 
+/// How many vectors ahead a trace is fetched from memory.
+const AHEAD: usize = 32;
+
 /// The ports of one direction in a simulation, with their places in a frame.
 #[derive(Default)]
 struct Binding {
-    /// One word of sixteen ports that move as a vector, and each lane's place.
+    /// Sixteen ports that move as vectors, their length in words, and where each starts.
     vectors: Vec<(PortLanes, usize, [usize; LANES])>,
     scalars: Vec<(Port, Range<usize>)>,
 }
@@ -32,8 +36,8 @@ impl Binding {
         let (mut binding, mut next) = (Self::default(), 0);
         while next < ports.len() {
             if let Some(lanes) = ports.get(next..next + LANES).and_then(PortLanes::of) {
-                let vector = |word| (lanes.clone(), word, std::array::from_fn(|lane| places[next + lane].start + word));
-                binding.vectors.extend((0..places[next].len()).map(vector));
+                let starts = std::array::from_fn(|lane| places[next + lane].start);
+                binding.vectors.push((lanes, places[next].len(), starts));
                 next += LANES;
             } else {
                 binding.scalars.push((ports[next].clone(), places[next].clone()));
@@ -43,13 +47,53 @@ impl Binding {
         Ok(binding)
     }
 
+    /// The place in a frame of each lane of each vector.
+    fn vector_places(&self) -> impl Iterator<Item = [usize; LANES]> {
+        self.vectors.iter().flat_map(|&(_, words, starts)| (0..words).map(move |word| starts.map(|start| start + word)))
+    }
+
     fn split<'a>(&self, frames: impl Iterator<Item = &'a [u32]>) -> Trace {
         let mut trace = Trace::default();
         for frame in frames {
-            trace.vectors.extend(self.vectors.iter().map(|(_, _, places)| Lanes(places.map(|place| frame[place]))));
+            trace.vectors.extend(self.vector_places().map(|places| Lanes(places.map(|place| frame[place]))));
             trace.scalars.extend(self.scalars.iter().flat_map(|(_, place)| &frame[place.clone()]));
         }
         trace
+    }
+
+    /// A trace with room for so many frames.
+    fn blank(&self, cycles: usize) -> Trace {
+        let scalars: usize = self.scalars.iter().map(|scalar| scalar.1.len()).sum();
+        let vectors = vec![Lanes::default(); cycles * self.vector_places().count()];
+        Trace { vectors, scalars: vec![0; cycles * scalars] }
+    }
+
+    /// Sets the inputs from the front of what is left of a trace.
+    fn drive(&self, io: &mut Io<'_>, (vectors, scalars): &mut (&[Lanes], &[u32])) {
+        for &(ref lanes, words, _) in &self.vectors {
+            io.set_all_lanes(lanes, vectors.split_off(..words).expect("a frame for each cycle"));
+            prefetch(vectors.get(AHEAD..AHEAD + words).unwrap_or_default());
+        }
+        for (port, place) in &self.scalars {
+            io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
+        }
+    }
+
+    /// Stores the outputs at the front of what is left of a trace.
+    fn observe(&self, io: &Io<'_>, (vectors, scalars): &mut (&mut [Lanes], &mut [u32])) {
+        for &(ref lanes, words, _) in &self.vectors {
+            for (word, seen) in vectors.split_off_mut(..words).expect("room for each cycle").iter_mut().enumerate() {
+                *seen = *io.lanes(lanes, word);
+            }
+            prefetch(vectors.get(AHEAD..AHEAD + words).unwrap_or_default());
+        }
+        for (port, place) in &self.scalars {
+            for (seen, word) in
+                scalars.split_off_mut(..place.len()).expect("room for each cycle").iter_mut().zip(io.words(port))
+            {
+                *seen = word;
+            }
+        }
     }
 
     /// The inverse of [`Binding::split`].
@@ -57,7 +101,7 @@ impl Binding {
         let mut words = vec![None; frame_words * cycles];
         let (mut vectors, mut scalars) = (trace.vectors.iter().flat_map(|lanes| lanes.0), trace.scalars.iter());
         for frame in words.chunks_exact_mut(frame_words) {
-            self.vectors.iter().flat_map(|vector| vector.2).for_each(|place| frame[place] = vectors.next());
+            self.vector_places().flatten().for_each(|place| frame[place] = vectors.next());
             let places = self.scalars.iter().flat_map(|scalar| scalar.1.clone());
             places.for_each(|place| frame[place] = scalars.next().copied());
         }
@@ -72,23 +116,15 @@ pub fn replay(design: &Design, options: &Options, stimulus: &Stimulus<'_>, passe
     let first = power_on()?;
     let (inputs, outputs) = (Binding::new(&recording.inputs, &first)?, Binding::new(&recording.outputs, &first)?);
     let driven = inputs.split(stimulus.input_frames());
-    let (mut seen, mut seconds) = (Trace::default(), f64::INFINITY);
+    let (mut seen, mut seconds) = (outputs.blank(cycles), f64::INFINITY);
     for simulator in std::iter::once(Ok(first)).chain((1..passes).map(|_| power_on())) {
         let mut simulator = simulator?;
-        seen.vectors.clear();
-        seen.scalars.clear();
-        let (mut vectors, mut scalars) = (driven.vectors.iter(), &driven.scalars[..]);
+        let (mut to_drive, mut to_see) =
+            ((&driven.vectors[..], &driven.scalars[..]), (&mut seen.vectors[..], &mut seen.scalars[..]));
         let start = Instant::now();
         for _ in 0..cycles {
-            let mut io = simulator.io();
-            for ((lanes, word, _), value) in inputs.vectors.iter().zip(&mut vectors) {
-                io.set_lanes(lanes, *word, value);
-            }
-            for (port, place) in &inputs.scalars {
-                io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
-            }
-            seen.vectors.extend(outputs.vectors.iter().map(|(lanes, word, _)| io.lanes(lanes, *word)));
-            outputs.scalars.iter().for_each(|(port, _)| seen.scalars.extend(io.words(port)));
+            inputs.drive(&mut simulator.io(), &mut to_drive);
+            outputs.observe(&simulator.io(), &mut to_see);
             simulator.tick();
         }
         black_box(&seen);
