@@ -3,9 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::Result;
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+
+/// The bars on show, which step aside while a line is printed.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// How a command that ran to its end came out.
 pub enum Outcome {
@@ -31,8 +37,7 @@ impl Printer {
     /// Prints a piece of the readable report at once.
     pub fn text(&self, text: impl Display) -> Result<()> {
         if !self.json {
-            write!(io::stdout(), "{text}")?;
-            io::stdout().flush()?;
+            BARS.suspend(|| write!(io::stdout(), "{text}").and_then(|()| io::stdout().flush()))?;
         }
         Ok(())
     }
@@ -53,7 +58,8 @@ impl Printer {
     /// Prints the JSON report.
     pub fn json(&self, report: &impl Serialize) -> Result<()> {
         if self.json {
-            writeln!(io::stdout(), "{}", serde_json::to_string(report)?)?;
+            let text = serde_json::to_string(report)?;
+            BARS.suspend(|| writeln!(io::stdout(), "{text}"))?;
         }
         Ok(())
     }
@@ -61,7 +67,20 @@ impl Printer {
 
 /// A line for standard error. Nobody may be reading it, which is no reason to stop.
 pub fn progress(text: impl Display) {
-    writeln!(io::stderr(), "{text}").ok();
+    BARS.suspend(|| writeln!(io::stderr(), "{text}")).ok();
+}
+
+/// A bar for `steps` steps of work, drawn on standard error if that is a terminal, and erased when dropped.
+/// Whole lines may be printed meanwhile; drop it before printing part of one.
+pub fn bar(label: impl Display, steps: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {elapsed} so far, {eta} left");
+    let bar = BARS.add(ProgressBar::new(steps).with_finish(ProgressFinish::AndClear));
+    bar.set_style(style.expect("the template is valid"));
+    bar.set_message(label.to_string());
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(250));
+    }
+    bar
 }
 
 /// Whether the reader of standard output has left, as `head` does.

@@ -1,14 +1,12 @@
 //! Random overloads, until enough router-cycles have passed.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use anyhow::{Result, ensure};
 use nearbank_testbenches::net::{Experiment, NetReport, soak_experiments};
 use serde_json::json;
 
 use super::run_all;
 use super::summary::verdict;
-use crate::report::{Outcome, Printer, progress};
+use crate::report::{Outcome, Printer, bar};
 
 const MAX_ROUTER_CYCLES: f64 = 1e11;
 
@@ -44,14 +42,9 @@ pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer
         }
     }
 
-    let done = AtomicU64::new(0);
-    let reports = run_all(&experiments, threads, |experiment, _| {
-        let before = done.fetch_add(router_cycles(experiment), Ordering::Relaxed);
-        let tenths = 10 * (before + router_cycles(experiment)) / total;
-        if tenths > 10 * before / total {
-            progress(format_args!("{tenths}0% done"));
-        }
-    })?;
+    let done = bar("Soaking", total);
+    let reports = run_all(&experiments, threads, |experiment, _| done.inc(router_cycles(experiment)))?;
+    drop(done);
 
     let mut failures = vec![];
     for (experiment, report) in experiments.iter().zip(&reports).filter(|(_, report)| !report.passed()) {
