@@ -6,3 +6,4 @@ pub mod flow;
 mod golden;
 pub mod net;
 mod recording;
+pub mod wave;

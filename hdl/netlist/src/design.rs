@@ -123,6 +123,8 @@ impl Net {
 pub(crate) struct Shape {
     pub width: usize,
     pub fields: Vec<Field>,
+    /// For an enum, the name of each code.
+    pub variants: Vec<String>,
 }
 
 impl Shape {
@@ -145,6 +147,8 @@ pub(crate) struct Field {
     pub name: String,
     pub offset: usize,
     pub width: usize,
+    /// As for a [`Shape`].
+    pub variants: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -29,7 +29,9 @@ pub use error::Error;
 pub use lower::lower;
 pub use pack::{BitReader, BitWriter, Pack};
 pub use replicas::Replicas;
-pub use sim::{Io, Kernel, Model, Options, Port, PortLanes, Simd, Simulator, Waveform};
+pub use sim::{
+    Io, Kernel, Model, Options, Port, PortLanes, Simd, Simulator, WaveFile, WaveFormat, WaveSignal, Waveform,
+};
 pub use simd::{LANES, Lanes};
 pub use source_check::check_source;
 pub use verilog::VerilogFile;

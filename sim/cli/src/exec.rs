@@ -48,12 +48,13 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let program = listing.instructions();
     ensure!(!program.is_empty(), "{} has no instructions", name());
 
-    let mut machine = Machine::new(&options)?;
-    let mut recorders = Recorders::start(run, machine.simulator())?;
-    let observer = recorders.observer(machine.simulator());
+    let mut recorders = Recorders::new(run, 1)?;
+    let mut machine = Machine::new(&recorders.probing(options))?;
+    recorders.attach(machine.simulator())?;
+    let observer = recorders.observer();
     // The records of a run that a fault stopped are the ones most wanted.
     let execution = listing.run(&mut machine, observer);
-    let recorded = recorders.finish(machine.simulator());
+    let recorded = recorders.finish();
     let execution = execution.with_context(name)?;
     recorded?;
 

@@ -8,12 +8,14 @@ use anyhow::{Result, ensure};
 use nearbank_driver::model::{Source, Tokenizer};
 use nearbank_driver::sampling::{Sampler, top};
 use nearbank_driver::{Generation, NewToken, Runner, Usage};
+use nearbank_testbenches::golden::layer_errors::{LayerError, LayerErrors};
 use serde::Serialize;
 
 use crate::recorders::Recorders;
-use crate::report::{Outcome, Printer, progress};
+use crate::report::{Outcome, Printer, bar, progress};
 use crate::settings::{DeviceRun, read_text};
 use crate::spread::{ModelName, Spread};
+use crate::wave::FocusFlags;
 
 pub const DEFAULT_PROMPT: &str = "The capital of France is";
 pub const EMPTY_PROMPT: &str = "the prompt is empty; give --prompt some text";
@@ -40,6 +42,11 @@ pub struct Arguments {
     /// Sample at this temperature [default with --top-k: 1]
     #[arg(long, allow_negative_numbers = true)]
     temperature: Option<f64>,
+    /// Compare each layer's output with float64; sending those to the host adds cycles
+    #[arg(long)]
+    layer_errors: bool,
+    #[command(flatten)]
+    focus: FocusFlags,
     #[command(flatten)]
     spread: Spread,
     #[command(flatten)]
@@ -79,6 +86,9 @@ struct Report<'a> {
     wall_s: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     wave: Option<PathBuf>,
+    /// One for each layer, and the last for the logits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layer_errors: Option<Vec<LayerError>>,
 }
 
 /// Keeps a model's control characters from acting on the terminal.
@@ -123,19 +133,31 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     ensure!(prompts.iter().all(|prompt| !prompt.is_empty()), EMPTY_PROMPT);
     let tokens = arguments.tokens as usize;
     let plan = plan_for(prompts.iter().map(Vec::len).max().unwrap_or(1) - 1 + tokens)?;
-    let runner = Runner::new(&source.load()?, &options, &plan)?;
-    let mut recorders = Recorders::start(&arguments.run, runner.system().simulator())?;
+    let focus = arguments.focus.resolve(source.config(), plan.positions)?;
+    ensure!(!arguments.layer_errors || prompts.len() == 1, "--layer-errors follows one prompt; leave the others out");
+    let (mut recorders, model) = (Recorders::new(&arguments.run, plan.devices)?, source.load()?);
+    let mut runner = Runner::new(&model, &recorders.probing(options.clone()), &plan)?;
+    recorders.attach(runner.system().simulator())?;
+    runner.focus_on(focus);
+    let mut errors = arguments.layer_errors.then(|| {
+        runner.report_layers();
+        LayerErrors::new(&model)
+    });
     let mut generation = Generation::new(runner, &prompts, tokens, &sampler)?;
 
     progress(format_args!("{} is loaded", arguments.model.name));
     let started = Instant::now();
     let next_token = |generation: &mut Generation| {
-        let observer = recorders.observer(generation.runner().system().simulator());
-        generation.step(observer)
+        let new = generation.step(recorders.observer())?;
+        if let Some(errors) = &mut errors {
+            generation.take_layer_outputs().into_iter().for_each(|output| errors.add_layer(output));
+            new.iter().for_each(|new| errors.add_logits(&new.logits));
+        }
+        Ok(new)
     };
     let transcript = Transcript { texts: &texts, tokenizer: &tokenizer, logits: arguments.logits, printer };
     let queries = transcript.follow(&mut generation, &prompts, next_token)?;
-    recorders.finish(generation.runner().system().simulator())?;
+    recorders.finish()?;
 
     let (usage, mhz, decode_cycles) = (generation.runner().usage(), options.timing.mhz(), generation.decode_cycles());
     let new_tokens: usize = queries.iter().map(|query| query.tokens.len()).sum();
@@ -155,8 +177,10 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
         operator_cycles: usage.cycles.iter().map(|(operator, &cycles)| (operator.to_string(), cycles)).collect(),
         host_ops: usage.host_ops,
         wall_s: started.elapsed().as_secs_f64(),
-        wave: arguments.run.simulation.wave.clone(),
+        wave: arguments.run.simulation.wave.path.clone(),
+        layer_errors: errors.map(|errors| errors.errors()),
     };
+    report.layer_errors.iter().try_for_each(|errors| print_errors(errors, printer))?;
     print_summary(&report, usage, printer)?;
     printer.json(&report)?;
     Ok(Outcome::Done)
@@ -175,14 +199,21 @@ impl Transcript<'_> {
         &self,
         generation: &mut Generation,
         prompts: &[Vec<u32>],
+
         mut next_token: impl FnMut(&mut Generation) -> Result<Option<NewToken>>,
     ) -> Result<Vec<Continuation>> {
         let start = |prompt: &Vec<u32>| Continuation { prompt_tokens: prompt.clone(), ..Continuation::default() };
         let mut queries: Vec<_> = prompts.iter().map(start).collect();
         let mut streams: Vec<_> = prompts.iter().map(|prompt| self.tokenizer.stream(prompt)).collect();
-        self.printer.text(printable(&self.texts[0]))?;
+        // Text that is being printed shows the progress itself, so the bar lasts only until its first token.
+        let work = generation.tokens_left();
+        let mut waiting = Some(bar("Generating", if self.printer.is_json() { work } else { prompts[0].len() } as u64));
         while !generation.is_done() {
+            waiting.iter().for_each(|bar| bar.set_position((work - generation.tokens_left()) as u64));
             let Some(NewToken { prompt, token, logits, .. }) = next_token(generation)? else { continue };
+            if !self.printer.is_json() && waiting.take().is_some() {
+                self.printer.text(printable(&self.texts[0]))?;
+            }
             let (query, text) = (&mut queries[prompt], streams[prompt].push(token)?);
             if prompt == 0 {
                 self.printer.text(printable(&text))?;
@@ -209,6 +240,15 @@ impl Transcript<'_> {
         }
         Ok(queries)
     }
+}
+
+fn print_errors(errors: &[LayerError], printer: &Printer) -> Result<()> {
+    printer.line(format_args!("\n{:<14} {:>12} {:>12}", "against float64", "error so far", "own error"))?;
+    for (layer, LayerError { total, own, .. }) in errors.iter().enumerate() {
+        let name = if layer + 1 < errors.len() { format!("layer {layer}") } else { "logits".into() };
+        printer.line(format_args!("{name:<15} {:>11.3}% {:>11.3}%", 100.0 * total, 100.0 * own))?;
+    }
+    Ok(())
 }
 
 fn print_summary(report: &Report<'_>, usage: &Usage, printer: &Printer) -> Result<()> {

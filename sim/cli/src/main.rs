@@ -15,6 +15,7 @@ mod spread;
 mod sweep;
 mod tb;
 mod trace;
+mod wave;
 
 use std::process::ExitCode;
 

@@ -12,10 +12,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, anyhow, ensure};
 use nearbank_circuits::torus::Routing;
 use nearbank_testbenches::net::{Experiment, NetReport, Pattern};
+use nearbank_testbenches::wave::View;
 
 use crate::draft::Draft;
 use crate::report::{Outcome, Printer};
 use crate::settings::{Simulation, Vectors, choose};
+use crate::wave::Wave;
 
 /// Runs at once hold no more routers than the largest torus, to bound the memory.
 const MAX_ROUTERS: usize = 32 * 32 * 32;
@@ -111,7 +113,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let experiment = arguments.experiment()?;
     ensure!(sweep.is_some() || loads.is_empty(), "--loads are those of a sweep; give --sweep DIR too, or use --load");
     ensure!(
-        sweep.is_none() && soak.is_none() || links.is_none() && simulation.wave.is_none(),
+        sweep.is_none() && soak.is_none() || links.is_none() && simulation.wave.path.is_none(),
         "--links and --wave record one run; leave out --sweep and --soak"
     );
     match (sweep, soak) {
@@ -124,10 +126,10 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
 
 fn run_once(mut experiment: Experiment, arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let links = arguments.links.as_deref().map(Draft::create).transpose()?;
-    let wave = arguments.simulation.wave.as_deref().map(Draft::create).transpose()?;
-    experiment.wave = wave.as_ref().map(|wave| wave.temporary_path().into());
+    let wave = arguments.simulation.wave.start(View::TORUS, experiment.mhz)?;
+    experiment.tap = wave.as_ref().map(|wave| wave.tap.clone()).unwrap_or_default();
     let report = experiment.run()?;
-    wave.map(Draft::finish).transpose()?;
+    wave.map(Wave::finish).transpose()?;
     if let Some(file) = links {
         file.explain(summary::write_links(&report, file.writer()?))?;
         file.finish()?;

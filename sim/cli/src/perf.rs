@@ -12,7 +12,7 @@ use nearbank_engine::MachineOptions;
 use serde::{Deserialize, Serialize};
 
 use crate::recorders::Recorders;
-use crate::report::{Outcome, Printer, progress};
+use crate::report::{Outcome, Printer, share_bar};
 use crate::settings::DeviceRun;
 use crate::spread::{Context, ModelName, Spread};
 
@@ -131,12 +131,11 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let config = source.config();
     let plan = arguments.spread.plan(config, usize::MAX, arguments.context.tokens(config));
     let settings = Settings::new(&arguments.model.name, config, &options, &plan, seed);
-    let mut estimator = Estimator::new(config, &options, &plan, seed)?;
-    let mut recorders = Recorders::start(&arguments.run, estimator.system().simulator())?;
-    progress(format_args!("Timing {}", settings.title()));
-    let observer = recorders.observer(estimator.system().simulator());
-    let estimate = estimator.run(observer)?;
-    recorders.finish(estimator.system().simulator())?;
+    let mut recorders = Recorders::new(&arguments.run, plan.width)?;
+    let mut estimator = Estimator::new(config, &recorders.probing(options), &plan, seed)?;
+    recorders.attach(estimator.system().simulator())?;
+    let estimate = estimator.run_with_progress(recorders.observer(), share_bar("Simulating"))?;
+    recorders.finish()?;
 
     let figures = Figures::new(&estimate, settings.mhz);
     let report = Report { settings: &settings, figures, wall_s: started.elapsed().as_secs_f64() };

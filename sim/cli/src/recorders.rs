@@ -1,89 +1,69 @@
-//! The files that record a device's run: its waveform and its DRAM commands.
+//! The files that record a run of devices: its waveform and its DRAM commands.
 
 use std::fs::File;
 use std::io::BufWriter;
 
 use anyhow::Result;
-use nearbank_engine::{CommandLog, Observer};
-use nearbank_netlist::{Simulator, Waveform};
+use nearbank_engine::{CommandLog, MachineOptions, Observer};
+use nearbank_netlist::Simulator;
+use nearbank_testbenches::wave::{Tap, View};
 
 use crate::draft::Draft;
-use crate::report::progress;
 use crate::settings::DeviceRun;
-
-/// A dump stops after this many cycles, which is about one token of a 135M model.
-const MAX_WAVE_CYCLES: u64 = 100_000;
-/// Levels of registers to ask the simulator for: those of the dispatcher's and write-back's parts.
-pub const PROBE_DEPTH: usize = 4;
-
-/// The host's ports, every channel's DRAM commands, and the registers of the central control.
-fn is_shown(path: &str) -> bool {
-    let shown = [
-        "reset",
-        "instructions_",
-        "started",
-        "calling",
-        "status",
-        "from_host_",
-        "to_host_",
-        "command_",
-        "dispatcher.sequencer.",
-    ];
-    let path = path.strip_prefix("devices_").and_then(|rest| rest.split_once('.')).map_or(path, |(_, own)| own);
-    shown.iter().any(|prefix| path.starts_with(prefix))
-}
+use crate::wave::Wave;
 
 pub struct Recorders {
-    wave: Option<(Draft, Waveform<BufWriter<File>>)>,
-    commands: Option<(Draft, CommandLog<BufWriter<File>>)>,
+    wave: Option<Wave>,
+    tap: Tap,
+    commands: Option<Draft>,
+    log: Option<CommandLog<BufWriter<File>>>,
 }
 
 impl Recorders {
-    /// Opens the files that `run` asks for.
-    pub fn start(run: &DeviceRun, simulator: &Simulator) -> Result<Self> {
-        let period_ps = (1e6 / run.simulation.timing.mhz()).round() as u64;
-        let mut recorders = Self { wave: None, commands: None };
-        if let Some(path) = &run.simulation.wave {
-            let draft = Draft::create(path)?;
-            let waveform = draft.explain(Waveform::new(draft.writer()?, simulator, "device", period_ps, is_shown))?;
-            recorders.wave = Some((draft, waveform));
+    /// Claims the files that `run` asks for.
+    pub fn new(run: &DeviceRun, devices: usize) -> Result<Self> {
+        let view = if devices == 1 { View::DEVICE } else { View::CLUSTER };
+        let wave = run.simulation.wave.start(view, run.simulation.timing.mhz())?;
+        let commands = run.commands.as_deref().map(Draft::create).transpose()?;
+        Ok(Self { wave, tap: Tap::default(), commands, log: None })
+    }
+
+    /// The options of a simulation that keeps the registers to be dumped.
+    pub fn probing(&self, mut options: MachineOptions) -> MachineOptions {
+        self.wave.iter().for_each(|wave| wave.tap.probe(&mut options.simulator));
+        options
+    }
+
+    pub fn attach(&mut self, simulator: &Simulator) -> Result<()> {
+        if let Some(wave) = &self.wave {
+            self.tap = wave.tap.attach(simulator)?;
         }
-        if let Some(path) = &run.commands {
-            let draft = Draft::create(path)?;
-            let log = draft.explain(CommandLog::new(draft.writer()?, simulator))?;
-            recorders.commands = Some((draft, log));
+        if let Some(draft) = &self.commands {
+            self.log = Some(draft.explain(CommandLog::new(draft.writer()?, simulator))?);
         }
-        Ok(recorders)
+        Ok(())
     }
 
     /// `None` when there is nothing more to record, which lets the run use all its threads.
-    pub fn observer(&mut self, simulator: &Simulator) -> Option<&mut dyn Observer> {
-        (self.commands.is_some() || self.wave.is_some() && simulator.cycle() < MAX_WAVE_CYCLES).then_some(self)
+    pub fn observer(&mut self) -> Option<&mut dyn Observer> {
+        (self.log.is_some() || self.tap.is_open()).then_some(self)
     }
 
-    pub fn finish(self, simulator: &Simulator) -> Result<()> {
-        if let Some((draft, mut waveform)) = self.wave {
-            draft.explain(waveform.flush())?;
-            draft.finish()?;
-            if simulator.cycle() > MAX_WAVE_CYCLES {
-                progress(format_args!("The waveform holds only the first {MAX_WAVE_CYCLES} cycles."));
-            }
-        }
-        if let Some((draft, mut log)) = self.commands {
-            draft.explain(log.flush())?;
-            draft.finish()?;
-        }
-        Ok(())
+    pub fn finish(self) -> Result<()> {
+        self.wave.map_or(Ok(()), Wave::finish)?;
+        let Some((draft, mut log)) = self.commands.zip(self.log) else { return Ok(()) };
+        draft.explain(log.flush())?;
+        draft.finish()
     }
 }
 
 impl Observer for Recorders {
     fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
-        if let Some((draft, waveform)) = &mut self.wave
-            && simulator.cycle() < MAX_WAVE_CYCLES
-        {
-            draft.explain(waveform.sample(simulator))?;
-        }
-        self.commands.iter_mut().try_for_each(|(draft, log)| draft.explain(log.observe(simulator)))
+        self.tap.observe(simulator)?;
+        self.commands.iter().try_for_each(|draft| draft.explain(self.log.observe(simulator)))
+    }
+
+    fn set_focus(&mut self, in_focus: bool) {
+        self.tap.set_focus(in_focus);
     }
 }

@@ -34,6 +34,10 @@ impl Printer {
         Self { json }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Prints a piece of the readable report at once.
     pub fn text(&self, text: impl Display) -> Result<()> {
         if !self.json {
@@ -81,6 +85,13 @@ pub fn bar(label: impl Display, steps: u64) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(250));
     }
     bar
+}
+
+/// A [`bar`] for work that tells what share of it is done.
+pub fn share_bar(label: impl Display) -> impl Fn(f64) {
+    const STEPS: u64 = 1000;
+    let bar = bar(label, STEPS);
+    move |share| bar.set_position((share * STEPS as f64) as u64)
 }
 
 /// Whether the reader of standard output has left, as `head` does.

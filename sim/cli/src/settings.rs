@@ -12,7 +12,7 @@ use nearbank_circuits::pim::Timing;
 use nearbank_engine::MachineOptions;
 use nearbank_netlist::Simd;
 
-use crate::recorders::PROBE_DEPTH;
+use crate::wave::WaveFlags;
 
 #[derive(Args)]
 pub struct Simulation {
@@ -24,9 +24,8 @@ pub struct Simulation {
     pub seed: u64,
     #[command(flatten)]
     threads: Threads,
-    /// Write a VCD waveform here
-    #[arg(long, value_name = "FILE")]
-    pub wave: Option<PathBuf>,
+    #[command(flatten)]
+    pub wave: WaveFlags,
 }
 
 /// Threads meet in every cycle, so more of them than this gain little.
@@ -115,7 +114,7 @@ impl DeviceRun {
         let mut options = MachineOptions::new(self.size.device()?, self.simulation.timing);
         options.threads = self.simulation.threads();
         options.simulator.simd = self.vectors.simd;
-        options.simulator.probe_depth = if self.simulation.wave.is_some() { PROBE_DEPTH } else { 0 };
+
         Ok(options)
     }
 }

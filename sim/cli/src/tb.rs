@@ -6,8 +6,10 @@ use anyhow::{Context, Result, ensure};
 use nearbank_testbenches::benches::{self, Bench, BenchOptions, BenchReport};
 use serde_json::json;
 
-use crate::report::{Outcome, Printer};
+use crate::draft::Draft;
+use crate::report::{Outcome, Printer, bar};
 use crate::settings::{Simulation, choose};
+use crate::wave::describe;
 
 /// Where dumps go, from the working directory.
 const WAVE_FOLDER: &str = "waveforms";
@@ -34,19 +36,24 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
         return list(&chosen, printer);
     }
     ensure!(
-        simulation.wave.is_none() || chosen.len() == 1,
+        simulation.wave.path.is_none() || chosen.len() == 1,
         "--wave names one file; choose one bench, or leave it out to get a file for each in {WAVE_FOLDER}/"
     );
 
     let mut options = BenchOptions::default();
     (options.seed, options.mhz) = (simulation.seed, simulation.timing.mhz());
     let mut reports = vec![];
-    for bench in chosen {
-        options.wave = Some(simulation.wave.clone().map_or_else(|| default_wave(bench), Ok)?);
+    let bar = bar("Running benches", chosen.len() as u64);
+    for bench in bar.wrap_iter(chosen.into_iter()) {
+        let path = simulation.wave.path.clone().map_or_else(|| default_wave(bench), Ok)?;
+        let draft = Draft::create(&path)?;
+        (options.wave, options.wave_options) = (Some(path), simulation.wave.options(&draft));
         let report = bench.run(&options)?;
+        report.wave.is_some().then(|| draft.finish()).transpose()?;
         print_report(&report, &options, printer)?;
         reports.push(report);
     }
+    drop(bar);
     let passed = reports.iter().filter(|report| report.passed).count();
     printer.line(format_args!("{passed} of {} passed, simulated at {} MHz.", reports.len(), options.mhz))?;
     printer.json(&json!({ "mhz": options.mhz, "seed": options.seed, "benches": reports }))?;
@@ -70,14 +77,13 @@ fn list(benches: &[&Bench], printer: &Printer) -> Result<Outcome> {
 
 fn print_report(report: &BenchReport, options: &BenchOptions, printer: &Printer) -> Result<()> {
     let BenchReport { name, cycles, latency, throughput, .. } = report;
-    let wave = report.wave.as_deref().unwrap_or(Path::new("")).display();
-    match &report.failure {
-        None => printer.line(format_args!(
-            "{name}: passed, {cycles} cycles, {wave}\n  latency     {latency}\n  throughput  {throughput}"
-        )),
-        Some(failure) => printer.line(format_args!(
-            "{name}: FAILED, {wave}\n  {failure}\n  replay with: nearbank tb {name} --seed {} --mhz {}",
-            options.seed, options.mhz
-        )),
-    }
+    let BenchOptions { seed, mhz, .. } = options;
+    printer.line(match &report.failure {
+        None => format!("{name}: passed, {cycles} cycles\n  latency     {latency}\n  throughput  {throughput}"),
+        Some(failure) => {
+            format!("{name}: FAILED\n  {failure}\n  replay with: nearbank tb {name} --seed {seed} --mhz {mhz}")
+        }
+    })?;
+    let mut dumped = report.wave.iter().zip(&report.dump);
+    dumped.try_for_each(|(path, dump)| printer.line(format_args!("  waveform    {}", describe(path, dump))))
 }

@@ -34,15 +34,17 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     if !refresh {
         options.timing = options.timing.without_refresh();
     }
-    let (mut machine, mhz) = (Machine::new(&options)?, options.timing.mhz());
+    let (mut recorders, mhz) = (Recorders::new(run, 1)?, options.timing.mhz());
+    let mut machine = Machine::new(&recorders.probing(options))?;
+    recorders.attach(machine.simulator())?;
     let mut watch = DramWatch::new(machine.simulator(), mhz).context("the device has no command ports")?;
     watch.needs_refresh = *refresh;
-    let mut observers = (Recorders::start(run, machine.simulator())?, watch);
+    let mut observers = (recorders, watch);
     let replay = match trace.replay(&mut machine, Some(&mut observers)) {
         Err(error) if !error.is::<Failure>() => return Err(error),
         replay => replay,
     };
-    observers.0.finish(machine.simulator())?;
+    observers.0.finish()?;
     let replay = match replay {
         Ok(replay) => replay,
         Err(violation) => {

@@ -73,6 +73,12 @@ impl Generation {
         self.running.iter().all(Option::is_none)
     }
 
+    /// The tokens that have yet to enter the pipeline, if the model ends no prompt early.
+    pub fn tokens_left(&self) -> usize {
+        let queries = self.waiting.iter().chain(self.running.iter().flatten());
+        queries.map(|query| query.unsent.len() + query.tokens_left - 1).sum()
+    }
+
     /// The cycles since the first token that gives logits entered the pipeline.
     pub fn decode_cycles(&self) -> u64 {
         self.prefill_cycles.map_or(0, |before| self.runner.usage().total_cycles() - before)

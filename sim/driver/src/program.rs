@@ -64,11 +64,10 @@ impl Operator {
             Transfer,
         ]
     };
-}
 
-impl fmt::Display for Operator {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
             Operator::Embedding => "embedding",
             Operator::Norm => "norm",
             Operator::QueryKeyValue => "qkv",
@@ -83,7 +82,13 @@ impl fmt::Display for Operator {
             Operator::Residual => "residual",
             Operator::Head => "head",
             Operator::Transfer => "transfer",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
     }
 }
 

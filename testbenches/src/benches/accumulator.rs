@@ -10,9 +10,11 @@ use super::Bench;
 use super::pipeline::{self, Job};
 use super::rig::{Blend, Random, Rig, pick};
 use crate::golden::number::{SIGN, combine};
+use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "accumulator",
+    view: view!("accumulator"),
     about: "lane-wise add, subtract and maximum, correctly rounded",
     body: |options| pipeline::run::<Combination>(Rig::new(Circuit::Accumulator, options)?, "additions"),
 };

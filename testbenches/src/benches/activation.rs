@@ -15,9 +15,11 @@ use super::rig::{Rig, every_number};
 use super::{Bench, BenchOptions, Figures};
 use crate::golden::activation::exact;
 use crate::golden::number::{Exact, value};
+use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "activation",
+    view: view!("pu"),
     about: "sigmoid, SiLU and GELU on all 65,536 inputs, within a stated bound of float64",
     body: run,
 };

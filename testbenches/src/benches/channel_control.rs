@@ -10,9 +10,11 @@ use super::controller::{Controller, RequestDriver, STREAMING, cas_latency, least
 use super::micro_ops::{Mix, Request};
 use super::rig::{Driver, FIRST_RESET, Rig, Schedule, TRAFFIC_CYCLES, span};
 use super::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "channel-control",
+    view: view!("channel-control"),
     about: "micro-operations become DRAM commands in order, under GDDR6 timing and with refresh",
     body: run,
 };

@@ -11,9 +11,14 @@ use super::pipeline::{self, Job};
 use super::rig::{Blend, Random, Rig, every_number};
 use super::{Bench, BenchOptions, Figures};
 use crate::golden::number::{Exact, LEAST_NORMAL, value};
+use crate::wave::view;
 
-pub(super) const BENCH: Bench =
-    Bench { name: "exponent", about: "e^x on all 65,536 inputs, within 1 BF16 ulp of float64", body: run };
+pub(super) const BENCH: Bench = Bench {
+    name: "exponent",
+    view: view!("exponent"),
+    about: "e^x on all 65,536 inputs, within 1 BF16 ulp of float64",
+    body: run,
+};
 
 pub(super) struct Arguments(Word);
 

@@ -21,6 +21,7 @@ mod shared_buffer;
 mod tests;
 mod torus;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -29,8 +30,13 @@ use nearbank_circuits::pim::Timing;
 use serde::Serialize;
 
 use crate::recording::Recording;
+use crate::wave::{Dump, DumpComplete, Tap, View, WaveOptions};
 use rig::Rig;
 pub use rig::{DramWatch, Failure};
+
+/// By default a dump holds so many cycles from the start, or so many up to a failure.
+const OPENING_CYCLES: u64 = 2000;
+const CYCLES_BEFORE_FAILURE: u64 = 1000;
 
 const BENCHES: &[Bench] = &[
     pu::BENCH,
@@ -71,13 +77,17 @@ pub struct BenchOptions {
     pub seed: u64,
     /// The clock, within [`Timing::MHZ`]; by default 250.
     pub mhz: f64,
-    /// Where to write a VCD of the opening cycles; by default nowhere.
+    /// Where to write a dump, with its view beside it; by default nowhere.
     pub wave: Option<PathBuf>,
+    /// What that dump holds.
+    pub wave_options: WaveOptions,
+    /// What every simulation of the bench attaches to.
+    tap: Tap,
 }
 
 impl Default for BenchOptions {
     fn default() -> Self {
-        Self { seed: 1, mhz: 250.0, wave: None }
+        Self { seed: 1, mhz: 250.0, wave: None, wave_options: WaveOptions::default(), tap: Tap::default() }
     }
 }
 
@@ -98,8 +108,10 @@ pub struct BenchReport {
     pub passed: bool,
     /// Cycles simulated, or the first bad cycle.
     pub cycles: u64,
-    /// The VCD that was written.
+    /// The dump that was written.
     pub wave: Option<PathBuf>,
+    /// Its view and its cycles.
+    pub dump: Option<Dump>,
     /// The measured latency; empty after a failure.
     pub latency: String,
     /// The measured throughput at the chosen clock; empty after a failure.
@@ -121,6 +133,7 @@ struct Figures {
 pub struct Bench {
     name: &'static str,
     about: &'static str,
+    view: View,
     /// A failed check is an error that holds a [`Failure`].
     body: fn(&BenchOptions) -> Result<Figures>,
 }
@@ -136,18 +149,53 @@ impl Bench {
         self.about
     }
 
+    #[cfg(test)]
+    pub(crate) fn view(&self) -> View {
+        self.view
+    }
+
     /// Runs it. A failed check or a hang is a report; an error is other trouble, such as an
     /// unwritable wave file.
     pub fn run(&self, options: &BenchOptions) -> Result<BenchReport> {
-        let (Figures { cycles, latency, throughput }, failure) = match (self.body)(options) {
+        let counter = Tap::counting();
+        let (Figures { cycles, latency, throughput }, failure) = match self.run_with(options, &counter) {
             Ok(figures) => (figures, None),
             Err(error) => match error.downcast_ref::<Failure>() {
                 Some(failure) => (Figures { cycles: failure.cycle, ..Figures::default() }, Some(format!("{error:#}"))),
                 None => return Err(error),
             },
         };
-        let wave = options.wave.clone();
-        Ok(BenchReport { name: self.name, passed: failure.is_none(), cycles, wave, latency, throughput, failure })
+        let dump = match failure {
+            None => self.dump(options, 0, 0..OPENING_CYCLES),
+            Some(_) => {
+                let window = cycles.saturating_sub(CYCLES_BEFORE_FAILURE)..u64::MAX;
+                self.dump(options, counter.attached().saturating_sub(1), window)
+            }
+        }?;
+        let wave = options.wave.clone().filter(|_| dump.is_some());
+        Ok(BenchReport { name: self.name, passed: failure.is_none(), cycles, wave, dump, latency, throughput, failure })
+    }
+
+    fn run_with(&self, options: &BenchOptions, tap: &Tap) -> Result<Figures> {
+        (self.body)(&BenchOptions { tap: tap.clone(), ..options.clone() })
+    }
+
+    /// Runs the bench again, as far as the dump of one of its simulations needs. Watched registers are slow to
+    /// simulate, and only now is it known which cycles are of interest.
+    pub(crate) fn dump(
+        &self,
+        options: &BenchOptions,
+        simulation: usize,
+        default_cycles: Range<u64>,
+    ) -> Result<Option<Dump>> {
+        let Some(path) = &options.wave else { return Ok(None) };
+        let mut wave_options = options.wave_options.clone();
+        wave_options.cycles.get_or_insert(default_cycles);
+        let tap = Tap::new(path, self.view, options.mhz, &wave_options).replaying(simulation);
+        match self.run_with(options, &tap) {
+            Err(error) if !error.is::<DumpComplete>() && !error.is::<Failure>() => Err(error),
+            _ => tap.finish(),
+        }
     }
 }
 

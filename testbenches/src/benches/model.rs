@@ -7,12 +7,14 @@ use nearbank_driver::{Plan, Runner};
 use nearbank_engine::MachineOptions;
 use rand::{Rng, SeedableRng};
 
-use super::rig::{DramWatch, Failure, Random, WaveWindow};
+use super::rig::{DramWatch, Failure, Random};
 use super::{Bench, BenchOptions, Figures};
 use crate::golden::transformer::FloatTransformer;
+use crate::wave::View;
 
 pub(super) const BENCH: Bench = Bench {
     name: "tiny",
+    view: View::DEVICE,
     about: "the seeded `tiny` model on a whole device, every logit against float64",
     body: |options| run(Config::tiny(), DeviceSize::default(), TOKENS, options),
 };
@@ -37,11 +39,11 @@ fn check_logits(cycle: u64, position: usize, expected: &[f64], actual: &[f32]) -
 fn run(config: Config, size: DeviceSize, tokens: usize, options: &BenchOptions) -> Result<Figures> {
     let model = Model::seeded(config, options.seed)?;
     let mut machine_options = MachineOptions::new(size, options.timing()?);
-    machine_options.simulator.probe_depth = WaveWindow::probe_depth(options);
+    options.tap.probe(&mut machine_options.simulator);
     let (mut runner, mut reference) =
         (Runner::new(&model, &machine_options, &Plan::new(tokens))?, FloatTransformer::new(&model));
     let simulator = runner.system().simulator();
-    let mut watchers = (WaveWindow::open(simulator, "device", options)?, DramWatch::new(simulator, options.mhz));
+    let mut watchers = (options.tap.attach(simulator)?, DramWatch::new(simulator, options.mhz));
 
     let (mut random, mut last_start) = (Random::seed_from_u64(options.seed), 0);
     for position in 0..tokens {

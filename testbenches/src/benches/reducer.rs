@@ -12,9 +12,11 @@ use super::Bench;
 use super::pipeline::{self, Job};
 use super::rig::{Blend, Random, Rig};
 use crate::golden::number::{SIGN, reduce};
+use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "reducer",
+    view: view!("reducer"),
     about: "the sum or maximum of a word's lanes, bit for bit",
     body: |options| pipeline::run::<Reduction>(Rig::new(Circuit::Reducer, options)?, "values"),
 };

@@ -9,9 +9,11 @@ use rust_hdl_core::prelude::ToBits;
 
 use super::rig::{FIRST_RESET, Rig, Schedule, TRAFFIC_CYCLES, Throttle, noise, pick, span};
 use super::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "shared-buffer",
+    view: view!("shared-buffer"),
     about: "32 ports reading and writing runs of words at any offset, in every cycle",
     body: run,
 };

@@ -12,21 +12,25 @@ use super::rig::{Failure, Random};
 use super::{Bench, BenchOptions, Figures};
 use crate::net::nodes::Nodes;
 use crate::net::scoreboard::Packet;
-use crate::net::wave::Wave;
+
 use crate::net::{Experiment, Faults, NetReport, Pattern};
+use crate::wave::View;
 
 pub(super) const OVERLOAD: Bench = Bench {
     name: "torus",
+    view: View::TORUS,
     about: "4x3x2 in overload with mixed lengths and ordered flows: every packet arrives, and every source sends",
     body: overload,
 };
 pub(super) const DEADLOCK: Bench = Bench {
     name: "torus-deadlock",
+    view: View::TORUS,
     about: "a ring deadlocks with the bubble rule off, as the waveform shows, and not with it on",
     body: deadlock,
 };
 pub(super) const PLANES: Bench = Bench {
     name: "torus-planes",
+    view: View::TORUS,
     about: "requests and responses block each other on one plane, and not on two, as the waveform shows",
     body: planes,
 };
@@ -58,7 +62,7 @@ fn overload(options: &BenchOptions) -> Result<Figures> {
     let mut experiment = flood([4, 3, 2], Pattern::Uniform, options);
     (experiment.packet, experiment.ordered, experiment.routing) = (1..=8, 0.3, Routing::Deterministic);
     let plain = run_clean(&experiment)?;
-    (experiment.routing, experiment.wave) = (Routing::Adaptive, options.wave.clone());
+    (experiment.routing, experiment.tap) = (Routing::Adaptive, options.tap.clone());
     let adaptive = run_clean(&experiment)?;
     Ok(Figures {
         cycles: plain.simulated_cycles + adaptive.simulated_cycles,
@@ -75,7 +79,7 @@ fn deadlock(options: &BenchOptions) -> Result<Figures> {
     let mut experiment = flood([RING, 1, 1], Pattern::Tornado, options);
     (experiment.routing, experiment.buffer) = (Routing::Deterministic, 16);
     let with_rule = run_clean(&experiment)?;
-    (experiment.bubble, experiment.wave) = (false, options.wave.clone());
+    (experiment.bubble, experiment.tap) = (false, options.tap.clone());
     let without = experiment.run()?;
     let (cycle, ring) = (without.simulated_cycles, (0..RING).map(|x| format!("({x},0,0) x+")).collect::<Vec<_>>());
     expect(cycle, "blocked queues", ring, without.deadlock_cycle.iter().map(ToString::to_string).collect())?;
@@ -112,7 +116,7 @@ impl Exchange {
         torus.planes = planes;
         let (count, mut random) = (torus.shape.nodes(), Random::seed_from_u64(options.seed));
         let mut exchange = Self {
-            nodes: Wave::nodes(&torus, Options::default(), options.wave.as_deref(), options.mhz)?,
+            nodes: Nodes::new(&torus, &Options::default(), &options.tap)?,
             shape: torus.shape,
             responses: (planes - 1) * count,
             unanswered: vec![VecDeque::new(); count],
@@ -123,7 +127,7 @@ impl Exchange {
             (0..count).for_each(|node| exchange.send(node, random.random_range(0..count)));
             exchange.step()?;
         }
-        exchange.nodes.wave.take().map_or(Ok(()), Wave::finish)?;
+
         expect(exchange.nodes.cycle, "faults", Faults::default(), exchange.nodes.scoreboard.faults)?;
         Ok(exchange)
     }

@@ -8,6 +8,7 @@ use nearbank_circuits::torus::{AdaptiveRouter, Routing, SLOTS, Shape, TorusConfi
 use nearbank_netlist::Simd;
 
 use super::{NetReport, Pattern, bound, run};
+use crate::wave::{Tap, View, WaveOptions};
 
 const QUEUE_FLITS: usize = AdaptiveRouter::QUEUE_FLITS;
 /// The bubble rule lets a packet enter a ring only where two fit.
@@ -48,9 +49,11 @@ pub struct Experiment {
     pub seed: u64,
     /// The simulator's instruction set; by default the fastest.
     pub simd: Simd,
-    /// Where to write a VCD of the opening cycles; by default nowhere.
+    /// Where to write a dump, with its view beside it; by default nowhere.
     pub wave: Option<PathBuf>,
-    /// The clock of the VCD; by default 250.
+    /// In place of `wave`: a dump that the caller narrows and finishes.
+    pub tap: Tap,
+    /// The clock of `wave`; by default 250.
     pub mhz: f64,
 }
 
@@ -74,6 +77,7 @@ impl Experiment {
             seed: 1,
             simd: Simd::best(),
             wave: None,
+            tap: Tap::default(),
             mhz: 250.0,
         }
     }
@@ -120,7 +124,10 @@ impl Experiment {
     /// Warms the torus up, measures it, and drains it. A deadlock or a bad packet is a report, not an error.
     pub fn run(&self) -> Result<NetReport> {
         self.check()?;
-        run::run(self)
+        let Some(path) = &self.wave else { return run::run(self) };
+        let tap = Tap::new(path, View::TORUS, self.mhz, &WaveOptions::default());
+        let report = run::run(&Self { tap: tap.clone(), ..self.clone() })?;
+        tap.finish().map(|_| report)
     }
 
     pub(super) fn torus(&self) -> TorusConfig {

@@ -66,7 +66,7 @@ impl Unloaded {
     pub fn measure(torus: &TorusConfig, options: &Options) -> Result<Self> {
         let mut ring = *torus;
         ring.shape = Shape::new([3, 1, 1]).expect("a small shape");
-        let mut nodes = Nodes::new(&ring, options)?;
+        let mut nodes = Nodes::new(&ring, options, &Default::default())?;
         let mut time = |destination| {
             let created = nodes.cycle;
             nodes.send(Packet {

@@ -22,7 +22,6 @@ mod soak;
 mod sources;
 #[cfg(test)]
 mod tests;
-pub(crate) mod wave;
 
 pub use deadlock::BlockedQueue;
 pub use experiment::Experiment;

@@ -6,7 +6,7 @@ use nearbank_engine::{Network, Observer};
 use nearbank_netlist::Options;
 
 use super::scoreboard::{Delivery, Packet, Scoreboard};
-use super::wave::Wave;
+use crate::wave::Tap;
 
 /// Cycles without a moving flit after which none will ever move. It outlasts a survey's two laps of a ring.
 fn patience(torus: &TorusConfig) -> u64 {
@@ -19,7 +19,7 @@ pub(crate) struct Nodes {
     pub network: Network,
     pub scoreboard: Scoreboard,
     pub cycle: u64,
-    pub wave: Option<Wave>,
+    wave: Tap,
     /// The packets that the last step completed.
     pub delivered: Vec<Delivery>,
     credits: Vec<usize>,
@@ -32,12 +32,16 @@ pub(crate) struct Nodes {
 }
 
 impl Nodes {
-    pub fn new(torus: &TorusConfig, options: &Options) -> Result<Self> {
+    pub fn new(torus: &TorusConfig, options: &Options, tap: &Tap) -> Result<Self> {
+        let mut options = options.clone();
+        tap.probe(&mut options);
+        let network = Network::new(torus, &options)?;
         Ok(Self {
-            network: Network::new(torus, options)?,
+            wave: tap.attach(network.simulator())?,
+            network,
             scoreboard: Scoreboard::new(torus.routers()),
             cycle: 0,
-            wave: None,
+
             delivered: vec![],
             credits: vec![torus.slots; torus.routers()],
             free_from: vec![0; torus.routers()],

@@ -11,7 +11,7 @@ use super::deadlock::blocked_cycle;
 use super::latency::{Histogram, Unloaded};
 use super::nodes::Nodes;
 use super::sources::Sources;
-use super::wave::Wave;
+
 use super::{Experiment, LINK_NAMES, LinkUse, NetReport, Random, bound};
 
 /// A torus is saturated if it falls behind by this share of the measurement, besides two unloaded latencies.
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
         let count = experiment.shape.nodes();
         Ok(Self {
             experiment,
-            nodes: Wave::nodes(&experiment.torus(), options, experiment.wave.as_deref(), experiment.mhz)?,
+            nodes: Nodes::new(&experiment.torus(), &options, &experiment.tap)?,
             sources: Sources::new(experiment),
             sinks: Sinks { owed: vec![], stall: experiment.stall, random: Random::seed_from_u64(!experiment.seed) },
             window: experiment.warmup..experiment.warmup + experiment.cycles,
@@ -212,6 +212,6 @@ impl<'a> Run<'a> {
         while is_busy(&self.nodes) && !self.nodes.is_stuck() && self.nodes.cycle < deadline {
             self.step()?;
         }
-        self.nodes.wave.take().map_or(Ok(()), Wave::finish)
+        Ok(())
     }
 }

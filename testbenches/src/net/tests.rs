@@ -125,11 +125,12 @@ fn the_largest_torus_delivers() {
 
 #[test]
 fn the_waveform_shows_a_register_that_shares_its_word() {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("torus.vcd");
     let flood = Experiment { routing: Routing::Deterministic, ..experiment("8", Pattern::Tornado, 1.0) };
-    run(&Experiment { wave: Some(file.path().into()), ..flood });
+    run(&Experiment { wave: Some(path.clone()), ..flood });
 
-    let mut parser = vcd::Parser::new(std::io::BufReader::new(file));
+    let mut parser = vcd::Parser::new(std::io::BufReader::new(std::fs::File::open(path).unwrap()));
     let path = ["torus", "routers_0", "allocator", "outputs_0", "escape_credits", "free"];
     let credits = parser.parse_header().unwrap().find_var(&path).unwrap().code;
     let value = |command| match command {

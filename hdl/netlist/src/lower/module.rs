@@ -224,8 +224,8 @@ impl Body {
     fn shape(&mut self, path: &str, atom: &AtomInfo) -> Result<Shape, Error> {
         let mut fields = vec![];
         self.collect_fields(&atom.descriptor, "", &mut fields).map_err(|problem| self.error(path, problem))?;
-        fields.retain(|field| !field.name.is_empty());
-        Ok(Shape { width: atom.width, fields })
+        let variants = fields.pop_if(|field| field.name.is_empty()).map_or(vec![], |whole| whole.variants);
+        Ok(Shape { width: atom.width, fields, variants })
     }
 
     fn collect_fields(
@@ -258,7 +258,8 @@ impl Body {
             return Err("has no bits; give it a width of at least one");
         }
         let offset = fields.last().map_or(0, |last| last.offset + last.width);
-        fields.push(Field { name: name.to_owned(), offset, width });
+        let variants = if let TypeKind::Enum(variants) = &descriptor.kind { variants.clone() } else { vec![] };
+        fields.push(Field { name: name.to_owned(), offset, width, variants });
         Ok(())
     }
 }

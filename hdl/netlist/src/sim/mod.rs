@@ -25,7 +25,7 @@ pub use port::{Io, Port, PortLanes};
 pub(crate) use ram::Interleaved;
 pub use ram::Ram;
 pub use threads::Model;
-pub use wave::Waveform;
+pub use wave::{WaveFile, WaveFormat, WaveSignal, Waveform};
 
 use crate::design::Shape;
 use crate::{Design, Error};
@@ -41,11 +41,30 @@ pub struct Options {
     /// How many levels of registers a [`Waveform`] shows beside the ports; by default none. A block
     /// whose kernel lacks one of them is interpreted, which is slower.
     pub probe_depth: usize,
+    /// It also shows the registers, at any depth, whose dotted paths start with one of these or are the start of one.
+    pub probe_scopes: Vec<String>,
+}
+
+impl Options {
+    /// Whether a [`Waveform`] can show a register, given the path to its kernel and on from there.
+    fn probes(&self, kernel: &[&str], within: &[&str], name: &str) -> bool {
+        let in_scope = || {
+            let path = [kernel, within, &[name]].concat().join(".");
+            self.probe_scopes.iter().any(|scope| path.starts_with(scope) || scope.starts_with(&path))
+        };
+        kernel.len() + within.len() < self.probe_depth || self.may_probe(kernel) && in_scope()
+    }
+
+    /// False for a kernel that has no such register.
+    fn may_probe(&self, kernel: &[&str]) -> bool {
+        let is_near = |scope: &String| scope.split('.').zip(kernel).all(|(start, name)| name.starts_with(start));
+        kernel.len() < self.probe_depth || self.probe_scopes.iter().any(is_near)
+    }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { simd: Simd::best(), skip_idle: true, probe_depth: 0 }
+        Self { simd: Simd::best(), skip_idle: true, probe_depth: 0, probe_scopes: vec![] }
     }
 }
 

@@ -92,7 +92,7 @@ pub(super) fn build(
     let is_compiled = |module: &Module| kernels.iter().any(|kernel| kernel.rust_type == module.rust_type);
     let flat = Flattener::new(design, design.top_index(), &is_compiled);
     let mut planner = Planner { flat, forms: HashMap::new(), units: BTreeMap::new(), shards: vec![] };
-    planner.choose_forms(design, kernels, options.probe_depth)?;
+    planner.choose_forms(design, kernels, options)?;
     planner.place_units(options, shard_of)?;
     let inputs = planner.trace_inputs()?;
     let nets = design.top().nets.iter().enumerate().filter(|(_, net)| net.direction().is_some());
@@ -111,7 +111,7 @@ pub(super) fn build(
         probes.push(Probe { scope: vec![], name, shape, words: words.clone(), shift: 0 });
         ports.insert(net.name.clone(), Port { words, is_input: net.direction() == Some(Direction::Input) });
     }
-    probes.extend(planner.register_probes(options.probe_depth));
+    probes.extend(planner.register_probes(options));
     let mut simulator = Simulator { shards: planner.shards, ports, probes, cycle: 0 };
     simulator.advance(false);
     Ok(simulator)
@@ -122,8 +122,13 @@ fn not_wiring(block: &str, signal: &str) -> Error {
 }
 
 impl<'a> Form<'a> {
-    /// The block is interpreted if its kernel lacks a register that lies fewer than `probed_levels` below it.
-    fn new(design: &'a Design, module: usize, kernels: &'a [Kernel], probed_levels: usize) -> Result<Self, Error> {
+    /// The block is interpreted if its kernel lacks a register that `is_probed`.
+    fn new(
+        design: &'a Design,
+        module: usize,
+        kernels: &'a [Kernel],
+        is_probed: impl Fn(&Register) -> bool,
+    ) -> Result<Self, Error> {
         let layout = Layout::new(design, module)?;
         let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
         if let Some(input) = layout.combinational_input().filter(|_| module != design.top_index()) {
@@ -137,9 +142,11 @@ impl<'a> Form<'a> {
         let kernel = kernel.ok_or_else(|| {
             Error::in_block(name, "differs from the compiled block of that name; compile this variant too")
         })?;
-        let depths = layout.registers.iter().flat_map(|register| register.words().map(|_| register.path.len()));
-        let is_enough =
-            depths.zip(kernel.variant.registers).all(|(depth, word)| depth >= probed_levels || word.is_some());
+        let needed = layout.registers.iter().flat_map(|register| {
+            let is_probed = is_probed(register);
+            register.words().map(move |_| is_probed)
+        });
+        let is_enough = needed.zip(kernel.variant.registers).all(|(needed, word)| !needed || word.is_some());
         let (machine, kernel) = (Machine::of(&layout), is_enough.then_some(kernel));
 
         let mut compiled = kernel.into_iter().flat_map(|kernel| kernel.variant.ports);
@@ -179,14 +186,16 @@ impl<'a> Form<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn choose_forms(&mut self, design: &'a Design, kernels: &'a [Kernel], probe_depth: usize) -> Result<(), Error> {
-        let mut probed_levels = BTreeMap::new();
+    fn choose_forms(&mut self, design: &'a Design, kernels: &'a [Kernel], options: &Options) -> Result<(), Error> {
+        let mut probed_instances: BTreeMap<usize, Vec<&[&str]>> = BTreeMap::new();
         for scope in self.flat.scopes.iter().filter(|scope| scope.opaque) {
-            let levels = probed_levels.entry(scope.module_index).or_insert(0);
-            *levels = probe_depth.saturating_sub(scope.path.len()).max(*levels);
+            let path = Some(&scope.path[..]).filter(|path| options.may_probe(path));
+            probed_instances.entry(scope.module_index).or_default().extend(path);
         }
-        for (module, levels) in probed_levels {
-            self.forms.insert(module, Form::new(design, module, kernels, levels)?);
+        for (module, paths) in probed_instances {
+            let is_probed =
+                |register: &Register| paths.iter().any(|path| options.probes(path, &register.path, &register.net.name));
+            self.forms.insert(module, Form::new(design, module, kernels, is_probed)?);
         }
         Ok(())
     }
@@ -295,17 +304,17 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The registers of blocks fewer than `depth` levels below the top.
-    fn register_probes(&self, depth: usize) -> Vec<Probe> {
+    fn register_probes(&self, options: &Options) -> Vec<Probe> {
         let mut probes = vec![];
-        for (&scope, &unit) in self.units.iter().filter(|_| depth > 0) {
+        for (&scope, &unit) in self.units.iter().filter(|&(&scope, _)| options.may_probe(&self.flat.scopes[scope].path))
+        {
             let scope = &self.flat.scopes[scope];
             let Form { layout, kernel, .. } = &self.forms[&scope.module_index];
             let mut compiled = kernel.iter().flat_map(|kernel| kernel.variant.registers).copied();
             for register @ Register { path, net, .. } in &layout.registers {
                 let words: Vec<_> =
                     register.words().filter_map(|plain| compiled.next().unwrap_or(Some(plain))).collect();
-                if scope.path.len() + path.len() < depth {
+                if options.probes(&scope.path, path, &net.name) {
                     probes.push(Probe {
                         scope: scope.path.iter().chain(path).map(|name| name.to_string()).collect(),
                         name: net.name.clone(),

@@ -19,7 +19,7 @@ use store::{Record, Store};
 
 use crate::draft::Draft;
 use crate::perf::{Figures, Settings};
-use crate::report::{Outcome, Printer, progress};
+use crate::report::{Outcome, Printer, progress, share_bar};
 use crate::settings::{Size, Threads, Vectors, timing};
 use crate::spread::{Context, DEFAULT_MODEL, Spread};
 
@@ -94,7 +94,9 @@ impl Point<'_> {
     /// A plan that cannot be built is a result too.
     fn run(&self) -> Result<Record> {
         let outcome = match Estimator::new(self.config, &self.options, &self.plan, self.settings.seed) {
-            Ok(mut estimator) => Ok(Figures::new(&estimator.run(None)?, self.settings.mhz)),
+            Ok(mut estimator) => {
+                Ok(Figures::new(&estimator.run_with_progress(None, share_bar("Simulating"))?, self.settings.mhz))
+            }
             Err(refusal) => Err(format!("{refusal:#}")),
         };
         Ok(Record::new(self.settings.clone(), outcome))

@@ -2,9 +2,11 @@
 
 mod generate;
 mod net;
+mod perf;
 mod spread;
 mod tb;
 mod trace;
+mod wave;
 
 use std::process::{Command, Output};
 

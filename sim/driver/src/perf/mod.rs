@@ -35,6 +35,7 @@ use crate::Plan;
 use crate::memory::to_bf16;
 use crate::model::{Config, unit_variance};
 
+use crate::program::DeviceProgram;
 use crate::transformer::{Mapping, Sample, SamplePart};
 
 /// Different rows of seeded data in each bank. A prime, so that no stride meets the same one again soon.
@@ -77,13 +78,31 @@ impl Estimator {
     }
 
     /// Runs the circuits. The `observer` sees the team, and not the transfers between teams.
-    pub fn run(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<Estimate> {
+    pub fn run(&mut self, observer: Option<&mut dyn Observer>) -> Result<Estimate> {
+        self.run_with_progress(observer, |_| ())
+    }
+
+    /// The same, telling `progress` after each part what share of the instructions have run.
+    pub fn run_with_progress(
+        &mut self,
+        mut observer: Option<&mut dyn Observer>,
+        progress: impl Fn(f64),
+    ) -> Result<Estimate> {
+        use SamplePart::*;
         let Self { whole, sample, system, options, layers } = self;
         Cost::measure(system, options.timing, &sample.priming(), reborrow(&mut observer))?;
-        let mut measure = |part| Cost::measure(system, options.timing, &sample.programs(part), reborrow(&mut observer));
-        let (embedding, round) = (measure(SamplePart::Embedding)?.0, measure(SamplePart::Round)?.0);
-        let layer = if *layers == whole.plan.stages { Cost::default() } else { measure(SamplePart::Layer)?.0 };
-        let (head, logits) = measure(SamplePart::Head)?;
+        let has_layer = *layers != whole.plan.stages;
+        let parts = [Some(Embedding), Some(Round), has_layer.then_some(Layer), Some(Head)];
+        let parts = parts.map(|part| part.map(|part| sample.programs(part)));
+        let (length, mut done) = (|programs: &Vec<DeviceProgram>| programs[0].instructions.len(), 0);
+        let total: usize = parts.iter().flatten().map(length).sum();
+        let [embedding, round, layer, head] = parts.map(|programs| {
+            let Some(programs) = programs else { return Ok(Default::default()) };
+            progress(done as f64 / total as f64);
+            done += length(&programs);
+            Cost::measure(system, options.timing, &programs, reborrow(&mut observer))
+        });
+        let (embedding, round, layer, (head, logits)) = (embedding?.0, round?.0, layer?.0, head?);
         ensure!(
             logits.iter().all(|logit| logit.is_finite()) && logits.iter().any(|&logit| logit != 0.0),
             "the circuits turned the seeded data into logits that are all zero, or not all finite"

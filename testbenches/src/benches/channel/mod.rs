@@ -14,9 +14,11 @@ use super::controller::RequestDriver;
 use super::micro_ops::{Mix, Request, USED_ROWS, random_cells};
 use super::rig::{Driver, FIRST_RESET, Rig, TRAFFIC_CYCLES, span};
 use super::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "channel",
+    view: view!("channel"),
     about: "every micro-operation against a model of the banks, Global Buffer and PUs",
     body: run,
 };

@@ -8,21 +8,25 @@ use super::flows::Message;
 use super::testbed::{Testbed, cycles_of, payload_rate};
 use crate::benches::rig::{Driver, Rig, Throttle};
 use crate::benches::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 
 pub(in crate::benches) const FULL: Bench = Bench {
     name: "cxl-full",
+    view: view!("cxl-switch"),
     about: "a receiver that stops until every queue to it is full, while other traffic and responses go on",
     body: run_full,
 };
 
 pub(in crate::benches) const BROADCAST: Bench = Bench {
     name: "cxl-broadcast",
+    view: view!("cxl-switch"),
     about: "every port broadcasts at once through the switch, and every target acknowledges",
     body: run_broadcast,
 };
 
 pub(in crate::benches) const TORUS: Bench = Bench {
     name: "cxl-torus",
+    view: view!("cxl-torus"),
     about: "CXL ports on a torus: all-to-all, broadcasts, full queues, stalls and bit errors",
     body: run_torus,
 };
@@ -30,7 +34,7 @@ pub(in crate::benches) const TORUS: Bench = Bench {
 /// A fabric with a port on each link, and its cables' delay.
 pub(super) fn plugged(options: &BenchOptions, devices: usize, fabric: Fabric) -> Result<(Rig, Testbed, u64)> {
     let topology = Topology::new(devices, fabric, options.timing()?.mhz()).map_err(Error::msg)?;
-    let mut rig = Rig::of_design("fabric", &lower(&Interconnect::new(topology))?, options)?;
+    let mut rig = Rig::of_design(&lower(&Interconnect::new(topology))?, options)?;
     let bed = Testbed::around(&mut rig, devices, fabric == Fabric::Switch)?;
     Ok((rig, bed, topology.cable_cycles() as u64))
 }

@@ -7,15 +7,18 @@ use nearbank_circuits::cxl::{Class, Fabric, MAX_DEVICES, Topology};
 use super::testbed::{FLIT_BYTES, Testbed, cycles_of, payload_rate};
 use crate::benches::rig::{Driver, FIRST_RESET, Rig, TRAFFIC_CYCLES, Throttle};
 use crate::benches::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 
 pub(in crate::benches) const BENCH: Bench = Bench {
     name: "cxl-port",
+    view: view!("cxl-port"),
     about: "each transaction through a looped-back CXL port, its rate, and random traffic with stalls and resets",
     body: run,
 };
 
 pub(in crate::benches) const ERRORS: Bench = Bench {
     name: "cxl-errors",
+    view: view!("cxl-port"),
     about: "link-level replay: an error in each byte of a flit, and random errors in up to half of all flits",
     body: run_errors,
 };

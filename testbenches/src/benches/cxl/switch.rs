@@ -9,9 +9,11 @@ use super::port::busy_with_resets;
 use super::testbed::{Testbed, cycles_of, payload_rate};
 use crate::benches::rig::Rig;
 use crate::benches::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 
 pub(in crate::benches) const BENCH: Bench = Bench {
     name: "cxl-switch",
+    view: view!("cxl-switch"),
     about: "all-to-all through the CXL switch, its round trip, its rate to devices and to the host, and fair shares",
     body: run,
 };

@@ -12,11 +12,13 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 
 use super::noise::bit_errors;
-use crate::benches::rig::{Failure, Random, WaveWindow, noise, pick};
+use crate::benches::rig::{Failure, Random, noise, pick};
 use crate::benches::{Bench, BenchOptions, Figures};
+use crate::wave::View;
 
 pub(in crate::benches) const BENCH: Bench = Bench {
     name: "cxl-system",
+    view: View::CLUSTER,
     about: "random SEND_CXL, BCAST_CXL and RECV_CXL among four devices on each fabric, with bit errors",
     body: run,
 };
@@ -188,13 +190,13 @@ fn time_exchanges(system: &mut System, script: &mut Script, observer: &mut dyn O
 }
 
 fn run(options: &BenchOptions) -> Result<Figures> {
-    let (mut options, random) = (options.clone(), &mut Random::seed_from_u64(options.seed));
+    let random = &mut Random::seed_from_u64(options.seed);
     let (mut cycles, mut times) = (0, vec![]);
     for fabric in ["switch", "torus:2x2x1"] {
-        let mut machine_options = small_devices(&options)?;
-        machine_options.simulator.probe_depth = WaveWindow::probe_depth(&options);
+        let mut machine_options = small_devices(options)?;
+        options.tap.probe(&mut machine_options.simulator);
         let mut system = System::new(&machine_options, 4, fabric.parse::<Fabric>().map_err(Error::msg)?)?;
-        let (mut script, mut wave) = (Script::new(4), WaveWindow::open(system.simulator(), "cluster", &options)?);
+        let (mut script, mut wave) = (Script::new(4), options.tap.attach(system.simulator())?);
         script.fill(random, 0, 0..VECTOR_WORDS);
         script.run(&mut system, Some(&mut wave))?;
         times.push(time_exchanges(&mut system, &mut script, &mut wave)?);
@@ -202,7 +204,7 @@ fn run(options: &BenchOptions) -> Result<Figures> {
         script.add_random(random, 150);
         let mut watchers = (wave, Interference::new(&system, options.seed)?);
         script.run(&mut system, Some(&mut watchers))?;
-        (cycles, options.wave) = (cycles + system.cycle(), None);
+        cycles += system.cycle();
     }
     Ok(Figures {
         cycles,

@@ -14,12 +14,14 @@ use nearbank_circuits::pnm::BUFFER_WORDS;
 
 use super::rig::{Driver, FIRST_RESET, Rig};
 use super::{Bench, BenchOptions, Figures};
+use crate::wave::View;
 use driver::DeviceDriver;
 use programs::{Programs, random_routines};
 use promises::Promises;
 
 pub(super) const BENCH: Bench = Bench {
     name: "device",
+    view: View::DEVICE,
     about: "random programs of every opcode with hazards and stalls on three sizes of device, and illegal ones",
     body: run,
 };
@@ -78,14 +80,13 @@ fn run_size(size: DeviceSize, batches: usize, options: &BenchOptions) -> Result<
 }
 
 fn run(options: &BenchOptions) -> Result<Figures> {
-    let (mut options, mut figures) = (options.clone(), Figures::default());
+    let mut figures = Figures::default();
     for (channels, slices, cores, batches) in SIZES {
         let size =
             DeviceSize::new(channels, slices).and_then(|size| size.with_cores(cores)).expect("the sizes are valid");
-        let measured = run_size(size, batches, &options)
+        let measured = run_size(size, batches, options)
             .with_context(|| format!("{channels} channels, {slices} slices, {cores} cores"))?;
         figures = Figures { cycles: figures.cycles + measured.cycles, ..measured };
-        options.wave = None;
     }
     Ok(figures)
 }

@@ -13,11 +13,13 @@ use rand::Rng;
 use super::rig::{Blend, FIRST_RESET, Rig, TRAFFIC_CYCLES, pick};
 use super::{Bench, BenchOptions, Figures};
 use crate::golden::number::{LEAST_NORMAL, SIGN, value};
+use crate::wave::view;
 use driver::{PuDriver, Work};
 use episodes::{Episodes, reset_in_mid_traffic};
 
 pub(super) const BENCH: Bench = Bench {
     name: "pu",
+    view: view!("pu"),
     about: "every operation on any register in any cycle, bit for bit and against float64",
     body: run,
 };

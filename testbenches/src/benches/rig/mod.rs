@@ -6,7 +6,6 @@ mod checks;
 mod dram_watch;
 mod streams;
 mod values;
-mod wave_window;
 
 use std::collections::VecDeque;
 
@@ -22,18 +21,15 @@ pub(super) use checks::{Driver, Schedule, span};
 pub use dram_watch::DramWatch;
 pub(super) use streams::{Feed, Throttle};
 pub(super) use values::{Blend, Random, every_number, noise, pick};
-pub(super) use wave_window::WaveWindow;
 
 use super::BenchOptions;
 use crate::recording::Recording;
+use crate::wave::Tap;
 
 /// The length of a block's random traffic.
 pub(super) const TRAFFIC_CYCLES: u64 = 20_000;
 /// When the traffic is first reset: early enough for a slow simulator's replay and for the waveform.
 pub(super) const FIRST_RESET: u64 = 900;
-
-/// A design from outside the catalogue wraps its blocks in this much wiring, which a waveform must see through.
-const WRAPPING_LEVELS: usize = 2;
 
 pub(super) struct Rig {
     pub random: Random,
@@ -46,39 +42,30 @@ pub(super) struct Rig {
     settings_to_load: VecDeque<Setting>,
     memories: Vec<MemoryPort>,
     dram_watch: Option<DramWatch>,
-    wave: Option<WaveWindow>,
+    wave: Tap,
     recording: Option<Recording>,
 }
 
 impl Rig {
     /// A block just out of its power-on reset.
     pub fn new(circuit: Circuit, options: &BenchOptions) -> Result<Self> {
-        Self::build(Some(circuit), circuit.name(), &circuit.design()?, options, false)
+        Self::build(Some(circuit), &circuit.design()?, options, false)
     }
 
     /// The same, keeping the values of its ports.
     pub fn recorded(circuit: Circuit, options: &BenchOptions) -> Result<Self> {
-        Self::build(Some(circuit), circuit.name(), &circuit.design()?, options, true)
+        Self::build(Some(circuit), &circuit.design()?, options, true)
     }
 
     /// A block that has no DRAM and is not in the catalogue.
-    pub fn of_design(name: &str, design: &Design, options: &BenchOptions) -> Result<Self> {
-        Self::build(None, name, design, options, false)
+    pub fn of_design(design: &Design, options: &BenchOptions) -> Result<Self> {
+        Self::build(None, design, options, false)
     }
 
-    fn build(
-        circuit: Option<Circuit>,
-        name: &str,
-        design: &Design,
-        options: &BenchOptions,
-        records: bool,
-    ) -> Result<Self> {
+    fn build(circuit: Option<Circuit>, design: &Design, options: &BenchOptions, records: bool) -> Result<Self> {
         let timing = options.timing()?;
         let mut simulator_options = Options::default();
-        simulator_options.probe_depth = WaveWindow::probe_depth(options);
-        if circuit.is_none() && options.wave.is_some() {
-            simulator_options.probe_depth += WRAPPING_LEVELS;
-        }
+        options.tap.probe(&mut simulator_options);
         let simulator = Simulator::new(design, KERNELS, &simulator_options)?;
         let dram_watch = DramWatch::new(&simulator, options.mhz);
         let mut rig = Self {
@@ -90,7 +77,7 @@ impl Rig {
             settings_to_load: VecDeque::new(),
             memories: memory_ports(circuit, &simulator)?,
             dram_watch,
-            wave: WaveWindow::open(&simulator, name, options)?,
+            wave: options.tap.attach(&simulator)?,
             recording: records.then(|| Recording::new(design, &simulator)).transpose()?,
             simulator,
         };
@@ -99,8 +86,8 @@ impl Rig {
         Ok(rig)
     }
 
-    pub fn into_recording(self) -> Option<Recording> {
-        self.recording
+    pub fn into_recording(mut self) -> Option<Recording> {
+        self.recording.take()
     }
 
     pub fn cycle(&self) -> u64 {
@@ -182,7 +169,7 @@ impl Rig {
     pub fn tick(&mut self) -> Result<()> {
         self.memories.iter_mut().for_each(|memory| memory.step(&mut self.simulator.io()));
         self.recording.iter_mut().for_each(|recording| recording.sample(&mut self.simulator));
-        self.wave.iter_mut().try_for_each(|wave| wave.observe(&mut self.simulator))?;
+        self.wave.observe(&mut self.simulator)?;
         self.dram_watch.iter_mut().try_for_each(|watch| watch.observe(&mut self.simulator))?;
         if let Some(fault) = self.memories.iter().find_map(MemoryPort::fault) {
             return Err(self.failure("access", "an open row", fault));
@@ -223,6 +210,13 @@ impl Rig {
     /// Thousand millions a second, for `count` things in `cycles`.
     pub fn giga_rate(&self, count: usize, cycles: u64) -> f64 {
         count as f64 / cycles as f64 * self.timing.mhz() / 1000.0
+    }
+}
+
+impl Drop for Rig {
+    /// A failed check comes before its cycle's edge, so that cycle has yet to be dumped.
+    fn drop(&mut self) {
+        self.wave.observe(&mut self.simulator).ok();
     }
 }
 

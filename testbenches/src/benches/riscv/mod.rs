@@ -13,11 +13,13 @@ use rand::Rng;
 
 use super::rig::{FIRST_RESET, Rig, TRAFFIC_CYCLES, pick};
 use super::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 use code::*;
 use driver::CoreDriver;
 
 pub(super) const BENCH: Bench = Bench {
     name: "riscv",
+    view: view!("riscv"),
     about: "random RV32IM routines and faults against rrs-lib, and each instruction's latency",
     body: run,
 };

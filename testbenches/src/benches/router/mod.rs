@@ -12,15 +12,18 @@ use rand::Rng;
 
 use super::rig::{FIRST_RESET, Random, Rig, TRAFFIC_CYCLES, pick, span};
 use super::{Bench, BenchOptions, Figures};
+use crate::wave::view;
 use loopback::{Loopback, Setup};
 
 pub(super) const DETERMINISTIC: Bench = Bench {
     name: "router",
+    view: view!("router"),
     about: "shortest routes in dimension order, credits and the bubble rule, on links that loop back",
     body: |options| run(Routing::Deterministic, options),
 };
 pub(super) const ADAPTIVE: Bench = Bench {
     name: "router-adaptive",
+    view: view!("router"),
     about: "the same with the adaptive channel, which ordered packets must not take",
     body: |options| run(Routing::Adaptive, options),
 };
