@@ -26,11 +26,14 @@ pub struct Queue<T: Synth, const A: usize, const LEVEL: usize> {
     memory: Memory<T, A>,
     write_pointer: DFF<Bits<A>>,
     read_pointer: DFF<Bits<A>>,
+    /// `read_pointer + 1` while the head is valid, which keeps a carry chain out of the memory's address.
+    following: DFF<Bits<A>>,
     /// Words pushed and not yet popped.
     level: DFF<Bits<A>>,
     head_valid: DFF<bool>,
     below_level: DFF<bool>,
     pop: Signal<Local, bool>,
+    address: Signal<Local, Bits<A>>,
     #[default(constant(LEVEL))]
     limit: Constant<Bits<A>>,
 }
@@ -40,8 +43,8 @@ impl<T: Synth, const A: usize, const LEVEL: usize> Logic for Queue<T, A, LEVEL> 
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, memory, head_valid, below_level);
-        dff_setup!(self, clock, write_pointer, read_pointer, level);
+        clock!(self, clock, memory, read_pointer, following, head_valid, below_level);
+        dff_setup!(self, clock, write_pointer, level);
         self.pop.next = self.head_valid.q.val() && self.head.ready.val();
 
         self.memory.write.next = self.push.val();
@@ -51,13 +54,15 @@ impl<T: Synth, const A: usize, const LEVEL: usize> Logic for Queue<T, A, LEVEL> 
             self.write_pointer.d.next = self.write_pointer.q.val() + 1;
         }
 
-        self.memory.read_address.next = self.read_pointer.q.val();
+        self.address.next = self.read_pointer.q.val();
         self.head_valid.d.next = self.level.q.val().any();
         if self.pop.val() {
-            self.memory.read_address.next = self.read_pointer.q.val() + 1;
-            self.read_pointer.d.next = self.read_pointer.q.val() + 1;
+            self.address.next = self.following.q.val();
             self.head_valid.d.next = (self.level.q.val() >> 1).any();
         }
+        self.memory.read_address.next = self.address.val();
+        self.read_pointer.d.next = self.address.val();
+        self.following.d.next = self.address.val() + 1;
 
         if self.push.val() && !self.pop.val() {
             self.level.d.next = self.level.q.val() + 1;
