@@ -68,3 +68,21 @@ record! {
 }
 
 from_bits!(Header);
+
+/// Tells whether a class other than `Idle` carries data, as those with even codes do. Wiring only.
+#[derive(LogicBlock, Default)]
+pub(super) struct DataTest {
+    pub class: Signal<In, Class>,
+    pub holds: Signal<Out, bool>,
+    code: Signal<Local, Bits<3>>,
+}
+
+impl Logic for DataTest {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.code.next = self.class.val().into();
+        self.holds.next = !self.code.val().get_bit(0);
+    }
+}

@@ -1,4 +1,4 @@
-//! The one kind of on-chip memory. Swap this block to use a process's own macros.
+//! On-chip memory. Swap this block and `BlockMemory` to use a process's own macros.
 
 use crate::prelude::*;
 

@@ -21,7 +21,7 @@ pub(in crate::benches) const ERRORS: Bench = Bench {
 };
 
 /// From a request's only beat to the far port, without the cable.
-const LATENCY: u64 = 24;
+const LATENCY: u64 = 34;
 /// What three lines in eight cycles come to.
 const PAYLOAD_BYTES: f64 = 24.0;
 const STREAM: usize = 3000;

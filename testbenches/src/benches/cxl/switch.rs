@@ -19,7 +19,7 @@ pub(in crate::benches) const BENCH: Bench = Bench {
 const DEVICES: usize = 6;
 const TRAFFIC_CYCLES: u64 = 4000;
 /// From a write of two words to its response, without the four cables.
-const ROUND_TRIP: u64 = 113;
+const ROUND_TRIP: u64 = 151;
 /// A line in three cycles.
 const PAYLOAD_BYTES: f64 = 64.0 / 3.0;
 const STREAM: usize = 900;

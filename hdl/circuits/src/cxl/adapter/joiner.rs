@@ -1,6 +1,6 @@
 //! Puts messages together again from torus packets.
 
-use crate::cxl::queue::ShortQueue;
+use crate::cxl::queue::MessageQueue;
 use crate::cxl::{Beat, Class, Header};
 use crate::prelude::*;
 use crate::torus::LinkControl;
@@ -23,7 +23,7 @@ pub(super) struct Joiner {
     complete: DFF<bool>,
     beat: DFF<Beat>,
     beat_valid: DFF<bool>,
-    queue: ShortQueue,
+    queue: MessageQueue,
     freed: DFF<bool>,
     whole: Signal<Local, Header>,
 }

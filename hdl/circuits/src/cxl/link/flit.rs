@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 /// Credits for one plane: a byte for the class without data, then a byte for the class with data.
 pub(super) type PlaneCredits = Bits<16>;
-/// A byte each for `Req`, `RwD`, `Ndr` and `Drs`. No count passes 64, so one adder serves all four.
+/// A byte each for `Req`, `RwD`, `Ndr` and `Drs`. No count passes 80, so one adder serves all four.
 pub(super) type Credits = Bits<32>;
 
 record! {

@@ -29,7 +29,7 @@ use crate::prelude::*;
 /// Requests, then responses.
 pub(super) const PLANES: usize = 2;
 
-/// The sending half of a [`CxlLink`]. Latency 9 from a message's last beat to the start of its flit.
+/// The sending half of a [`CxlLink`]. Latency 13 from a message's last beat to the start of its flit.
 #[derive(LogicBlock, Default)]
 struct Transmitter {
     pub clock: Signal<In, Clock>,
@@ -56,8 +56,9 @@ impl Logic for Transmitter {
             Sink::<Beat>::link(&mut self.inlets[plane], &mut self.queues[plane].inlet);
             self.spacious[plane].next = self.queues[plane].spacious.val();
             self.queues[plane].returned.next = self.report.val().returned.get_bits::<16>(16 * plane);
-            self.queues[plane].take.next = self.packer.takes[plane].val();
             self.packer.offers[plane].next = self.queues[plane].offer.val();
+            self.queues[plane].take.next = self.packer.takes[plane].val();
+            self.packer.departures[plane].next = self.queues[plane].departure.val();
         }
         self.packer.reset.next = self.reset.val();
         self.packer.freed.next = self.report.val().freed;
@@ -73,7 +74,7 @@ impl Logic for Transmitter {
     }
 }
 
-/// The receiving half of a [`CxlLink`]. Latency 6 from the end of a flit to its first message.
+/// The receiving half of a [`CxlLink`]. Latency 11 from the end of a flit to its first message.
 #[derive(LogicBlock, Default)]
 struct Receiver {
     pub clock: Signal<In, Clock>,
@@ -105,6 +106,7 @@ impl Logic for Receiver {
         for plane in 0..PLANES {
             self.queues[plane].clock.next = self.clock.val();
             self.queues[plane].reset.next = self.reset.val();
+            self.queues[plane].push.next = self.unpacker.valid[plane].val();
             self.queues[plane].beat.next = self.unpacker.beats[plane].val();
             Source::<Beat>::link(&mut self.outlets[plane], &mut self.queues[plane].outlet);
         }
@@ -119,7 +121,7 @@ impl Logic for Receiver {
 ///
 /// **Rate.** A flit of eight cycles carries three requests and three responses, three of them with data.
 ///
-/// **Latency.** 22 cycles and the cable's, from a message's last beat here to its first at the other end.
+/// **Latency.** 31 cycles and the cable's, from a message's last beat here to its first at the other end.
 ///
 /// **Reset** both ends together, for longer than the cable's delay. All outputs are registered.
 #[derive(LogicBlock, Default)]
@@ -127,7 +129,7 @@ pub(super) struct CxlLink {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub inlets: [Sink<Beat>; PLANES],
-    /// That inlet will take ten more beats.
+    /// That inlet will take six more beats.
     pub spacious: [Signal<Out, bool>; PLANES],
     pub outlets: [Source<Beat>; PLANES],
     pub outgoing: Signal<Out, Wire>,

@@ -10,6 +10,8 @@ pub(super) struct Timer<const N: usize> {
     pub restart: Signal<In, bool>,
     pub expired: Signal<Out, bool>,
     elapsed: DFF<Bits<N>>,
+    /// `elapsed` is all ones.
+    at_limit: DFF<bool>,
 }
 
 impl<const N: usize> Logic for Timer<N> {
@@ -17,11 +19,13 @@ impl<const N: usize> Logic for Timer<N> {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, elapsed);
-        self.expired.next = self.elapsed.q.val().all();
-        self.elapsed.d.next = self.elapsed.q.val() + !self.expired.val();
+        clock!(self, clock, elapsed, at_limit);
+        self.elapsed.d.next = self.elapsed.q.val() + !self.at_limit.q.val();
+        self.at_limit.d.next = (self.elapsed.q.val() | 1).all();
         if self.restart.val() || !self.running.val() {
             self.elapsed.d.next = 0.into();
+            self.at_limit.d.next = false;
         }
+        self.expired.next = self.at_limit.q.val();
     }
 }

@@ -109,7 +109,7 @@ impl Logic for SwitchPlane {
 /// **Rate.** On each plane, each input and each output moves a message in three cycles: 21.3 payload
 /// bytes a cycle. A broadcast reaches all the targets that are free in the same three.
 ///
-/// **Latency.** 29 cycles from the start of an arriving flit to the start of a leaving one, and two more
+/// **Latency.** 38 cycles from the start of an arriving flit to the start of a leaving one, and two more
 /// for a message of two words.
 ///
 /// **Reset** it with the ports on its links. All outputs are registered.
