@@ -37,7 +37,8 @@ record! {
 #[derive(LogicBlock, Default)]
 struct WordPiece {
     pub clock: Signal<In, Clock>,
-    pub position: Signal<In, Bits<3>>,
+    /// `access` is to this piece.
+    pub chosen: Signal<In, bool>,
     pub access: Signal<In, Access>,
     pub order: Signal<In, WordOrder>,
     pub reply: Signal<In, Bits<32>>,
@@ -60,7 +61,7 @@ impl Logic for WordPiece {
     fn update(&mut self) {
         dff_setup!(self, clock, read_bytes, written_bytes, marks);
         self.stored.next = 0.into();
-        if self.access.val().buffer_store && self.access.val().address.get_bits::<3>(2) == self.position.val() {
+        if self.access.val().buffer_store && !self.access.val().refused && self.chosen.val() {
             self.stored.next = self.access.val().bytes;
         }
         self.fresh.next = 0.into();
@@ -262,6 +263,7 @@ pub(super) struct BufferWords {
     full: DFF<bool>,
     all_full: Signal<Local, bool>,
     incoming: Signal<Local, Word>,
+    value: Signal<Local, Bits<32>>,
 }
 
 impl Logic for BufferWords {
@@ -285,23 +287,21 @@ impl Logic for BufferWords {
         self.incoming.next = self.reply.val().word;
         self.all_full.next = true;
         self.loaded.next.valid = self.control.delivers.val();
-        self.loaded.next.value = 0.into();
+        self.value.next = 0.into();
         for i in 0..8 {
             self.pieces[i].clock.next = self.clock.val();
-            self.pieces[i].position.next = i.to_bits();
+            self.pieces[i].chosen.next = self.access.val().piece.get_bit(i);
             self.pieces[i].access.next = self.access.val();
             self.pieces[i].order.next = self.control.order.val();
             self.pieces[i].reply.next = self.incoming.val().get_bits::<32>(32 * i);
             self.all_full.next = self.all_full.val() && self.pieces[i].full.val();
             self.join.lanes[2 * i].next = self.pieces[i].written.val().get_bits::<16>(0);
             self.join.lanes[2 * i + 1].next = self.pieces[i].written.val().get_bits::<16>(16);
-            if self.access.val().address.get_bits::<3>(2) == i.to_bits::<3>() {
-                self.loaded.next.value = self.pieces[i].read.val();
+            if self.access.val().piece.get_bit(i) {
+                self.value.next = self.value.val() | self.pieces[i].read.val();
             }
         }
-        if !self.control.delivers.val() {
-            self.loaded.next.value = 0.into();
-        }
+        self.loaded.next.value = self.value.val();
         self.full.d.next = self.all_full.val();
         self.write_data.next = self.join.word.val();
     }

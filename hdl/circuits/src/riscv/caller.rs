@@ -92,13 +92,11 @@ pub(super) struct Caller {
     runs: DFF<bool>,
     returned: DFF<bool>,
     occupied: DFF<bool>,
+    /// Its `pc` and `address` follow each instruction until one is at fault.
     stopped: DFF<Trap>,
     frame: CallFrame,
-    target: Signal<Local, Bits<32>>,
     begins: Signal<Local, bool>,
     fault: Signal<Local, Fault>,
-    #[default(constant(RETURN_ADDRESS as usize))]
-    exit: Constant<Bits<32>>,
     #[default(zero())]
     no_trap: Constant<Trap>,
 }
@@ -114,13 +112,12 @@ impl Logic for Caller {
         self.returned.d.next = false;
         self.begins.next = false;
 
-        self.target.next = self.outcome.val().address.replace_bit(0, false);
         self.fault.next = Fault::None;
         if self.outcome.val().illegal {
             self.fault.next = Fault::RiscvInstruction;
         } else if self.outcome.val().bad_access {
             self.fault.next = Fault::RiscvAccess;
-        } else if self.outcome.val().jumped && (self.target.val() & 0xffff_0002_u64).any() {
+        } else if self.outcome.val().jumped && self.outcome.val().strays {
             self.fault.next = Fault::RiscvJump;
         }
 
@@ -130,8 +127,9 @@ impl Logic for Caller {
                 self.held.d.next.target = self.call.val().target + bit_cast::<11, 3>(self.position.val());
                 self.held.d.next.source = self.call.val().source + bit_cast::<11, 3>(self.position.val());
                 self.index.d.next = bit_cast::<12, 3>(self.position.val());
-                self.begins.next =
-                    self.call.val().valid && bit_cast::<11, 3>(self.position.val()) <= self.call.val().repeats;
+                self.begins.next = self.call.val().valid
+                    && ((self.call.val().repeats >> 3).any()
+                        || self.position.val() <= self.call.val().repeats.get_bits::<3>(0));
                 self.occupied.d.next = self.begins.val();
             }
             CallPhase::Arguments => {
@@ -143,15 +141,15 @@ impl Logic for Caller {
                 }
             }
             CallPhase::Running => {
-                if self.outcome.val().jumped && self.target.val() == self.exit.val() {
+                self.stopped.d.next.pc = bit_cast::<17, 15>(self.outcome.val().pc) << 2;
+                self.stopped.d.next.address = self.outcome.val().address;
+                if self.outcome.val().jumped && self.outcome.val().returns {
                     self.runs.d.next = false;
                     self.returned.d.next = true;
                     self.phase.d.next = CallPhase::Returning;
                 } else if self.fault.val() != Fault::None {
                     self.runs.d.next = false;
                     self.stopped.d.next.fault = self.fault.val();
-                    self.stopped.d.next.pc = bit_cast::<17, 15>(self.outcome.val().pc) << 2;
-                    self.stopped.d.next.address = self.outcome.val().address;
                     self.phase.d.next = CallPhase::Trapped;
                 }
             }
@@ -180,7 +178,7 @@ impl Logic for Caller {
             self.runs.d.next = false;
             self.returned.d.next = false;
             self.occupied.d.next = false;
-            self.stopped.d.next = self.no_trap.val();
+            self.stopped.d.next.fault = Fault::None;
         }
 
         self.frame.step.next = self.step.q.val();
@@ -195,6 +193,9 @@ impl Logic for Caller {
         self.running.next = self.runs.q.val();
         self.release.next = self.returned.q.val();
         self.busy.next = self.occupied.q.val();
-        self.trap.next = self.stopped.q.val();
+        self.trap.next = self.no_trap.val();
+        if self.phase.q.val() == CallPhase::Trapped {
+            self.trap.next = self.stopped.q.val();
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::decode::Op;
 use super::execute::Computed;
-use super::{Pc, RegisterWrite};
+use super::{Pc, RETURN_ADDRESS, RegisterWrite};
 use crate::prelude::*;
 
 record! {
@@ -15,13 +15,16 @@ record! {
         /// No call is running: go to the routine's entry.
         restart: bool,
         jumped: bool,
+        /// As a jump's target, `address` is the return address; it is not that of an instruction.
+        returns: bool,
+        strays: bool,
         illegal: bool,
         bad_access: bool,
     }
 }
 
 /// Settles branches and faults. Latency 1.
-#[derive(LogicBlock, Default)]
+#[derive(LogicBlock, SmartDefault)]
 pub(super) struct Flow {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
@@ -37,6 +40,8 @@ pub(super) struct Flow {
     holds: Signal<Local, bool>,
     jumps: Signal<Local, bool>,
     illegal: Signal<Local, bool>,
+    #[default(constant(RETURN_ADDRESS as usize))]
+    exit: Constant<Bits<32>>,
 }
 
 impl Logic for Flow {
@@ -60,6 +65,8 @@ impl Logic for Flow {
         self.held.d.next.pc = self.computed.val().op.pc;
         self.held.d.next.restart = !self.running.val();
         self.held.d.next.jumped = self.jumps.val();
+        self.held.d.next.returns = self.computed.val().address.replace_bit(0, false) == self.exit.val();
+        self.held.d.next.strays = (self.computed.val().address & 0xffff_0002_u64).any();
         self.held.d.next.illegal = self.illegal.val();
         self.held.d.next.bad_access = self.bad_access.val();
         self.held.d.next.flush = self.reset.val()
@@ -88,7 +95,9 @@ pub(super) struct Results {
     pub writing: Signal<Out, RegisterWrite>,
     held: DFF<RegisterWrite>,
     op: Signal<Local, Op>,
-    distance: Signal<Local, Bits<2>>,
+    value: Signal<Local, Bits<32>>,
+    left: Signal<Local, Bits<32>>,
+    extended: Signal<Local, Bits<35>>,
     occupied: Signal<Local, bool>,
 }
 
@@ -99,29 +108,41 @@ impl Logic for Results {
     fn update(&mut self) {
         clock!(self, clock, held);
         self.op.next = self.computed.val().op;
-        self.distance.next = self.computed.val().second.get_bits::<2>(0);
         self.occupied.next = self.op.val().valid && self.op.val().control.writes;
         self.committing.next.valid = self.occupied.val();
         self.committing.next.register = self.op.val().word.get_bits::<5>(7);
         self.committing.next.value = self.computed.val().quick;
         self.late_taken.next = self.late.val().valid && !self.occupied.val();
 
+        // Execute has chosen at most one of these values.
+        self.value.next = bits::<32>(0).replace_bit(
+            0,
+            self.op.val().control.compare && (self.computed.val().below ^ self.computed.val().overturned),
+        );
+        if self.computed.val().is_quick {
+            self.value.next = self.value.val() | self.computed.val().quick;
+        }
+        self.extended.next = bit_cast::<35, 32>(self.computed.val().shifted_right);
+        if self.computed.val().fill {
+            self.extended.next = self.extended.val() | 0x7_0000_0000_u64;
+        }
+        self.left.next = self.computed.val().shifted_left;
+        for distance in 0..4 {
+            if self.computed.val().further_left.get_bit(distance) {
+                self.value.next = self.value.val() | self.left.val();
+            }
+            if self.computed.val().further_right.get_bit(distance) {
+                self.value.next = self.value.val() | self.extended.val().get_bits::<32>(distance);
+            }
+            self.left.next = self.left.val() << 1;
+        }
+
         self.held.d.next.valid = self.live.val();
         self.held.d.next.register = self.op.val().word.get_bits::<5>(7);
-        self.held.d.next.value = self.computed.val().quick;
+        self.held.d.next.value = self.value.val();
         if !self.occupied.val() {
             self.held.d.next = self.late.val();
             self.held.d.next.valid = self.late.val().valid && self.late.val().register.any();
-        } else if self.op.val().control.compare {
-            self.held.d.next.value =
-                bits::<32>(0).replace_bit(0, self.computed.val().below ^ self.computed.val().overturned);
-        } else if self.op.val().control.shift && !self.computed.val().function.get_bit(2) {
-            self.held.d.next.value = self.computed.val().shifted_left << self.distance.val();
-        } else if self.op.val().control.shift && self.computed.val().fill {
-            self.held.d.next.value = (self.computed.val().shifted_right >> self.distance.val())
-                | !(bits::<32>(0xffff_ffff_u64) >> self.distance.val());
-        } else if self.op.val().control.shift {
-            self.held.d.next.value = self.computed.val().shifted_right >> self.distance.val();
         }
         if self.reset.val() {
             self.held.d.next.valid = false;
@@ -131,7 +152,7 @@ impl Logic for Results {
 }
 
 record! {
-    /// A long instruction's result, valid for one cycle. Its value is zero in the others.
+    /// A long instruction's result, valid for one cycle. A product or a quotient is zero in the others.
     pub(super) struct Answer {
         value: Bits<32>,
         valid: bool,
@@ -147,7 +168,8 @@ pub(super) struct LongTracker {
     pub issued: Signal<In, Op>,
     pub live: Signal<In, bool>,
     pub committing: Signal<In, Op>,
-    pub answers: [Signal<In, Answer>; 3],
+    pub loaded: Signal<In, Answer>,
+    pub answers: [Signal<In, Answer>; 2],
     pub argument: Signal<In, RegisterWrite>,
     pub late: Signal<Out, RegisterWrite>,
     pub late_taken: Signal<In, bool>,
@@ -194,12 +216,15 @@ impl Logic for LongTracker {
 
         self.value.next = self.argument.val().value;
         self.answered.next = self.argument.val().valid;
-        for i in 0..3 {
+        for i in 0..2 {
             self.answer.next = self.answers[i].val();
             self.value.next = self.value.val() | self.answer.val().value;
             self.answered.next = self.answered.val() || self.answer.val().valid;
         }
-        if self.answered.val() {
+        if self.loaded.val().valid {
+            self.value.next = self.loaded.val().value;
+        }
+        if self.answered.val() || self.loaded.val().valid {
             self.held.d.next.valid = true;
             self.held.d.next.value = self.value.val();
         }

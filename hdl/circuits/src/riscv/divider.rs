@@ -101,10 +101,10 @@ impl Logic for Divider {
             }
             _ => {
                 self.finished.d.next.valid = true;
-                self.finished.d.next.value = self.magnitude.val();
                 if self.negates.q.val() {
-                    self.finished.d.next.value = 0 - self.magnitude.val();
+                    self.magnitude.next = !self.magnitude.val();
                 }
+                self.finished.d.next.value = self.magnitude.val() + self.negates.q.val();
                 self.step.d.next = DivisionStep::Idle;
             }
         }

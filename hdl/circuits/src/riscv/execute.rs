@@ -14,6 +14,11 @@ record! {
         second: Bits<32>,
         shifted_left: Bits<32>,
         shifted_right: Bits<32>,
+        /// One-hot for a shift in that direction, and otherwise zero: the distance still to go.
+        further_left: Bits<4>,
+        further_right: Bits<4>,
+        /// The result is `quick`.
+        is_quick: bool,
         /// What a right shift brings in.
         fill: bool,
         /// As unsigned numbers, and whether the signs overturn that.
@@ -81,6 +86,15 @@ impl Logic for Execute {
             self.held.d.next.shifted_right =
                 (self.a.val() >> self.distance.val()) | !(bits::<32>(0xffff_ffff_u64) >> self.distance.val());
         }
+
+        self.held.d.next.further_left = 0.into();
+        self.held.d.next.further_right = 0.into();
+        if self.op.val().control.shift && self.function.val().get_bit(2) {
+            self.held.d.next.further_right = bits::<4>(1) << self.b.val().get_bits::<2>(0);
+        } else if self.op.val().control.shift {
+            self.held.d.next.further_left = bits::<4>(1) << self.b.val().get_bits::<2>(0);
+        }
+        self.held.d.next.is_quick = !self.op.val().control.shift && !self.op.val().control.compare;
 
         self.is_unsigned.next = self.function.val().get_bit(0);
         if self.op.val().control.branch {

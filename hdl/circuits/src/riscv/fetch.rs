@@ -25,7 +25,7 @@ pub(super) struct Fetch {
     pub address: Signal<Out, Bits<14>>,
     pub data: Signal<In, Bits<32>>,
     pub fetched: Signal<Out, Fetched>,
-    /// The next instruction for `fetched`, and the one after it.
+    /// The next instruction for `fetched`, and the one after it, which has a cycle to catch up after a flush.
     pc: DFF<Pc>,
     following: DFF<Pc>,
     /// `data` is the word at `pc`.
@@ -42,6 +42,7 @@ impl Logic for Fetch {
         dff_setup!(self, clock, pc, following, arrived, held);
         self.address.next = self.pc.q.val().get_bits::<14>(0);
         self.arrived.d.next = !self.port_taken.val();
+        self.following.d.next = self.pc.q.val() + 1;
         if self.advance.val() && self.arrived.q.val() {
             self.address.next = self.following.q.val().get_bits::<14>(0);
             self.pc.d.next = self.following.q.val();
@@ -65,7 +66,6 @@ impl Logic for Fetch {
         }
         if self.outcome.val().flush {
             self.pc.d.next = self.target.val();
-            self.following.d.next = self.target.val() + 1;
             self.arrived.d.next = false;
             self.held.d.next.valid = false;
         }

@@ -11,12 +11,16 @@ record! {
         data: Bits<32>,
         /// Within the core's memory or the Shared Buffer.
         address: Bits<16>,
+        /// One-hot: which four bytes of a Shared Buffer word.
+        piece: Bits<8>,
         bytes: Bits<4>,
         function: Bits<3>,
         local_load: bool,
         local_store: bool,
         buffer_load: bool,
         buffer_store: bool,
+        /// That store is not to be made after all.
+        refused: bool,
     }
 }
 
@@ -60,6 +64,7 @@ impl Logic for AccessCheck {
 
         if self.loads.val() || self.stores.val() {
             self.held.d.next.address = self.address.val().get_bits::<16>(0);
+            self.held.d.next.piece = bits::<8>(1) << self.address.val().get_bits::<3>(2);
             self.held.d.next.function = self.computed.val().function;
             if self.computed.val().function.get_bit(1) {
                 self.held.d.next.bytes = 15.into();
@@ -77,8 +82,8 @@ impl Logic for AccessCheck {
         self.held.d.next.local_load = self.loads.val() && !self.shared.val() && !self.reset.val();
         self.held.d.next.local_store = self.stores.val() && !self.shared.val() && self.good.val();
         self.held.d.next.buffer_load = self.loads.val() && self.shared.val() && self.good.val();
-        self.held.d.next.buffer_store =
-            self.stores.val() && self.shared.val() && self.good.val() && !self.store_refused.val();
+        self.held.d.next.buffer_store = self.stores.val() && self.shared.val() && self.good.val();
+        self.held.d.next.refused = self.store_refused.val();
         self.access.next = self.held.q.val();
     }
 }
@@ -95,9 +100,16 @@ pub(super) struct LoadAlign {
     pub answer: Signal<Out, Answer>,
     local_due: ControlDelay<bool, 1>,
     raw: DFF<Answer>,
-    half: Signal<Local, Bits<16>>,
+    /// One-hot: the byte that goes lowest, and the byte whose top bit is the sign, if there is one.
+    lowest: DFF<Bits<4>>,
+    sign_byte: DFF<Bits<4>>,
+    /// Bytes in the load, less one.
+    extent: DFF<Bits<2>>,
     byte: Signal<Local, Bits<8>>,
-    is_signed: Signal<Local, bool>,
+    low: Signal<Local, Bits<8>>,
+    second: Signal<Local, Bits<8>>,
+    negative: Signal<Local, bool>,
+    extension: Signal<Local, Bits<32>>,
 }
 
 impl Logic for LoadAlign {
@@ -105,7 +117,7 @@ impl Logic for LoadAlign {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, local_due, raw);
+        clock!(self, clock, local_due, raw, lowest, sign_byte, extent);
         self.local_due.reset.next = self.reset.val();
         self.local_due.d.next = self.access.val().local_load;
         self.raw.d.next = self.from_buffer.val();
@@ -117,26 +129,40 @@ impl Logic for LoadAlign {
             self.raw.d.next.valid = false;
         }
 
-        self.half.next = self.raw.q.val().value.get_bits::<16>(0);
-        if self.access.val().address.get_bit(1) {
-            self.half.next = self.raw.q.val().value.get_bits::<16>(16);
+        self.lowest.d.next = bits::<4>(1) << self.access.val().address.get_bits::<2>(0);
+        self.sign_byte.d.next = self.access.val().bytes & !(self.access.val().bytes >> 1);
+        if self.access.val().function.get_bits::<2>(1).any() {
+            self.sign_byte.d.next = 0.into();
         }
-        self.byte.next = self.half.val().get_bits::<8>(0);
-        if self.access.val().address.get_bit(0) {
-            self.byte.next = self.half.val().get_bits::<8>(8);
+        self.extent.d.next =
+            self.access.val().function.get_bits::<2>(0) | (self.access.val().function.get_bits::<2>(0) >> 1);
+
+        self.low.next = 0.into();
+        self.negative.next = false;
+        for i in 0..4 {
+            self.byte.next = self.raw.q.val().value.get_bits::<8>(8 * i);
+            if self.lowest.q.val().get_bit(i) {
+                self.low.next = self.low.val() | self.byte.val();
+            }
+            self.negative.next =
+                self.negative.val() || (self.sign_byte.q.val().get_bit(i) && self.byte.val().get_bit(7));
         }
-        self.is_signed.next = !self.access.val().function.get_bit(2);
-        self.answer.next = self.raw.q.val();
-        if self.access.val().function.get_bit(0) {
-            self.answer.next.value = bit_cast::<32, 16>(self.half.val());
-            if self.is_signed.val() && self.half.val().get_bit(15) {
-                self.answer.next.value = bit_cast::<32, 16>(self.half.val()) | 0xffff_0000_u64;
-            }
-        } else if !self.access.val().function.get_bit(1) {
-            self.answer.next.value = bit_cast::<32, 8>(self.byte.val());
-            if self.is_signed.val() && self.byte.val().get_bit(7) {
-                self.answer.next.value = bit_cast::<32, 8>(self.byte.val()) | 0xffff_ff00_u64;
-            }
+        self.second.next = self.raw.q.val().value.get_bits::<8>(8);
+        if self.lowest.q.val().get_bit(2) {
+            self.second.next = self.raw.q.val().value.get_bits::<8>(24);
+        }
+        self.extension.next = 0.into();
+        if self.negative.val() {
+            self.extension.next = !bits::<32>(0);
+        }
+        self.answer.next.valid = self.raw.q.val().valid;
+        self.answer.next.value = (self.extension.val() << 8) | bit_cast::<32, 8>(self.low.val());
+        if self.extent.q.val().get_bit(1) {
+            self.answer.next.value = ((self.raw.q.val().value >> 8) << 8) | bit_cast::<32, 8>(self.low.val());
+        } else if self.extent.q.val().get_bit(0) {
+            self.answer.next.value = (self.extension.val() << 16)
+                | (bit_cast::<32, 8>(self.second.val()) << 8)
+                | bit_cast::<32, 8>(self.low.val());
         }
     }
 }

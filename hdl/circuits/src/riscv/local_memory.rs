@@ -3,8 +3,11 @@
 use super::CodeWrite;
 use super::load_store::Access;
 use crate::prelude::*;
+use crate::stream::BlockMemory;
 
 /// Read latency 1. A load takes the read port from Fetch, and `code` takes the write port from stores.
+///
+/// Only Fetch can read a word as it is written, and with no `FENCE.I` a routine may not run what it stores.
 #[derive(LogicBlock, Default)]
 pub(super) struct LocalMemory {
     pub clock: Signal<In, Clock>,
@@ -13,7 +16,7 @@ pub(super) struct LocalMemory {
     pub access: Signal<In, Access>,
     pub data: Signal<Out, Bits<32>>,
     loading: DFF<CodeWrite>,
-    bytes: Replicas<Memory<Bits<8>, 14>, 4>,
+    bytes: Replicas<BlockMemory<Bits<8>, 14>, 4>,
 }
 
 impl Logic for LocalMemory {

@@ -140,9 +140,9 @@ impl Logic for Riscv {
         self.long.issued.next = self.issue.issued.val();
         self.long.live.next = self.flow.live.val();
         self.long.committing.next = self.computed.val().op;
-        self.long.answers[0].next = self.align.answer.val();
-        self.long.answers[1].next = self.multiplier.answer.val();
-        self.long.answers[2].next = self.divider.answer.val();
+        self.long.loaded.next = self.align.answer.val();
+        self.long.answers[0].next = self.multiplier.answer.val();
+        self.long.answers[1].next = self.divider.answer.val();
         self.long.argument.next = self.caller.argument.val();
         self.long.late_taken.next = self.results.late_taken.val();
         self.multiplier.reset.next = self.reset.val();
