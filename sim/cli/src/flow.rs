@@ -1,17 +1,17 @@
-//! `nearbank export`, `cosim` and `timing`: the commands that take a block to outside tools.
+//! `nearbank export` and `cosim`: the commands that take a block to outside tools.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use nearbank_circuits::Circuit;
-use nearbank_testbenches::flow::{self, CosimOptions, TimingOptions, TimingReport, VerilogSimulator};
+use nearbank_testbenches::flow::{self, CosimOptions, VerilogSimulator};
 
 use crate::report::{Outcome, Printer};
-use crate::settings::{Size, Vectors, choose, processors};
+use crate::settings::{Size, Vectors, choose};
 
 #[derive(Args)]
-struct Block {
+pub struct Block {
     #[arg(help = block_help())]
     block: String,
     #[command(flatten)]
@@ -24,7 +24,7 @@ fn block_help() -> String {
 }
 
 impl Block {
-    fn circuit(&self) -> Result<Circuit> {
+    pub fn circuit(&self) -> Result<Circuit> {
         let circuits = Circuit::all(self.size.device()?);
         choose(&self.block, "block", circuits.into_iter().map(|circuit| (circuit.name(), circuit)))
     }
@@ -97,42 +97,5 @@ impl Cosim {
         ))?;
         printer.json(&report)?;
         Ok(Outcome::of(report.matches))
-    }
-}
-
-#[derive(Args)]
-pub struct Timing {
-    #[command(flatten)]
-    block: Block,
-    /// The clock to reach
-    #[arg(long, default_value_t = TimingOptions::default().mhz)]
-    mhz: f64,
-    /// The placer's seeds, one run each
-    #[arg(long, value_delimiter = ',', default_values_t = TimingOptions::default().seeds)]
-    seeds: Vec<u64>,
-    /// Runs at once [default: one for each processor]
-    #[arg(long)]
-    threads: Option<usize>,
-}
-
-impl Timing {
-    pub fn run(&self, printer: &Printer) -> Result<Outcome> {
-        let mut options = TimingOptions::default();
-        (options.mhz, options.seeds) = (self.mhz, self.seeds.clone());
-        options.jobs = self.threads.unwrap_or_else(processors);
-        let report = flow::timing(self.block.circuit()?, &options)?;
-        let TimingReport { part, luts, ffs, block_rams, harness_bits, target_mhz, .. } = &report;
-        printer.line(format_args!(
-            "{part}: {luts} LUTs, {ffs} flip-flops, {block_rams} block RAMs, with a harness on {harness_bits} port bits"
-        ))?;
-        for ((seed, mhz), path) in report.seeds.iter().zip(&report.fmax_mhz).zip(&report.critical_paths) {
-            printer.line(format_args!("seed {seed}: {mhz:.1} MHz, from {} to {}", path.from, path.to))?;
-        }
-        for (seed, mhz) in report.seeds.iter().zip(report.plain_fmax_mhz.iter().flatten()) {
-            printer.line(format_args!("seed {seed} on the plain ECP5, for its block RAM delays: {mhz:.1} MHz"))?;
-        }
-        printer.line(format_args!("{target_mhz} MHz is {}.", if report.met { "met" } else { "MISSED" }))?;
-        printer.json(&report)?;
-        Ok(Outcome::of(report.met))
     }
 }

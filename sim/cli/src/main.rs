@@ -11,6 +11,7 @@ mod report;
 mod settings;
 mod spread;
 mod tb;
+mod timing;
 mod trace;
 
 use std::process::ExitCode;
@@ -66,7 +67,7 @@ enum Command {
     Cosim(flow::Cosim),
     /// Place and route a block on an ECP5 FPGA
     #[command(after_help = "Example: nearbank timing pu")]
-    Timing(flow::Timing),
+    Timing(timing::Arguments),
 }
 
 fn run() -> Result<Outcome> {

@@ -9,4 +9,4 @@ mod tool;
 
 pub use cosim::{CosimOptions, CosimReport, VerilogSimulator, cosim};
 pub use export::{ExportReport, export};
-pub use timing::{CriticalPath, TimingOptions, TimingReport, timing};
+pub use timing::{CriticalPath, Family, Resources, Throughput, TimingOptions, TimingReport, resources, timing};

@@ -1,6 +1,12 @@
 //! Places and routes a block on an ECP5, to find its clock and its size.
 
+mod block_ram;
+mod delays;
+mod names;
 mod nextpnr;
+mod resources;
+mod throughput;
+mod tools;
 mod yosys;
 
 use std::num::NonZero;
@@ -10,13 +16,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Error, Result, anyhow, ensure};
 use nearbank_circuits::Circuit;
+use nearbank_netlist::Design;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::export::DESIGN_MHZ;
-use super::tool::scratch_folder;
-use nextpnr::{BLOCK_RAM, FAST_PART, FLIP_FLOP, FLIP_FLOPS, LUT, PLAIN_PART, Part};
-
-const INSTALL: &str = "pip install -r synth-notes/requirements.txt";
+use super::tool::{scratch_folder, write};
+use names::Names;
+use nextpnr::{BLOCK_RAM, FAST_PART, FLIP_FLOP, FLIP_FLOPS, LUT, LUT_RAM, PLAIN_PART, Part};
+pub use resources::{Family, Resources, resources};
+pub use throughput::Throughput;
+use tools::{NEXTPNR, YOSYS};
+use yosys::{HARNESS, NETLIST, Sources, read_json};
 
 /// How to place and route.
 #[derive(Clone, Debug)]
@@ -40,7 +51,7 @@ impl Default for TimingOptions {
     }
 }
 
-/// The ends of the slowest path, named as Yosys names the registers.
+/// The slowest path. Its ends are registers, memories or ports, named by their fields in the Rust source.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CriticalPath {
@@ -48,6 +59,10 @@ pub struct CriticalPath {
     pub from: String,
     /// Where it ends.
     pub to: String,
+    /// Its picoseconds in cells, the two registers' included.
+    pub logic_ps: u32,
+    /// Its picoseconds in wires.
+    pub routing_ps: u32,
 }
 
 /// The outcome of [`timing`]. Lists have an entry for each seed.
@@ -56,7 +71,7 @@ pub struct CriticalPath {
 pub struct TimingReport {
     /// The clock after routing.
     pub fmax_mhz: Vec<f64>,
-    /// Whether some seed reaches the target, and does so in `plain_fmax_mhz` too if that is given.
+    /// Whether `achieved_mhz` reaches the target.
     pub met: bool,
     /// LUT sites, those of carry chains and LUT RAM included, with the harness.
     pub luts: u64,
@@ -76,6 +91,16 @@ pub struct TimingReport {
     pub critical_paths: Vec<CriticalPath>,
     /// For a block with block RAM, the clock on the LFE5U-85F-8, whose RAM delays are the believable ones.
     pub plain_fmax_mhz: Option<Vec<f64>>,
+    /// On that part, the clock that the paths to and from block RAM allow.
+    pub plain_ram_mhz: Option<Vec<f64>>,
+    /// The best seed's clock, where a seed counts for the lower of `fmax_mhz` and `plain_ram_mhz`.
+    pub achieved_mhz: f64,
+    /// The block's peak rate at the target and at that clock, if it has one rate.
+    pub throughput: Option<Throughput>,
+    /// LUT RAMs of 16 x 4 bits, each six of the `luts`.
+    pub lut_rams: u64,
+    /// The programs, with their versions.
+    pub tools: Vec<String>,
 }
 
 /// Synthesizes a block in a harness of three pins, and places and routes it once for each seed.
@@ -86,24 +111,30 @@ pub fn timing(circuit: Circuit, options: &TimingOptions) -> Result<TimingReport>
     options.check()?;
     let (block, design, scratch) = (circuit.name(), circuit.design()?, scratch_folder()?);
     let folder = scratch.path();
-    let sources = yosys::Sources::write(&design, folder)?;
     eprintln!("sizing {block}; the first run of a YoWASP tool also compiles it, for a minute or two");
-    let register_bits = sources.register_bits()?;
-    if register_bits > FLIP_FLOPS {
-        return Err(too_large(block, &format!("about {register_bits} flip-flops"), FLIP_FLOPS));
-    }
-    eprintln!("synthesizing {block}");
-    sources.synthesize()?;
+    let tools = vec![YOSYS.identify(folder)?, NEXTPNR.identify(folder)?];
+    let names = synthesize(block, &design, folder)?;
     let packed = FAST_PART.pack(folder)?;
     packed.check_cells(block)?;
 
-    let (fmax_mhz, critical_paths): (Vec<_>, _) = route_seeds(FAST_PART, folder, options)?.into_iter().unzip();
+    let route = |part: Part, seed: u64| {
+        eprintln!("placing and routing on the {}, seed {seed}", part.name);
+        let (mhz, path) = part.route(folder, options.mhz, seed)?.limit(&names)?;
+        eprintln!("seed {seed}: {mhz:.1} MHz, from {} to {}", path.from, path.to);
+        Ok((mhz, path))
+    };
+    let route_plain = |seed: u64| {
+        let (mhz, _) = route(PLAIN_PART, seed)?;
+        Ok((mhz, PLAIN_PART.block_ram_mhz(folder, seed, mhz)?))
+    };
+    let (fmax_mhz, critical_paths): (Vec<_>, _) = options.each_seed(|seed| route(FAST_PART, seed))?.into_iter().unzip();
     let block_rams = packed.used(BLOCK_RAM);
-    let plain = (block_rams > 0).then(|| route_seeds(PLAIN_PART, folder, options)).transpose()?;
-    let plain_fmax_mhz = plain.map(|runs| runs.into_iter().map(|run| run.0).collect::<Vec<_>>());
+    let plain = (block_rams > 0).then(|| options.each_seed(route_plain)).transpose()?;
+    let (plain_fmax_mhz, plain_ram_mhz) = plain.map(|runs| runs.into_iter().collect::<(Vec<_>, Vec<_>)>()).unzip();
+    let achieved_mhz = best_seed(&fmax_mhz, plain_ram_mhz.as_deref());
     Ok(TimingReport {
-        met: some_seed_reaches(options.mhz, &fmax_mhz, plain_fmax_mhz.as_deref()),
         fmax_mhz,
+        met: achieved_mhz >= options.mhz,
         luts: packed.used(LUT),
         ffs: packed.used(FLIP_FLOP),
         block_rams,
@@ -113,7 +144,30 @@ pub fn timing(circuit: Circuit, options: &TimingOptions) -> Result<TimingReport>
         seeds: options.seeds.clone(),
         critical_paths,
         plain_fmax_mhz,
+        plain_ram_mhz,
+        achieved_mhz,
+        throughput: Throughput::of(circuit, options.mhz, achieved_mhz),
+        lut_rams: packed.used(LUT_RAM),
+        tools,
     })
+}
+
+/// Leaves the mapped netlist in `folder`.
+fn synthesize(block: &str, design: &Design, folder: &Path) -> Result<Names> {
+    let sources = Sources::write(design, folder)?;
+    let register_bits = sources.register_bits()?;
+    if register_bits > FLIP_FLOPS {
+        return Err(too_large(block, &format!("about {register_bits} flip-flops"), FLIP_FLOPS));
+    }
+    eprintln!("synthesizing {block}");
+    sources.synthesize()?;
+    let mut netlist: Value = read_json(folder, NETLIST)?;
+    let top = &mut netlist["modules"][HARNESS];
+    let names = Names::new(design, folder, top)?;
+    if top["cells"].as_object_mut().is_some_and(|cells| block_ram::absorb_output_registers(cells) > 0) {
+        write(folder, NETLIST, netlist.to_string())?;
+    }
+    Ok(names)
 }
 
 impl TimingOptions {
@@ -127,6 +181,19 @@ impl TimingOptions {
         }
         Ok(())
     }
+
+    /// Does `run` for each seed, `jobs` at a time.
+    fn each_seed<T: Send + Sync>(&self, run: impl Fn(u64) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let runs: Vec<_> = self.seeds.iter().map(|&seed| (seed, OnceLock::new())).collect();
+        let next = AtomicUsize::new(0);
+        let work = || {
+            while let Some((seed, result)) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
+                result.get_or_init(|| run(*seed));
+            }
+        };
+        std::thread::scope(|scope| (0..self.jobs.min(runs.len())).for_each(|_| drop(scope.spawn(work))));
+        runs.into_iter().map(|(_, result)| result.into_inner().expect("every seed ran")).collect()
+    }
 }
 
 fn too_large(block: &str, need: &str, available: u64) -> Error {
@@ -134,24 +201,8 @@ fn too_large(block: &str, need: &str, available: u64) -> Error {
     anyhow!("`{block}` needs {need} and the {part} has {available}; time its parts, or export it for a larger FPGA")
 }
 
-fn some_seed_reaches(target_mhz: f64, fast: &[f64], plain: Option<&[f64]>) -> bool {
-    fast.iter().zip(plain.unwrap_or(fast)).any(|(fast, plain)| fast.min(*plain) >= target_mhz)
-}
-
-/// Each seed's clock and critical path, `options.jobs` runs at a time.
-fn route_seeds(part: Part, folder: &Path, options: &TimingOptions) -> Result<Vec<(f64, CriticalPath)>> {
-    let runs: Vec<_> = options.seeds.iter().map(|&seed| (seed, OnceLock::new())).collect();
-    let next = AtomicUsize::new(0);
-    let work = || {
-        while let Some((seed, result)) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
-            eprintln!("placing and routing on the {}, seed {seed}", part.name);
-            if let Ok((mhz, _)) = result.get_or_init(|| part.route(folder, options.mhz, *seed)?.limit()) {
-                eprintln!("seed {seed}: {mhz:.1} MHz");
-            }
-        }
-    };
-    std::thread::scope(|scope| (0..options.jobs.min(runs.len())).for_each(|_| drop(scope.spawn(work))));
-    runs.into_iter().map(|(_, result)| result.into_inner().expect("every seed ran")).collect()
+fn best_seed(fast: &[f64], plain_ram: Option<&[f64]>) -> f64 {
+    fast.iter().zip(plain_ram.unwrap_or(fast)).map(|(fast, plain)| fast.min(*plain)).fold(0.0, f64::max)
 }
 
 #[cfg(test)]
@@ -160,14 +211,13 @@ mod tests {
 
     #[test]
     fn one_seed_is_enough() {
-        assert!(some_seed_reaches(250.0, &[240.0, 250.0], None));
-        assert!(!some_seed_reaches(250.0, &[240.0, 249.9], None));
+        assert_eq!(best_seed(&[240.0, 250.0], None), 250.0);
     }
 
     #[test]
     fn block_ram_must_close_on_the_plain_part_with_the_same_seed() {
-        assert!(some_seed_reaches(250.0, &[240.0, 300.0], Some(&[200.0, 251.0])));
-        assert!(!some_seed_reaches(250.0, &[240.0, 300.0], Some(&[251.0, 200.0])));
+        assert_eq!(best_seed(&[240.0, 300.0], Some(&[200.0, 251.0])), 251.0);
+        assert_eq!(best_seed(&[240.0, 300.0], Some(&[251.0, 200.0])), 240.0);
     }
 
     #[test]
@@ -200,5 +250,12 @@ mod tests {
         println!("{report:?}");
         assert!(!report.met && (100.0..1000.0).contains(&report.fmax_mhz[0]));
         assert!(report.luts.min(report.ffs) > 2 * report.harness_bits as u64, "the block was optimised away");
+
+        let CriticalPath { from, to, logic_ps, routing_ps } = &report.critical_paths[0];
+        let period_ps = 1e6 / report.fmax_mhz[0];
+        assert!((f64::from(logic_ps + routing_ps) - period_ps).abs() < 2.0);
+        assert!(![from, to].iter().any(|name| name.contains(char::is_uppercase)), "a name is Yosys's own");
+        let throughput = report.throughput.unwrap();
+        assert_eq!((throughput.at_target, throughput.at_achieved), (1e9, 1e6 * report.fmax_mhz[0]));
     }
 }
