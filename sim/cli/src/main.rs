@@ -14,6 +14,7 @@ mod settings;
 mod spread;
 mod sweep;
 mod tb;
+mod timing;
 mod trace;
 mod wave;
 
@@ -77,7 +78,7 @@ enum Command {
     Cosim(flow::Cosim),
     /// Place and route a block on an ECP5 FPGA
     #[command(after_help = "Example: nearbank timing pu")]
-    Timing(flow::Timing),
+    Timing(timing::Arguments),
 }
 
 fn run() -> Result<Outcome> {
