@@ -12,6 +12,8 @@ mod network;
 mod routines;
 mod session;
 mod system;
+#[doc(hidden)]
+pub mod text;
 
 pub use activity::Activity;
 pub use cells::Cells;

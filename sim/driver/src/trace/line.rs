@@ -6,10 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use nearbank_circuits::isa::{Cell, Channels};
 use nearbank_circuits::pim::{BANKS, ROWS};
 use nearbank_circuits::pnm::PORTS;
+use nearbank_engine::text::{nearest, quoted, without_comment, words};
 
 /// The most words in one line: 1,024 rows' worth.
 const MAX_WORDS: usize = 1 << 16;
 const ACTIVATION_TABLES: usize = 256;
+const MAX_LINE_BYTES: usize = 4096;
 
 /// What some channels are to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,8 +87,8 @@ impl Field {
         let (name, range) = self.name_and_range();
         let value = text.strip_prefix("0X").map_or_else(|| text.parse(), |digits| usize::from_str_radix(digits, 16));
         value.ok().filter(|value| range.contains(value)).with_context(|| {
-            let shown = text.to_lowercase();
-            format!("{name} is {shown:.40?}; give {} to {}, in decimal or after 0x", range.start(), range.end())
+            let shown = quoted(&text.to_lowercase());
+            format!("{name} is {shown}; give {} to {}, in decimal or after 0x", range.start(), range.end())
         })
     }
 }
@@ -155,8 +157,10 @@ const FORMS: &[Form] = {
 impl Line {
     /// `None` for a blank line or a comment.
     pub fn parse(text: &str) -> Result<Option<Self>> {
-        let code = text.split('#').next().and_then(|code| code.split("//").next()).unwrap_or(text).to_uppercase();
-        let tokens: Vec<_> = code.split(|c: char| c.is_whitespace() || c == ',').filter(|t| !t.is_empty()).collect();
+        let code = without_comment(text, &['#']);
+        ensure!(code.len() <= MAX_LINE_BYTES, "it has over {MAX_LINE_BYTES} characters; put each command on a line");
+        let code = code.to_uppercase();
+        let tokens: Vec<_> = words(&code).collect();
         if tokens.is_empty() {
             return Ok(None);
         }
@@ -166,7 +170,11 @@ impl Line {
         let Some(first) = forms.clone().next() else {
             let mut names: Vec<_> = FORMS.iter().map(|&(name, ..)| name).collect();
             names.dedup();
-            bail!("{head:.40?} is not a line that can be replayed; use one of {}", names.join(", "));
+            let remedy = match nearest(&head, names.iter().copied(), 1) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("use one of {}", names.join(", ")),
+            };
+            bail!("{} is not a line that can be replayed; {remedy}", quoted(&head));
         };
         let (name, fields, build) = forms.find(|(_, fields, _)| fields.len() == operands.len()).unwrap_or(first);
         ensure!(

@@ -49,7 +49,7 @@ impl Trace {
 
     fn lower(text: &str, mut lowering: Lowering) -> Result<Self> {
         let (mut lines, mut ended) = (0, false);
-        for (number, text) in (1..).zip(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split(['\n', '\r'])) {
+        for (number, text) in nearbank_engine::text::lines(text) {
             let mut take = || -> Result<()> {
                 let Some(line) = Line::parse(text)? else { return Ok(()) };
                 ensure!(!ended, "it follows EOC, which ends a trace; remove it, or change that EOC to SYNC");

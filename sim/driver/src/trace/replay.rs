@@ -12,6 +12,7 @@ use super::Trace;
 
 /// A barrier is given up after this many cycles with no command.
 const PATIENCE: u64 = 10_000;
+const PROGRESS_CYCLES: u64 = 1024;
 
 /// What a replay took.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +40,8 @@ struct Counter<'a> {
     counts: [u64; Command::ALL.len()],
     last_command: u64,
     inner: Option<&'a mut dyn Observer>,
+    /// Hears of the column commands so far.
+    progress: &'a dyn Fn(u64),
 }
 
 impl Counter<'_> {
@@ -54,6 +57,9 @@ impl Observer for Counter<'_> {
             self.counts[op.command as usize] += 1;
             self.last_command = cycle;
         }
+        if cycle.is_multiple_of(PROGRESS_CYCLES) {
+            (self.progress)(self.column_commands());
+        }
         self.inner.as_mut().map_or(Ok(()), |inner| inner.observe(simulator))
     }
 }
@@ -61,10 +67,23 @@ impl Observer for Counter<'_> {
 impl Trace {
     /// Runs it on a device that has no work left from before.
     pub fn replay(&self, machine: &mut Machine, observer: Option<&mut dyn Observer>) -> Result<Replay> {
+        self.replay_with_progress(machine, observer, |_| ())
+    }
+
+    /// The same, telling `progress` now and then what share of the work is done.
+    pub fn replay_with_progress(
+        &self,
+        machine: &mut Machine,
+        observer: Option<&mut dyn Observer>,
+        progress: impl Fn(f64),
+    ) -> Result<Replay> {
         let (needed, present) = (self.channels(), machine.size().channels());
         ensure!(needed <= present, "the trace uses {needed} channels, and the device has {present}; use more");
         let ports = CommandPorts::of(machine.simulator());
-        let mut counter = Counter { ports, counts: [0; _], last_command: 0, inner: observer };
+        let total: u64 = self.phases.iter().map(|phase| phase.column_commands).sum();
+        let progress = &|issued| progress(issued as f64 / total.max(1) as f64);
+        let inner = observer.map(|observer| observer as &mut dyn Observer);
+        let mut counter = Counter { ports, counts: [0; _], last_command: 0, inner, progress };
         // An empty program takes the device out of reset, which is no part of the trace's time.
         machine.run(&[], &mut ZeroHost, Some(&mut counter))?;
         let (start, mut requested) = (machine.cycle(), 0);

@@ -59,6 +59,8 @@ fn activations_and_reads_go_through_the_accumulators_in_turn() {
 fn errors_give_the_line_and_the_cause() {
     for (text, words) in [
         ("\r\n\r\nAiM MAC 1 1 1", "line 3: \"AIM MAC\" is not"),
+        ("AiM MAC_AKB 1 1 1", "did you mean `AiM MAC_ABK`?"),
+        (&"AiM SYNC ".repeat(500), "over 4096 characters"),
         ("AiM WR_AFLUT 4", "WR_AFLUT"),
         ("AiM MAC_ABK 1 1", "write `AiM MAC_ABK words channel-mask row`"),
         ("AiM MAC_ABK 0 1 1", "words is \"0\"; give 1 to 65536"),

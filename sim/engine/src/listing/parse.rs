@@ -10,23 +10,19 @@ use nearbank_circuits::pnm::{BUFFER_WORDS, PORTS};
 use super::Listing;
 use super::values::parse_words;
 use crate::Routines;
+use crate::text::{lines, quoted, without_comment, words};
 
-fn without_comment(line: &str) -> &str {
-    let code = line.split(['#', ';']).next().unwrap_or_default();
-    code.split_once("//").map_or(code, |(code, _)| code)
-}
-
-fn is_separator(c: char) -> bool {
-    c == ',' || c.is_whitespace()
-}
+const MAX_INSTRUCTIONS: usize = 1 << 22;
+const MAX_INSTRUCTION_BYTES: usize = 4096;
+/// A short line can repeat a value through many words, so the text's length is no bound on them.
+const MAX_DATA_WORDS: usize = 1 << 24;
 
 /// `argument=576` gives `inverse_root` a subnormal, which is never what was meant.
 fn check_argument(instruction: &Instruction, code: &str) -> Result<()> {
     let argument = instruction.channels.to_u32();
     let takes_fp32 = instruction.opcode == Opcode::Riscv && 4 * instruction.row.to_u32() == Routines::INVERSE_ROOT;
     let is_decimal = || {
-        let words = code.split(|c| is_separator(c) || c == '=').filter(|word| !word.is_empty());
-        words
+        words(&code.replace('=', " "))
             .skip_while(|word| !word.eq_ignore_ascii_case("argument"))
             .nth(1)
             .is_some_and(|word| word.parse::<u32>().is_ok())
@@ -42,14 +38,13 @@ impl Listing {
     /// Assembles a text whose `RISCV` instructions may name any of `routines`. Comments are dropped.
     /// An error gives the line and the cause.
     pub fn parse(text: &str, routines: &Routines) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
-        let lines = text.lines().flat_map(|line| line.split('\r'));
         let mut listing = Self::default();
-        for (number, line) in (1..).zip(lines) {
-            let code = without_comment(line).trim_matches(is_separator);
-            if code.starts_with('.') {
+        for (number, line) in lines(text) {
+            let code = without_comment(line, &['#', ';']);
+            let Some(first) = words(code).next() else { continue };
+            if first.starts_with('.') {
                 listing.add_data(code).with_context(|| format!("line {number}"))?;
-            } else if !code.is_empty() {
+            } else {
                 listing.add_instruction(code, routines).with_context(|| format!("line {number}"))?;
                 listing.lines.push(number);
             }
@@ -58,6 +53,8 @@ impl Listing {
     }
 
     fn add_instruction(&mut self, code: &str, routines: &Routines) -> Result<()> {
+        ensure!(code.len() <= MAX_INSTRUCTION_BYTES, "an instruction has at most {MAX_INSTRUCTION_BYTES} characters");
+        ensure!(self.instructions.len() < MAX_INSTRUCTIONS, "a program has at most {MAX_INSTRUCTIONS} instructions");
         let instruction = Instruction::parse(code, routines.symbols())?;
         check_argument(&instruction, code)?;
         self.push(instruction);
@@ -65,7 +62,7 @@ impl Listing {
     }
 
     fn add_data(&mut self, code: &str) -> Result<()> {
-        let mut words = code.split(is_separator).filter(|word| !word.is_empty());
+        let mut words = words(code);
         let directive = words.next().unwrap_or_default();
         if directive.eq_ignore_ascii_case(".input") {
             self.input.extend(parse_words(words, BUFFER_WORDS)?);
@@ -82,9 +79,9 @@ impl Listing {
                 self.store(channel, Cell { bank, row, column }, word);
             }
         } else {
-            let shown: String = directive.chars().take(40).collect();
-            bail!("there is no directive {shown:?}; choose from .bank, .input");
+            bail!("there is no directive {}; choose from .bank, .input", quoted(directive));
         }
+        ensure!(self.input.len() + self.stores.len() <= MAX_DATA_WORDS, "a program has at most {MAX_DATA_WORDS} words");
         Ok(())
     }
 }

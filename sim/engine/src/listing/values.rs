@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use nearbank_circuits::float::LANES;
 
 use crate::Word;
+use crate::text::quoted;
 
 const INFINITY: u16 = 0x7f80;
 
@@ -36,8 +37,7 @@ pub(super) fn parse_words<'a>(texts: impl Iterator<Item = &'a str>, most: usize)
             None => parse_value(text).map(|value| (1usize, value)),
         };
         let (times, value) = parsed.with_context(|| {
-            let shown: String = text.chars().take(40).collect();
-            format!("{shown:?} is not a BF16; write a decimal such as -1.5, bits such as 0xbfc0, or 4*1.5")
+            format!("{} is not a BF16; write a decimal such as -1.5, bits such as 0xbfc0, or 4*1.5", quoted(text))
         })?;
         ensure!(times <= most * LANES - values.len(), "there are more values than the {most} words that fit here");
         values.extend(std::iter::repeat_n(value, times));
