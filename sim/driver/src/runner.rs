@@ -96,10 +96,23 @@ pub(crate) fn reborrow<'a>(observer: &'a mut Option<&mut dyn Observer>) -> Optio
 impl Runner {
     /// Builds the devices, and loads the model straight into their cells.
     pub fn new(model: &Model, options: &MachineOptions, plan: &Plan) -> Result<Self> {
+        Self::with_progress(model, options, plan, |_| ())
+    }
+
+    /// The same, telling `progress` now and then roughly what share of the weights is loaded.
+    pub fn with_progress(model: &Model, options: &MachineOptions, plan: &Plan, progress: impl Fn(f64)) -> Result<Self> {
+        let (total, mut loaded) = (model.values() as f64, 0usize);
         let mapping = Mapping::new(model.config(), options.size, plan)?;
         let mut system = System::new(options, plan.devices, plan.fabric)?;
         for placement in &mapping.placements {
-            placement.load(model, &mut placement.site.store_in(&mut system));
+            let mut store = placement.site.store_in(&mut system);
+            placement.load(model, &mut |channel, cell, word| {
+                store(channel, cell, word);
+                loaded += word.len();
+                if loaded.is_multiple_of(1 << 20) {
+                    progress((loaded as f64 / total).min(1.0));
+                }
+            });
         }
         let (turns, lengths) = (vec![None; plan.stages], vec![0; plan.queries]);
         Ok(Self {

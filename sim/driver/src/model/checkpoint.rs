@@ -26,8 +26,10 @@ struct Entry {
 
 /// The files that an index names, each a plain name inside the index's folder.
 pub(super) fn shard_names(index: &Path) -> Result<BTreeSet<String>> {
-    let map: BTreeMap<String, String> =
-        json::required(&json::read(index)?, "weight_map").map_err(|error| anyhow!("{index:?}: {error}"))?;
+    let file = json::read(index)?;
+    let map: BTreeMap<String, String> = json::refuse_misspelt(&file, ["weight_map"])
+        .and_then(|()| json::required(&file, "weight_map"))
+        .map_err(|error| anyhow!("{index:?}: {error}"))?;
     ensure!(!map.is_empty(), "{index:?} lists no tensors; download it again");
     if let Some(name) = map.values().find(|name| !is_plain_name(name)) {
         bail!("{index:?} names the shard {name:?}, which is not a plain file name; correct it or download it again");
@@ -133,7 +135,7 @@ fn assign(
     let is_derived = |name: &str| family.derived.iter().any(|ending| name.ends_with(ending));
     match entries.keys().find(|&name| !used.contains(name) && !is_derived(name)) {
         Some(name) if name.ends_with(".bias") => {
-            bail!("the bias tensor {name:?} is not supported; use a model without it")
+            bail!("the bias tensor {name:?} is not called for; use the config.json that came with these weights")
         }
         Some(name) => bail!(
             "the tensor {name:?} has no place in the model that config.json describes; \

@@ -1,6 +1,6 @@
 //! A model's sizes and constants.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::Architecture;
 use super::rope::Rope;
@@ -34,6 +34,8 @@ pub struct Config {
     /// Tokens that end a generation.
     pub end_tokens: Vec<u32>,
     pub(super) rope: Rope,
+    /// How far back some layer attends, if not to the start.
+    pub(super) window: Option<usize>,
 }
 
 impl Config {
@@ -53,6 +55,7 @@ impl Config {
             tied: false,
             end_tokens: Vec::new(),
             rope: Rope::default(),
+            window: None,
         }
     }
 
@@ -82,6 +85,17 @@ impl Config {
             self.layers.saturating_sub(1)
         );
         Ok(())
+    }
+
+    /// Refuses a sequence in which a sliding window would hide a token. The driver attends to them all.
+    pub(crate) fn check_window(&self, positions: usize) -> Result<()> {
+        match self.window {
+            Some(window) if positions > window => bail!(
+                "{positions} tokens are past the model's sliding_window of {window}, and sliding it is not supported; \
+                 use at most that many"
+            ),
+            _ => Ok(()),
+        }
     }
 
     /// Refuses sizes that are zero, inconsistent or past the limits. Messages use the keys of a Llama's

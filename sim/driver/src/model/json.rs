@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use anyhow::{Result, anyhow, ensure};
+use nearbank_engine::text::{decode, nearest};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -11,16 +12,16 @@ const MAX_FILE_MIB: u64 = 128;
 /// A JSON object in which, as in transformers, `null` means "not set".
 pub(super) type Object = Map<String, Value>;
 
-/// The object in a UTF-8 file, which may start with a byte-order mark.
+/// The object in a file.
 pub(super) fn read(path: &Path) -> Result<Object> {
-    let unreadable = |error| anyhow!("cannot read {path:?} ({error}); check that it is readable UTF-8 text");
+    let unreadable = |error| anyhow!("cannot read {path:?} ({error}); check that it is a readable file");
     ensure!(
         fs::metadata(path).map_err(unreadable)?.len() <= MAX_FILE_MIB << 20,
         "{path:?} is over the limit of {MAX_FILE_MIB} MiB for a JSON file; download it again"
     );
-    let text = fs::read_to_string(path).map_err(unreadable)?;
-    refuse_lfs_pointer(path, text.as_bytes())?;
-    let value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    let bytes = fs::read(path).map_err(unreadable)?;
+    refuse_lfs_pointer(path, &bytes)?;
+    let value = serde_json::from_str(&decode(&bytes).map_err(|error| anyhow!("{path:?}: {error}"))?)
         .map_err(|error| anyhow!("{path:?} is not valid JSON ({error}); correct it or download it again"))?;
     match value {
         Value::Object(object) => Ok(object),
@@ -41,6 +42,21 @@ pub(super) fn refuse_lfs_pointer(path: &Path, contents: &[u8]) -> Result<()> {
 pub(super) fn optional<T: DeserializeOwned>(object: &Object, key: &str) -> Result<Option<T>> {
     let value = object.get(key).unwrap_or(&Value::Null);
     serde::Deserialize::deserialize(value).map_err(|error| anyhow!("{key} has a bad value ({error}); correct it"))
+}
+
+/// A switch that is off unless it is set.
+pub(super) fn flag(object: &Object, key: &str) -> Result<bool> {
+    Ok(optional(object, key)?.unwrap_or(false))
+}
+
+/// transformers ignores keys that it does not know, and published files have many. So only one that is
+/// a slip away from a missing one of `keys` is refused.
+pub(super) fn refuse_misspelt<'a>(object: &Object, keys: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let missing: Vec<_> = keys.into_iter().filter(|&key| !object.contains_key(key)).collect();
+    match object.keys().find_map(|key| Some((key, nearest(key, missing.iter().copied(), 1)?))) {
+        Some((key, meant)) => Err(anyhow!("there is no key {key:?}; did you mean {meant}?")),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn required<T: DeserializeOwned>(object: &Object, key: &str) -> Result<T> {

@@ -75,6 +75,11 @@ impl Model {
         self.parameter(Parameter::Bias(weight))
     }
 
+    /// The number of weights and biases.
+    pub(crate) fn values(&self) -> usize {
+        self.extents.keys().map(|parameter| parameter.shape(&self.config).iter().product::<usize>()).sum()
+    }
+
     fn parameter(&self, parameter: Parameter) -> Option<Tensor<'_>> {
         let Extent { buffer, bytes, format, layout } = self.extents.get(&parameter)?;
         let bytes = &(*self.buffers[*buffer]).as_ref()[bytes.clone()];

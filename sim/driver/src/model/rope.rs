@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::json::{self, Object};
 
 const DEFAULT_THETA: f64 = 10_000.0;
+const ORIGINAL_CONTEXT: &str = "original_max_position_embeddings";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Rope {
@@ -37,8 +38,16 @@ impl Default for Rope {
 }
 
 impl Rope {
-    pub(super) fn parse(config: &Object) -> Result<Self> {
-        let settings = gather_settings(config)?;
+    /// `context` stands in for an original context that the file leaves out.
+    pub(super) fn parse(config: &Object, context: usize) -> Result<Self> {
+        let mut settings = gather_settings(config)?;
+        if settings.get("rope_type").is_some_and(|kind| kind == "llama3") {
+            // As in transformers, one at the top level of the file comes first.
+            settings.extend(
+                json::optional::<f64>(config, ORIGINAL_CONTEXT)?.map(|top| (ORIGINAL_CONTEXT.into(), top.into())),
+            );
+            settings.entry(ORIGINAL_CONTEXT).or_insert(context.into());
+        }
         let mut understood = vec!["rope_type", "rope_theta", "partial_rotary_factor"];
         let mut number = |key| {
             understood.push(key);
@@ -50,7 +59,7 @@ impl Rope {
             Some("llama3") => {
                 let (low, high) = (number("low_freq_factor")?, number("high_freq_factor")?);
                 ensure!(low < high, "low_freq_factor {low} is not below high_freq_factor {high}; correct them");
-                let original_context = number("original_max_position_embeddings")?;
+                let original_context = number(ORIGINAL_CONTEXT)?;
                 Scaling::Llama3 { factor: number("factor")?, low, high, original_context }
             }
             Some(other) => {

@@ -9,6 +9,7 @@ use super::family::{self, Family};
 use super::hub::{Hub, Repository};
 use super::{CONFIG_FILE, Config, Model, TOKENIZER_FILE, Tokenizer, json};
 
+const GENERATION_FILE: &str = "generation_config.json";
 const TINY_SEED: u64 = 0;
 const SHAPES: &str = "llama2-7b, -13b or -70b";
 
@@ -89,11 +90,14 @@ impl Source {
         }
     }
 
-    /// Maps the weights, downloading them if need be, and checks them against the config.
+    /// Maps the weights, downloading them if need be, and checks them against the config. The model's
+    /// end tokens are those of generation_config.json, if that names any.
     pub fn load(&self) -> Result<Model> {
         match &self.origin {
             Origin::Checkpoint(files, family) => {
-                checkpoint::load(&self.name, family, &self.config, &files.weights(&self.name)?)
+                let mut config = self.config.clone();
+                config.end_tokens = files.end_tokens()?.unwrap_or(config.end_tokens);
+                checkpoint::load(&self.name, family, &config, &files.weights(&self.name)?)
             }
             Origin::Tiny => Model::seeded(self.config.clone(), TINY_SEED),
             Origin::Shapes => Err(self.lacks_weights()),
@@ -133,6 +137,16 @@ impl Files {
             ),
             _ => anyhow!("{name:?} has no {file}; use a complete checkpoint, as transformers saves it"),
         })
+    }
+
+    fn end_tokens(&self) -> Result<Option<Vec<u32>>> {
+        // Once weights are here, do not ask the hub again for a file that it may lack.
+        let file = match self.local(SINGLE_FILE).or(self.local(INDEX_FILE)) {
+            Some(_) => self.local(GENERATION_FILE),
+            None => self.fetch(GENERATION_FILE)?,
+        };
+        let Some(file) = file else { return Ok(None) };
+        family::end_tokens(&json::read(&file)?).map_err(|error| anyhow!("{file:?}: {error}"))
     }
 
     fn weights(&self, name: &str) -> Result<Vec<PathBuf>> {

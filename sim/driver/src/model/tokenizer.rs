@@ -1,5 +1,6 @@
 //! Text to token ids and back.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fmt, path::Path};
 
 use anyhow::{Result, anyhow, bail};
@@ -20,7 +21,7 @@ impl Tokenizer {
         // transformers neither truncates nor pads unless asked, whatever the file says.
         file.remove("truncation");
         file.remove("padding");
-        let inner = serde_json::from_str(&serde_json::to_string(&file)?)
+        let inner = guarded(|| Ok(serde_json::from_str(&serde_json::to_string(&file)?)?))
             .map_err(|error| anyhow!("{path:?} is not a usable tokenizer ({}); download it again", one_line(error)))?;
         Ok(Self { inner, vocabulary })
     }
@@ -45,7 +46,7 @@ impl Tokenizer {
     /// The ids of `text`, with the special tokens that transformers adds by default.
     /// An empty text may give no ids.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let encoding = self.inner.encode_fast(text, true).map_err(failure)?;
+        let encoding = guarded(|| self.inner.encode_fast(text, true)).map_err(failure)?;
         self.check(encoding.get_ids())?;
         Ok(encoding.get_ids().to_vec())
     }
@@ -53,7 +54,7 @@ impl Tokenizer {
     /// The text of `ids`, without special tokens. Bytes that are not UTF-8 become U+FFFD.
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
         self.check(ids)?;
-        self.inner.decode(ids, true).map_err(failure)
+        guarded(|| self.inner.decode(ids, true)).map_err(failure)
     }
 
     /// Starts decoding the tokens that follow `prompt`.
@@ -116,6 +117,11 @@ impl TextStream<'_> {
             None => self.tokenizer.decode(held),
         }
     }
+}
+
+/// The tokenizers crate panics on some files whose parts do not agree.
+fn guarded<T>(call: impl FnOnce() -> tokenizers::Result<T>) -> tokenizers::Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err("its parts do not agree".into()))
 }
 
 fn failure(error: tokenizers::Error) -> anyhow::Error {

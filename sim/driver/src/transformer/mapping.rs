@@ -55,6 +55,7 @@ pub(crate) struct Mapping {
 impl Mapping {
     pub fn new(config: &Config, size: DeviceSize, plan: &Plan) -> Result<Self> {
         plan.check(config)?;
+        config.check_window(plan.positions)?;
         let (positions, longest) = (plan.positions, config.context.min(MAX_TERMS));
         ensure!(
             positions <= longest,

@@ -44,6 +44,39 @@ fn a_sliding_window_caps_the_context() {
 }
 
 #[test]
+fn qwen2_has_a_window_only_where_a_layer_uses_it() {
+    for (mut changes, context) in [
+        (json!({"max_window_layers": 0}), 32_768),
+        (json!({"use_sliding_window": true, "max_window_layers": 1}), 32_768),
+        (json!({"use_sliding_window": true, "max_window_layers": 0}), 100),
+        (json!({"use_sliding_window": true, "layer_types": ["sliding_attention"]}), 100),
+        (json!({"use_sliding_window": true, "max_window_layers": 0, "layer_types": ["full_attention"]}), 32_768),
+    ] {
+        (changes["model_type"], changes["sliding_window"]) = (json!("qwen2"), json!(100));
+        changes["num_key_value_heads"] = json!(1);
+        assert_eq!(parse(changes.clone()).unwrap().context, context, "{changes}");
+    }
+}
+
+#[test]
+fn llama3_finds_its_original_context_where_transformers_does() {
+    let frequencies = |top: Value, inner: Value, context: usize| {
+        let config = parse(json!({
+            "max_position_embeddings": context, "original_max_position_embeddings": top,
+            "rope_scaling": {
+                "rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
+                "original_max_position_embeddings": inner,
+            },
+        }));
+        config.unwrap().rope_frequencies()
+    };
+    let expected = frequencies(Value::Null, json!(16), 9000);
+    assert_eq!(frequencies(json!(16), json!(9000), 9000), expected);
+    assert_eq!(frequencies(Value::Null, Value::Null, 16), expected);
+    assert_ne!(frequencies(Value::Null, Value::Null, 9000), expected);
+}
+
+#[test]
 fn old_and_new_rope_spellings_agree() {
     let old = json!({"rope_theta": 100, "rope_scaling": {"type": "linear", "factor": 4}});
     let new = json!({"rope_parameters": {"rope_theta": 100.0, "rope_type": "linear", "factor": 4.0}});
@@ -68,8 +101,12 @@ fn unsupported_and_impossible_settings_are_refused_by_name() {
     for (key, value) in [
         ("model_type", json!("bert")),
         ("hidden_act", json!("gelu")),
-        ("attention_bias", json!(true)),
-        ("mlp_bias", json!(true)),
+        ("attention_bias", json!("yes")),
+        ("is_causal", json!(false)),
+        ("attention_chunk_size", json!(64)),
+        ("layer_types", json!(["linear_attention"])),
+        ("per_layer_config", json!({"0": {"rms_norm_eps": 0.1}})),
+        ("transformers_weights", json!("other.safetensors")),
         ("quantization_config", json!({"bits": 4})),
         ("auto_map", json!({"AutoModelForCausalLM": "custom.Model"})),
         ("partial_rotary_factor", json!(0.5)),
@@ -89,6 +126,9 @@ fn unsupported_and_impossible_settings_are_refused_by_name() {
     }
     for (changes, words) in [
         (json!({"architectures": ["LlamaForSequenceClassification"]}), "Classification"),
+        (json!({"model_type": "mistral", "mlp_bias": true}), "mlp_bias"),
+        (json!({"rope_thetha": 100}), "did you mean rope_theta?"),
+        (json!({"Tie_Word_Embeddings": true}), "did you mean tie_word_embeddings?"),
         (json!({"rope_scaling": {"type": "yarn", "factor": 2}}), "yarn"),
         (json!({"rope_scaling": {"factor": 2}}), "factor"),
         (json!({"rope_scaling": {"type": "linear"}}), "factor is missing"),

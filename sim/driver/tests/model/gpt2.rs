@@ -28,7 +28,7 @@ const SHAPES: [(&str, &[usize]); 18] = [
 ];
 
 fn folder(mut changes: Value) -> TempDir {
-    let sizes = json!({"model_type": "gpt2", "n_embd": 2, "n_head": 2, "n_layer": 1, "n_positions": 5});
+    let sizes = json!({"model_type": "gpt2", "hidden_size": 2, "n_embd": 2, "n_head": 2, "n_positions": 5});
     for (key, value) in sizes.as_object().unwrap() {
         changes.as_object_mut().unwrap().entry(key).or_insert(value.clone());
     }
@@ -73,8 +73,8 @@ fn what_would_change_the_result_is_refused_by_name() {
         ("scale_attn_weights", json!(false)),
         ("scale_attn_by_inverse_layer_idx", json!(true)),
         ("add_cross_attention", json!(true)),
-        ("n_head", json!(3)),
-        ("n_layer", json!(0)),
+        ("n_head", json!(1)),
+        ("n_positions", json!(0)),
         ("layer_norm_epsilon", json!(2)),
     ] {
         assert_refused(find(&folder(json!({key: value}))), key);

@@ -1,10 +1,11 @@
-//! Reads checkpoints that the tests write, through the public API.
+//! Reads checkpoints that the tests write or transformers saved, through the public API.
 
 mod checkpoint;
 mod config;
 mod gpt2;
 mod seeded;
 mod tokenizer;
+mod transformers;
 
 use std::{fmt::Debug, fs};
 

@@ -55,6 +55,8 @@ fn ids_outside_the_vocabulary_are_refused() {
 fn a_damaged_or_missing_file_is_explained() {
     assert_refused(find(&folder_with(json!({}))).unwrap().tokenizer(), "has no tokenizer.json");
     assert_refused(read("{}", 12), "not a usable tokenizer");
+    let undefined = SENTENCE_PIECE.replace(r#""special_tokens": {"<s>""#, r#""special_tokens": {"<t>""#);
+    assert_refused(read(&undefined, 12).and_then(|tokenizer| tokenizer.encode("a")), "do not agree");
     for (end, _) in SENTENCE_PIECE.trim_end().char_indices().step_by(11) {
         assert_refused(read(&SENTENCE_PIECE[..end], 12), "not valid JSON");
     }

@@ -10,6 +10,8 @@ use crate::model::{Architecture, Config, Weight};
 pub(super) const GPT2: Family = Family {
     model_type: "gpt2",
     classes: ["GPT2LMHeadModel", "GPT2Model"],
+    keys: "n_embd n_inner n_layer n_head n_positions layer_norm_epsilon activation_function scale_attn_weights \
+           scale_attn_by_inverse_layer_idx add_cross_attention",
     renamed_keys: &[
         ("hidden_size", "n_embd"),
         ("intermediate_size", "n_inner"),
@@ -24,7 +26,27 @@ pub(super) const GPT2: Family = Family {
     derived: &[".attn.bias", ".attn.masked_bias"],
 };
 
+/// transformers takes each first key for the second.
+const ALIASES: [(&str, &str); 4] = [
+    ("hidden_size", "n_embd"),
+    ("num_hidden_layers", "n_layer"),
+    ("num_attention_heads", "n_head"),
+    ("max_position_embeddings", "n_positions"),
+];
+
+fn without_aliases(file: &Object) -> Result<Object> {
+    let mut merged = file.clone();
+    for (alias, key) in ALIASES {
+        if let Some(size) = json::optional::<usize>(file, alias)? {
+            let own = merged.entry(key).or_insert(size.into());
+            ensure!(*own == size, "{key} is {own}, but {alias} is {size}; keep one of them");
+        }
+    }
+    Ok(merged)
+}
+
 fn config(file: &Object) -> Result<Config> {
+    let file = &without_aliases(file)?;
     expect_activation(file, "activation_function", &["gelu_new", "gelu_pytorch_tanh", "gelu_fast"])?;
     refuse_set(file, &["add_cross_attention", "scale_attn_by_inverse_layer_idx"], "with plain self-attention")?;
     ensure!(
@@ -44,8 +66,9 @@ fn config(file: &Object) -> Result<Config> {
         context: json::optional(file, "n_positions")?.unwrap_or(1024),
         norm_epsilon: json::optional(file, "layer_norm_epsilon")?.unwrap_or(1e-5),
         tied: json::optional(file, "tie_word_embeddings")?.unwrap_or(true),
-        end_tokens: end_tokens(file)?,
+        end_tokens: end_tokens(file)?.unwrap_or_default(),
         rope: Rope::default(),
+        window: None,
     })
 }
 

@@ -10,13 +10,16 @@ use serde_json::Value;
 use super::json::{self, Object};
 use super::{Config, Weight};
 
-const FAMILIES: &[&Family] = &[&llama::LLAMA, &llama::MISTRAL, &gpt2::GPT2];
+const FAMILIES: &[&Family] = &[&llama::LLAMA, &llama::MISTRAL, &llama::QWEN2, &gpt2::GPT2];
+const COMMON_KEYS: [&str; 4] = ["vocab_size", "tie_word_embeddings", "eos_token_id", "is_causal"];
 
 #[derive(Debug)]
 pub(super) struct Family {
     model_type: &'static str,
     /// The classes of transformers whose checkpoints hold a whole language model.
     classes: [&'static str; 2],
+    /// The keys that it reads besides [`COMMON_KEYS`], between spaces.
+    keys: &'static str,
     /// The family's own spelling of the keys that [`Config::check`] names.
     renamed_keys: &'static [(&'static str, &'static str)],
     config: fn(&Object) -> Result<Config>,
@@ -45,6 +48,7 @@ impl Module {
 
 /// The family that a config.json names, and the sizes that it gives.
 pub(super) fn recognise(file: &Object) -> Result<(&'static Family, Config)> {
+    json::refuse_misspelt(file, ["model_type"])?;
     let model_type: String = json::required(file, "model_type")?;
     let Some(family) = FAMILIES.iter().find(|family| family.model_type.eq_ignore_ascii_case(&model_type)) else {
         let known: Vec<_> = FAMILIES.iter().map(|family| family.model_type).collect();
@@ -59,6 +63,13 @@ pub(super) fn recognise(file: &Object) -> Result<(&'static Family, Config)> {
     }
     refuse_set(file, &["quantization_config", "quantization"], "with BF16, F16 or F32 weights")?;
     refuse_set(file, &["auto_map"], "that needs no code of its own")?;
+    refuse_set(file, &["attention_chunk_size", "per_layer_config"], "whose layers all attend to the whole context")?;
+    refuse_set(file, &["transformers_weights"], "whose weights have the usual file names")?;
+    ensure!(
+        json::optional(file, "is_causal")? != Some(false),
+        "is_causal is false, which is not supported; use a model that attends only to earlier tokens"
+    );
+    json::refuse_misspelt(file, family.keys.split(' ').chain(COMMON_KEYS))?;
     let config = (family.config)(file)?;
     config.check(family.renamed_keys)?;
     Ok((family, config))
@@ -66,7 +77,12 @@ pub(super) fn recognise(file: &Object) -> Result<(&'static Family, Config)> {
 
 /// Refuses settings that would change the result and that the driver does not implement.
 fn refuse_set(file: &Object, keys: &[&str], remedy: &str) -> Result<()> {
-    match keys.iter().find(|&&key| !matches!(file.get(key), None | Some(Value::Null | Value::Bool(false)))) {
+    let is_set = |value: &Value| match value {
+        Value::Null | Value::Bool(false) => false,
+        Value::Object(settings) => !settings.is_empty(),
+        _ => true,
+    };
+    match keys.iter().find(|&&key| file.get(key).is_some_and(is_set)) {
         Some(key) => bail!("{key} is set, which is not supported; use a model {remedy}"),
         None => Ok(()),
     }
@@ -82,10 +98,10 @@ fn expect_activation(file: &Object, key: &str, names: &[&str]) -> Result<()> {
     }
 }
 
-fn end_tokens(file: &Object) -> Result<Vec<u32>> {
+pub(super) fn end_tokens(file: &Object) -> Result<Option<Vec<u32>>> {
     match file.get("eos_token_id") {
-        Some(Value::Array(_)) => json::required(file, "eos_token_id"),
-        _ => Ok(Vec::from_iter(json::optional::<u32>(file, "eos_token_id")?)),
+        Some(Value::Array(_)) => json::optional(file, "eos_token_id"),
+        _ => Ok(json::optional(file, "eos_token_id")?.map(|token| vec![token])),
     }
 }
 

@@ -64,12 +64,14 @@ fn each_file_is_downloaded_once_and_only_when_needed() {
     hub.serve(INDEX_FILE, r#"{"weight_map": {"x": "norms", "y": "matrices"}}"#);
     hub.serve("norms", weights(source.config(), Weight::is_norm));
     hub.serve("matrices", weights(source.config(), |weight| !weight.is_norm()));
+    hub.serve("generation_config.json", r#"{"eos_token_id": [0, 1]}"#);
     source.load().unwrap();
-    assert_eq!(hub.take_files(), [SINGLE_FILE, INDEX_FILE, "matrices", "norms"]);
+    assert_eq!(hub.take_files(), ["generation_config.json", SINGLE_FILE, INDEX_FILE, "matrices", "norms"]);
 
     for variables in [OFFLINE, &[]] {
         let model = hub.find(NAME, variables).unwrap().load().unwrap();
         assert_eq!(model.tensor(Weight::Head).row(1), [0x3f3f; 2]);
+        assert_eq!(model.config().end_tokens, [0, 1]);
         assert!(hub.take_files().is_empty());
     }
 }
