@@ -1,24 +1,71 @@
 //! An output file that takes its name only when it is complete.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
+
+use crate::interrupt;
 
 pub struct Draft {
+    /// As the user gave it.
     path: PathBuf,
-    file: NamedTempFile,
+    file: File,
+    /// `None` for a pipe or a device, which is written in place.
+    temporary: Option<Temporary>,
+}
+
+/// Removed when it is dropped, and by a signal.
+struct Temporary {
+    path: TempPath,
+    /// The name that it will take.
+    target: PathBuf,
+}
+
+impl Temporary {
+    fn create(target: PathBuf) -> io::Result<(File, Self)> {
+        let (folder, mut unfinished) = (target.parent().unwrap_or(&target), interrupt::unfinished());
+        let draft = tempfile::Builder::new().prefix(".nearbank-").make_in(folder, |path| File::create_new(path))?;
+        let (file, path) = draft.into_parts();
+        unfinished.push(path.to_path_buf());
+        Ok((file, Self { path, target }))
+    }
+
+    fn persist(self) -> io::Result<()> {
+        let path = self.path.to_path_buf();
+        self.path.persist(&self.target)?;
+        interrupt::forget(&path);
+        Ok(())
+    }
+}
+
+fn open(path: &Path) -> io::Result<(File, Option<Temporary>)> {
+    let old = match File::options().write(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Temporary::create(path.into()).map(|(file, temporary)| (file, Some(temporary)));
+        }
+        old => old?,
+    };
+    let metadata = old.metadata()?;
+    if !metadata.is_file() {
+        return Ok((old, None));
+    }
+    // A link stays a link, and a private file private.
+    let (file, temporary) = Temporary::create(fs::canonicalize(path)?)?;
+    file.set_permissions(metadata.permissions()).ok();
+    Ok((file, Some(temporary)))
 }
 
 impl Draft {
     /// Fails at once if the place cannot be written.
     pub fn create(path: &Path) -> Result<Self> {
-        ensure!(!path.is_dir(), "{} is a folder; give a file name", path.display());
-        let file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft));
-        Ok(Self { path: path.into(), file: file.with_context(|| format!("cannot write {}", path.display()))? })
+        let is_folder = path.is_dir() || path.to_string_lossy().ends_with(is_separator);
+        ensure!(!is_folder, "{} is a folder; give a file name", path.display());
+        let (file, temporary) = open(path).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { path: path.into(), file, temporary })
     }
 
     /// Writes a whole file at once.
@@ -30,11 +77,11 @@ impl Draft {
 
     /// For a writer that opens the file itself.
     pub fn temporary_path(&self) -> &Path {
-        self.file.path()
+        self.temporary.as_ref().map_or(&self.path, |temporary| &temporary.path)
     }
 
     pub fn writer(&self) -> Result<BufWriter<File>> {
-        self.explain(self.file.reopen().map(BufWriter::new))
+        self.explain(self.file.try_clone().map(BufWriter::new))
     }
 
     /// Writes the whole of its contents.
@@ -49,6 +96,8 @@ impl Draft {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.file.persist(&self.path).map(drop).with_context(|| format!("cannot write {}", self.path.display()))
+        let Self { path, file, temporary } = self;
+        drop(file);
+        temporary.map_or(Ok(()), Temporary::persist).with_context(|| format!("cannot write {}", path.display()))
     }
 }

@@ -11,8 +11,8 @@ use nearbank_driver::{Generation, NewToken, Runner, Usage};
 use serde::Serialize;
 
 use crate::recorders::Recorders;
-use crate::report::{Outcome, Printer, progress};
-use crate::settings::{DeviceRun, read_text};
+use crate::report::{Outcome, Printer, progress, share_bar};
+use crate::settings::{DeviceRun, read_short_text};
 use crate::spread::{ModelName, Spread};
 
 pub const DEFAULT_PROMPT: &str = "The capital of France is";
@@ -93,8 +93,8 @@ impl Arguments {
     fn prompts(&self) -> Result<Vec<String>> {
         let mut prompts = self.prompt.clone();
         if let Some(path) = &self.prompts {
-            let text = read_text(path)?;
-            let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+            let text = read_short_text(path)?;
+            let lines = nearbank_engine::text::lines(&text).map(|(_, line)| line.trim());
             prompts.extend(lines.filter(|line| !line.is_empty()).map(String::from));
             ensure!(prompts.len() > self.prompt.len(), "{} holds no prompts; put one on each line", path.display());
         }
@@ -123,7 +123,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     ensure!(prompts.iter().all(|prompt| !prompt.is_empty()), EMPTY_PROMPT);
     let tokens = arguments.tokens as usize;
     let plan = plan_for(prompts.iter().map(Vec::len).max().unwrap_or(1) - 1 + tokens)?;
-    let runner = Runner::new(&source.load()?, &options, &plan)?;
+    let runner = Runner::with_progress(&source.load()?, &options, &plan, share_bar("Loading weights"))?;
     let mut recorders = Recorders::start(&arguments.run, runner.system().simulator())?;
     let mut generation = Generation::new(runner, &prompts, tokens, &sampler)?;
 

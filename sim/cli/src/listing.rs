@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::draft::Draft;
 use crate::generate::{DEFAULT_PROMPT, EMPTY_PROMPT};
-use crate::report::{Outcome, Printer};
+use crate::report::{Outcome, Printer, share_bar};
 use crate::settings::Size;
 use crate::spread::ModelName;
 
@@ -42,7 +42,12 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
 
     // Values do not depend on the clock, and the slowest takes the fewest cycles.
     let timing = Timing::gddr6(*Timing::MHZ.start()).expect("the slowest clock is served");
-    let mut runner = Runner::new(&source.load()?, &MachineOptions::new(size, timing), &plan)?;
+    let mut runner = Runner::with_progress(
+        &source.load()?,
+        &MachineOptions::new(size, timing),
+        &plan,
+        share_bar("Loading weights"),
+    )?;
     context.iter().try_for_each(|&token| runner.prefill(token, None))?;
     let SavedLayer { listing, output, .. } = runner.save_layer(last, arguments.layer)?;
     draft.write(&listing)?;

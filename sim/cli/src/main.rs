@@ -1,10 +1,13 @@
 //! The `nearbank` command: arguments and reports.
 
 mod chart;
+mod completions;
+mod config_file;
 mod draft;
 mod exec;
 mod flow;
 mod generate;
+mod interrupt;
 mod listing;
 mod net;
 mod perf;
@@ -19,7 +22,7 @@ mod trace;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use report::{Outcome, Printer};
 
@@ -77,10 +80,14 @@ enum Command {
     /// Place and route a block on an ECP5 FPGA
     #[command(after_help = "Example: nearbank timing pu")]
     Timing(flow::Timing),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Example: source <(nearbank completions bash)")]
+    Completions(completions::Arguments),
 }
 
 fn run() -> Result<Outcome> {
-    let arguments: Arguments = settings::parse()?;
+    let arguments: Arguments = config_file::parse()?;
+    interrupt::watch()?;
     let printer = Printer::new(arguments.json);
     match arguments.command {
         Command::Generate(arguments) => generate::run(&arguments, &printer),
@@ -93,12 +100,24 @@ fn run() -> Result<Outcome> {
         Command::Trace(arguments) => trace::run(&arguments, &printer),
         Command::Net(arguments) => net::run(&arguments, &printer),
         Command::Export(arguments) => arguments.run(&printer),
-        Command::Cosim(arguments) => arguments.run(&printer),
-        Command::Timing(arguments) => arguments.run(&printer),
+        Command::Cosim(arguments) => interrupt::with_scratch_folder(|| arguments.run(&printer)),
+        Command::Timing(arguments) => interrupt::with_scratch_folder(|| arguments.run(&printer)),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command(), &printer),
     }
 }
 
+/// The driver turns the panics of the tokenizers crate into errors, which say enough.
+fn hush_tokenizer_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("tokenizers")) {
+            print(panic);
+        }
+    }));
+}
+
 fn main() -> ExitCode {
+    hush_tokenizer_panics();
     match run() {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::CheckFailed) => ExitCode::from(1),

@@ -5,6 +5,7 @@ mod soak;
 mod summary;
 mod sweep;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,7 +15,7 @@ use nearbank_circuits::torus::Routing;
 use nearbank_testbenches::net::{Experiment, NetReport, Pattern};
 
 use crate::draft::Draft;
-use crate::report::{Outcome, Printer};
+use crate::report::{Outcome, Printer, bar, share_bar};
 use crate::settings::{Simulation, Vectors, choose};
 
 /// Runs at once hold no more routers than the largest torus, to bound the memory.
@@ -126,7 +127,7 @@ fn run_once(mut experiment: Experiment, arguments: &Arguments, printer: &Printer
     let links = arguments.links.as_deref().map(Draft::create).transpose()?;
     let wave = arguments.simulation.wave.as_deref().map(Draft::create).transpose()?;
     experiment.wave = wave.as_ref().map(|wave| wave.temporary_path().into());
-    let report = experiment.run()?;
+    let report = experiment.run_with_progress(share_bar("Simulating"))?;
     wave.map(Draft::finish).transpose()?;
     if let Some(file) = links {
         file.explain(summary::write_links(&report, file.writer()?))?;
@@ -136,23 +137,31 @@ fn run_once(mut experiment: Experiment, arguments: &Arguments, printer: &Printer
     Ok(Outcome::of(report.passed()))
 }
 
+/// Those under load; the drain does not count.
+fn router_cycles(experiment: &Experiment) -> u64 {
+    experiment.shape.nodes() as u64 * experiment.cycles
+}
+
 /// The experiments' reports, in their order, without `links`. `done` hears of each as it ends.
-fn run_all(
-    experiments: &[Experiment],
-    threads: usize,
-    done: impl Fn(&Experiment, &NetReport) + Sync,
-) -> Result<Vec<NetReport>> {
+fn run_all(experiments: &[Experiment], threads: usize, done: impl Fn(&NetReport) + Sync) -> Result<Vec<NetReport>> {
     let largest = experiments.iter().map(|experiment| experiment.shape.nodes()).max().unwrap_or(1);
     let runs: Vec<_> = experiments.iter().map(|experiment| (experiment, OnceLock::new())).collect();
     let next = AtomicUsize::new(0);
+    let bar = bar("Simulating", experiments.iter().map(router_cycles).sum());
     let work = || {
         while let Some((experiment, result)) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let shown = Cell::new(0);
+            let show = |share: f64| {
+                let done = (share * router_cycles(experiment) as f64) as u64;
+                bar.inc(done - shown.replace(done));
+            };
             let report = result.get_or_init(|| {
-                let mut report = experiment.run()?;
+                let mut report = experiment.run_with_progress(show)?;
+                show(1.0);
                 report.links = vec![];
                 anyhow::Ok(report)
             });
-            report.iter().for_each(|report| done(experiment, report));
+            report.iter().for_each(&done);
         }
     };
     std::thread::scope(|scope| (0..threads.min(MAX_ROUTERS / largest)).for_each(|_| drop(scope.spawn(work))));

@@ -83,6 +83,13 @@ pub fn bar(label: impl Display, steps: u64) -> ProgressBar {
     bar
 }
 
+/// A [`bar`] for work that tells what share of it is done.
+pub fn share_bar(label: impl Display) -> impl Fn(f64) {
+    const STEPS: u64 = 1000;
+    let bar = bar(label, STEPS);
+    move |share| bar.set_position((share * STEPS as f64) as u64)
+}
+
 /// Whether the reader of standard output has left, as `head` does.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.chain().count() == 1

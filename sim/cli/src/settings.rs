@@ -1,12 +1,10 @@
-//! The options that several commands share, and reading any option from a TOML file.
+//! The options that several commands share, and reading the files that they name.
 
-use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use clap::parser::ValueSource;
-use clap::{Args, Parser};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pim::Timing;
 use nearbank_engine::MachineOptions;
@@ -121,20 +119,34 @@ impl DeviceRun {
 }
 
 const MAX_TEXT_MIB: u64 = 1024;
+/// For options and prompts, which take far more memory than their text.
+const MAX_SHORT_TEXT_MIB: u64 = 1;
 
 /// A file that the user names, which must be under a limit.
 pub fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
+    let check = |length: u64| {
+        ensure!(length < limit_mib << 20, "{} reaches the limit of {limit_mib} MiB", path.display());
+        Ok(())
+    };
+    // A pipe shows its length only as it is read.
+    check(path.metadata().map_or(0, |metadata| metadata.len()))?;
     let mut bytes = vec![];
     std::fs::File::open(path)
         .and_then(|file| file.take(limit_mib << 20).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!((bytes.len() as u64) < limit_mib << 20, "{} reaches the limit of {limit_mib} MiB", path.display());
-    Ok(bytes)
+    check(bytes.len() as u64).map(|()| bytes)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    String::from_utf8(read_bytes(path, MAX_TEXT_MIB)?)
-        .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))
+    read_text_under(path, MAX_TEXT_MIB)
+}
+
+pub fn read_short_text(path: &Path) -> Result<String> {
+    read_text_under(path, MAX_SHORT_TEXT_MIB)
+}
+
+fn read_text_under(path: &Path, limit_mib: u64) -> Result<String> {
+    nearbank_engine::text::decode(&read_bytes(path, limit_mib)?).with_context(|| path.display().to_string())
 }
 
 /// The one of `choices` that has this name, in any letter case and with `_` for `-`.
@@ -143,61 +155,4 @@ pub fn choose<T>(wanted: &str, kind: &str, choices: impl IntoIterator<Item = (&'
     let index = names.iter().position(|name| name.eq_ignore_ascii_case(&wanted.trim().replace('_', "-")));
     let index = index.with_context(|| format!("there is no {kind} {wanted:?}; choose from {}", names.join(", ")))?;
     Ok(values.swap_remove(index))
-}
-
-/// Parses the command line. Options from `--config` are added as flags, so clap checks them too.
-pub fn parse<T: Parser>() -> Result<T> {
-    let mut words: Vec<OsString> = std::env::args_os().collect();
-    let matches = T::command().get_matches_from(&words);
-    let (Some(path), Some((name, given))) = (matches.get_one::<PathBuf>("config"), matches.subcommand()) else {
-        return Ok(T::from_arg_matches(&matches)?);
-    };
-    let mut root = T::command();
-    root.build();
-    let command = root.find_subcommand(name).expect("clap matched it");
-    let after_name = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    for (key, value) in read_table(path)? {
-        let flag = key.to_lowercase().replace('_', "-");
-        let takes =
-            |command: &clap::Command| command.get_arguments().find(|option| option.get_long() == Some(&flag)).cloned();
-        match takes(command) {
-            Some(option) if given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine) => {}
-            // One file can serve several commands.
-            None if root.get_subcommands().any(|other| takes(other).is_some()) => {}
-            _ => drop(words.splice(
-                after_name..after_name,
-                as_flag(&flag, &value).with_context(|| format!("{}: `{key}`", path.display()))?,
-            )),
-        }
-    }
-    T::try_parse_from(words).map_err(|error| {
-        let text = error.to_string();
-        let lines =
-            text.lines().map(str::trim).filter(|line| line.starts_with("error:") || line.starts_with("tip: a similar"));
-        anyhow!(
-            "{}: {}",
-            path.display(),
-            lines.map(|line| line.trim_start_matches("error: ")).collect::<Vec<_>>().join("; ")
-        )
-    })
-}
-
-fn read_table(path: &Path) -> Result<toml::Table> {
-    let text = read_text(path)?;
-    text.parse().map_err(|error: toml::de::Error| {
-        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        anyhow!("{}:{line}: {}", path.display(), error.message().trim().replace('\n', "; "))
-    })
-}
-
-/// A list repeats its flag.
-fn as_flag(flag: &str, value: &toml::Value) -> Result<Vec<OsString>> {
-    use toml::Value::*;
-    Ok(match value {
-        Boolean(on) => Vec::from_iter(on.then(|| format!("--{flag}").into())),
-        String(text) => vec![format!("--{flag}={text}").into()],
-        Integer(_) | Float(_) => vec![format!("--{flag}={value}").into()],
-        Array(items) => items.iter().map(|item| as_flag(flag, item)).collect::<Result<Vec<_>>>()?.concat(),
-        Table(_) | Datetime(_) => bail!("options are plain `name = value` lines, with no sections"),
-    })
 }

@@ -9,7 +9,7 @@ use nearbank_testbenches::benches::{DramWatch, Failure};
 use serde_json::json;
 
 use crate::recorders::Recorders;
-use crate::report::{Outcome, Printer};
+use crate::report::{Outcome, Printer, share_bar};
 use crate::settings::{DeviceRun, read_text};
 
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let mut watch = DramWatch::new(machine.simulator(), mhz).context("the device has no command ports")?;
     watch.needs_refresh = *refresh;
     let mut observers = (Recorders::start(run, machine.simulator())?, watch);
-    let replay = match trace.replay(&mut machine, Some(&mut observers)) {
+    let replay = match trace.replay_with_progress(&mut machine, Some(&mut observers), share_bar("Replaying")) {
         Err(error) if !error.is::<Failure>() => return Err(error),
         replay => replay,
     };

@@ -119,8 +119,13 @@ impl Experiment {
 
     /// Warms the torus up, measures it, and drains it. A deadlock or a bad packet is a report, not an error.
     pub fn run(&self) -> Result<NetReport> {
+        self.run_with_progress(|_| ())
+    }
+
+    /// The same, telling `progress` now and then what share of the warm-up and measurement is done.
+    pub fn run_with_progress(&self, progress: impl Fn(f64)) -> Result<NetReport> {
         self.check()?;
-        run::run(self)
+        run::run(self, &progress)
     }
 
     pub(super) fn torus(&self) -> TorusConfig {

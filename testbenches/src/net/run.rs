@@ -22,6 +22,7 @@ const STRAGGLER_LATENCIES: f64 = 100.0;
 const SETTLING_CYCLES: u64 = 16;
 /// Longer than the longest route takes. Packets that each need more, one after another, are going in circles.
 const DRAIN_CYCLES: u64 = 5000;
+const PROGRESS_CYCLES: u64 = 64;
 
 /// Takes the packets that arrive, and gives their credits back unless it stalls.
 struct Sinks {
@@ -61,9 +62,10 @@ struct Run<'a> {
     /// Of the packets sent during it.
     network_latencies: Histogram,
     packets: u64,
+    progress: &'a dyn Fn(f64),
 }
 
-pub(super) fn run(experiment: &Experiment) -> Result<NetReport> {
+pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<NetReport> {
     let mut options = Options::default();
     options.simd = experiment.simd;
     let unloaded = Unloaded::measure(&experiment.torus(), &options)?;
@@ -71,7 +73,7 @@ pub(super) fn run(experiment: &Experiment) -> Result<NetReport> {
     let zero_load_latency = unloaded.base as f64 + unloaded.hop as f64 * mean_hops + experiment.mean_packet() - 1.0;
     let cycles = experiment.cycles as f64;
 
-    let mut run = Run::new(experiment, options)?;
+    let mut run = Run::new(experiment, options, progress)?;
     run.load_until(experiment.warmup, |_| false)?;
     let (lag, links) = run.measure()?;
     let saturated = experiment.load >= bound
@@ -110,7 +112,7 @@ pub(super) fn run(experiment: &Experiment) -> Result<NetReport> {
 }
 
 impl<'a> Run<'a> {
-    fn new(experiment: &'a Experiment, options: Options) -> Result<Self> {
+    fn new(experiment: &'a Experiment, options: Options, progress: &'a dyn Fn(f64)) -> Result<Self> {
         let count = experiment.shape.nodes();
         Ok(Self {
             experiment,
@@ -124,6 +126,7 @@ impl<'a> Run<'a> {
             measured_sent: 0,
             network_latencies: Histogram::default(),
             packets: 0,
+            progress,
         })
     }
 
@@ -165,6 +168,9 @@ impl<'a> Run<'a> {
     /// Runs with the sources on until a cycle, or until it is done or stuck.
     fn load_until(&mut self, cycle: u64, is_done: impl Fn(&Self) -> bool) -> Result<()> {
         while self.nodes.cycle < cycle && !self.nodes.is_stuck() && !is_done(self) {
+            if self.nodes.cycle.is_multiple_of(PROGRESS_CYCLES) {
+                (self.progress)((self.nodes.cycle as f64 / self.window.end as f64).min(1.0));
+            }
             self.inject();
             self.step()?;
         }

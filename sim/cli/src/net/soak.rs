@@ -4,16 +4,11 @@ use anyhow::{Result, ensure};
 use nearbank_testbenches::net::{Experiment, NetReport, soak_experiments};
 use serde_json::json;
 
-use super::run_all;
 use super::summary::verdict;
-use crate::report::{Outcome, Printer, bar};
+use super::{router_cycles, run_all};
+use crate::report::{Outcome, Printer};
 
 const MAX_ROUTER_CYCLES: f64 = 1e11;
-
-/// Those under load; the drain does not count.
-fn router_cycles(experiment: &Experiment) -> u64 {
-    experiment.shape.nodes() as u64 * experiment.cycles
-}
 
 fn replay_command(experiment: &Experiment) -> String {
     let Experiment { shape, load, buffer, link_delay, ordered, hot_share, stall, warmup, cycles, seed, .. } =
@@ -42,9 +37,7 @@ pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer
         }
     }
 
-    let done = bar("Soaking", total);
-    let reports = run_all(&experiments, threads, |experiment, _| done.inc(router_cycles(experiment)))?;
-    drop(done);
+    let reports = run_all(&experiments, threads, |_| ())?;
 
     let mut failures = vec![];
     for (experiment, report) in experiments.iter().zip(&reports).filter(|(_, report)| !report.passed()) {

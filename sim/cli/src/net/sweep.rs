@@ -80,8 +80,7 @@ pub fn run(base: &Experiment, loads: &[f64], folder: &Path, threads: usize, prin
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let (csv, svg) = (folder.join("sweep.csv"), folder.join("sweep.svg"));
     let (table, picture) = (Draft::create(&csv)?, Draft::create(&svg)?);
-    let reports =
-        run_all(&experiments, threads, |_, report| progress(format_args!("load {:.3} done", report.offered)))?;
+    let reports = run_all(&experiments, threads, |report| progress(format_args!("load {:.3} done", report.offered)))?;
 
     table.explain(write_table(&reports, table.writer()?))?;
     picture.write(plot::latency_against_load(&title(base), &reports)?)?;

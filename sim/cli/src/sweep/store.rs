@@ -12,6 +12,8 @@ use crate::settings::read_text;
 
 /// The version of a point's file.
 const FORMAT: u32 = 1;
+/// Far past any result, and within what a plot's axis can hold.
+const MAX_FIGURE: f64 = 1e15;
 
 /// One point's settings, with its figures or the reason that it has none.
 #[derive(Serialize, Deserialize)]
@@ -62,10 +64,12 @@ impl Store {
         }
         let remedy = format!("cannot use {}; delete it to run that point again", path.display());
         let text = read_text(&path)?;
-        let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).context(remedy.clone())?;
+        let record: Record = serde_json::from_str(&text).context(remedy.clone())?;
         ensure!(record.format <= FORMAT, "{remedy}: its format {} is from a later release", record.format);
         let asked = Settings { version: record.settings.version.clone(), ..settings.clone() };
         ensure!(record.settings == asked, "{remedy}: it holds other settings than its name says");
+        let mut plotted = record.figures.iter().flat_map(|figures| [figures.token_ms, figures.tokens_per_s]);
+        ensure!(plotted.all(|figure| (0.0..MAX_FIGURE).contains(&figure)), "{remedy}: no run gives its figures");
         Ok(Some(record))
     }
 

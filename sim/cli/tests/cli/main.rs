@@ -1,11 +1,14 @@
 //! Runs the `nearbank` command as a user would.
 
+mod exec;
 mod generate;
+mod inputs;
 mod net;
 mod spread;
 mod tb;
 mod trace;
 
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -19,18 +22,34 @@ impl Desk {
         Self(TempDir::new().unwrap())
     }
 
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// The names in a folder, in order.
+    fn files(&self, folder: &str) -> Vec<String> {
+        let entries = self.path(folder).read_dir().unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        std::fs::write(self.0.path().join(name), contents).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
     }
 
     fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_nearbank"));
+        command.args(arguments).current_dir(&self.0).env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.0.path());
+        command
     }
 
     fn run(&self, arguments: &[&str]) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_nearbank"));
-        command.args(arguments).current_dir(&self.0).env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.0.path());
-        command.output().unwrap()
+        self.command(arguments).output().unwrap()
     }
 
     /// The readable report of a run that must succeed.
