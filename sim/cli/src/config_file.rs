@@ -131,7 +131,8 @@ mod tests {
             let typed = command.clone().ignore_errors(true).get_matches_from([name]);
             match flags(&toml::Table::from_iter([(key.clone(), value)]), &root, command, &typed) {
                 Ok(flags) => {
-                    prop_assert!(flags.iter().all(|flag| flag.starts_with(&format!("--{}", key.to_lowercase()))));
+                    let own = format!("--{}", key.to_lowercase());
+                    prop_assert!(flags.iter().all(|flag| flag.starts_with(&own)));
                     // This runs the options' own parsers.
                     let parsed = command.clone().try_get_matches_from([name.to_owned()].into_iter().chain(flags));
                     prop_assert!(parsed.err().is_none_or(|error| error.kind() != ErrorKind::UnknownArgument));
