@@ -165,7 +165,8 @@ impl Files {
                 "{name:?} has only PyTorch .bin weights; save them as safetensors with transformers' save_pretrained"
             );
             bail!(
-                "{name:?} has no {SINGLE_FILE} or {INDEX_FILE}; use a checkpoint with safetensors weights, not .bin or GGUF"
+                "{name:?} has no {SINGLE_FILE} or {INDEX_FILE}; \
+                 use a checkpoint with safetensors weights, not .bin or GGUF"
             );
         };
         checkpoint::shard_names(&index)?.iter().map(|shard| self.require(name, shard)).collect()

@@ -77,11 +77,15 @@ fn errors_give_the_line_and_the_cause() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
 
     #[test]
     fn merging_keeps_the_order_of_each_channel(accesses in prop::collection::vec((0..2usize, 0..3, 0..2), 1..30)) {
-        let line = |(kind, channel, bank): &(usize, i32, i32)| format!("{} MEM {channel} {bank} 0\n", ["W", "R"][*kind]);
+        let line = |&(kind, channel, bank): &(usize, i32, i32)| {
+            format!("{} MEM {channel} {bank} 0\n", ["W", "R"][kind])
+        };
         let merged = program(&accesses.iter().map(line).collect::<String>());
         for channel in 0..3 {
             let own = merged.iter().filter(|instruction| instruction.channels.get_bit(channel as usize));
@@ -92,7 +96,8 @@ proptest! {
 
     #[test]
     fn any_line_gives_one_line_of_error_or_at_most_its_words(
-        head in select(&["AiM MAC_SBK", "AiM WR_GB", "AiM EWADD", "AiM RD_SBK", "AiM AF", "R MEM", "W CFR", "é", ""][..]),
+        head in select(
+            &["AiM MAC_SBK", "AiM WR_GB", "AiM EWADD", "AiM RD_SBK", "AiM AF", "R MEM", "W CFR", "é", ""][..]),
         operands in prop::collection::vec(
             select(&["0", "1", "2", "15", "65", "255", "16383", "65536", "0xffffffff", "0x", "1e3", "ß"][..]), 0..5),
     ) {
