@@ -12,8 +12,8 @@ use nearbank_testbenches::golden::layer_errors::{LayerError, LayerErrors};
 use serde::Serialize;
 
 use crate::recorders::Recorders;
-use crate::report::{Outcome, Printer, bar, progress};
-use crate::settings::{DeviceRun, read_text};
+use crate::report::{Outcome, Printer, bar, progress, share_bar};
+use crate::settings::{DeviceRun, read_short_text};
 use crate::spread::{ModelName, Spread};
 use crate::wave::FocusFlags;
 
@@ -103,8 +103,8 @@ impl Arguments {
     fn prompts(&self) -> Result<Vec<String>> {
         let mut prompts = self.prompt.clone();
         if let Some(path) = &self.prompts {
-            let text = read_text(path)?;
-            let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+            let text = read_short_text(path)?;
+            let lines = nearbank_engine::text::lines(&text).map(|(_, line)| line.trim());
             prompts.extend(lines.filter(|line| !line.is_empty()).map(String::from));
             ensure!(prompts.len() > self.prompt.len(), "{} holds no prompts; put one on each line", path.display());
         }
@@ -136,7 +136,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let focus = arguments.focus.resolve(source.config(), plan.positions)?;
     ensure!(!arguments.layer_errors || prompts.len() == 1, "--layer-errors follows one prompt; leave the others out");
     let (mut recorders, model) = (Recorders::new(&arguments.run, plan.devices)?, source.load()?);
-    let mut runner = Runner::new(&model, &recorders.probing(options.clone()), &plan)?;
+    let mut runner = Runner::with_progress(&model, &recorders.probing(options.clone()), &plan, share_bar("Loading weights"))?;
     recorders.attach(runner.system().simulator())?;
     runner.focus_on(focus);
     let mut errors = arguments.layer_errors.then(|| {

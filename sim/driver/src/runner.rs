@@ -37,14 +37,26 @@ pub struct Runner {
 impl Runner {
     /// Builds the devices, and loads the model straight into their cells.
     pub fn new(model: &Model, options: &MachineOptions, plan: &Plan) -> Result<Self> {
-        Self::of_mapping(model, options, Mapping::new(model.config(), options.size, plan)?)
+        Self::with_progress(model, options, plan, |_| ())
     }
 
-    pub(crate) fn of_mapping(model: &Model, options: &MachineOptions, mapping: Mapping) -> Result<Self> {
-        let plan = mapping.plan;
+    /// The same, telling `progress` now and then roughly what share of the weights is loaded.
+    pub fn with_progress(model: &Model, options: &MachineOptions, plan: &Plan, progress: impl Fn(f64)) -> Result<Self> {
+        Self::of_mapping(model, options, Mapping::new(model.config(), options.size, plan)?, progress)
+    }
+
+    pub(crate) fn of_mapping(model: &Model, options: &MachineOptions, mapping: Mapping, progress: impl Fn(f64)) -> Result<Self> {
+        let (plan, total, mut loaded) = (mapping.plan, model.values() as f64, 0usize);
         let mut system = System::new(options, plan.devices, plan.fabric)?;
         for placement in &mapping.placements {
-            placement.load(model, &mut placement.site.store_in(&mut system));
+            let mut store = placement.site.store_in(&mut system);
+            placement.load(model, &mut |channel, cell, word| {
+                store(channel, cell, word);
+                loaded += word.len();
+                if loaded.is_multiple_of(1 << 20) {
+                    progress((loaded as f64 / total).min(1.0));
+                }
+            });
         }
         let (turns, lengths) = (vec![None; plan.stages], vec![0; plan.queries]);
         Ok(Self {

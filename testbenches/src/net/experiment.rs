@@ -123,10 +123,15 @@ impl Experiment {
 
     /// Warms the torus up, measures it, and drains it. A deadlock or a bad packet is a report, not an error.
     pub fn run(&self) -> Result<NetReport> {
+        self.run_with_progress(|_| ())
+    }
+
+    /// The same, telling `progress` now and then what share of the warm-up and measurement is done.
+    pub fn run_with_progress(&self, progress: impl Fn(f64)) -> Result<NetReport> {
         self.check()?;
-        let Some(path) = &self.wave else { return run::run(self) };
+        let Some(path) = &self.wave else { return run::run(self, &progress) };
         let tap = Tap::new(path, View::TORUS, self.mhz, &WaveOptions::default());
-        let report = run::run(&Self { tap: tap.clone(), ..self.clone() })?;
+        let report = run::run(&Self { tap: tap.clone(), ..self.clone() }, &progress)?;
         tap.finish().map(|_| report)
     }
 

@@ -54,8 +54,9 @@ impl Estimator {
     /// For the token at a context of `plan.positions`, which may be longer than the model was trained for.
     /// The whole plan must fit, with its KV caches.
     pub fn new(config: &Config, options: &MachineOptions, plan: &Plan, seed: u64) -> Result<Self> {
+        
         ensure!(plan.positions > 0, "a context has at least one token");
-        let mut config = config.clone();
+let mut config = config.clone();
         config.context = usize::MAX;
         let whole = Mapping::new(&config, options.size, plan)?;
         let sample = Sample::of(&whole, &config, options.size)?;

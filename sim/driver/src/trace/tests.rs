@@ -59,6 +59,8 @@ fn activations_and_reads_go_through_the_accumulators_in_turn() {
 fn errors_give_the_line_and_the_cause() {
     for (text, words) in [
         ("\r\n\r\nAiM MAC 1 1 1", "line 3: \"AIM MAC\" is not"),
+        ("AiM MAC_AKB 1 1 1", "did you mean `AiM MAC_ABK`?"),
+        (&"AiM SYNC ".repeat(500), "over 4096 characters"),
         ("AiM WR_AFLUT 4", "WR_AFLUT"),
         ("AiM MAC_ABK 1 1", "write `AiM MAC_ABK words channel-mask row`"),
         ("AiM MAC_ABK 0 1 1", "words is \"0\"; give 1 to 65536"),
@@ -75,11 +77,15 @@ fn errors_give_the_line_and_the_cause() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
 
     #[test]
     fn merging_keeps_the_order_of_each_channel(accesses in prop::collection::vec((0..2usize, 0..3, 0..2), 1..30)) {
-        let line = |(kind, channel, bank): &(usize, i32, i32)| format!("{} MEM {channel} {bank} 0\n", ["W", "R"][*kind]);
+        let line = |&(kind, channel, bank): &(usize, i32, i32)| {
+            format!("{} MEM {channel} {bank} 0\n", ["W", "R"][kind])
+        };
         let merged = program(&accesses.iter().map(line).collect::<String>());
         for channel in 0..3 {
             let own = merged.iter().filter(|instruction| instruction.channels.get_bit(channel as usize));
@@ -90,7 +96,8 @@ proptest! {
 
     #[test]
     fn any_line_gives_one_line_of_error_or_at_most_its_words(
-        head in select(&["AiM MAC_SBK", "AiM WR_GB", "AiM EWADD", "AiM RD_SBK", "AiM AF", "R MEM", "W CFR", "é", ""][..]),
+        head in select(
+            &["AiM MAC_SBK", "AiM WR_GB", "AiM EWADD", "AiM RD_SBK", "AiM AF", "R MEM", "W CFR", "é", ""][..]),
         operands in prop::collection::vec(
             select(&["0", "1", "2", "15", "65", "255", "16383", "65536", "0xffffffff", "0x", "1e3", "ß"][..]), 0..5),
     ) {

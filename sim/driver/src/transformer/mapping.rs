@@ -55,6 +55,7 @@ pub(crate) struct Mapping {
 impl Mapping {
     pub fn new(config: &Config, size: DeviceSize, plan: &Plan) -> Result<Self> {
         plan.check(config)?;
+        config.check_window(plan.positions)?;
         let (positions, longest) = (plan.positions, config.context.min(MAX_TERMS));
         ensure!(
             positions <= longest,
@@ -73,9 +74,14 @@ impl Mapping {
 
     /// The first arrangement that fits. The error says what the last is short of, and by how much.
     fn fit(config: &Config, size: DeviceSize, plan: &Plan) -> Result<Self, String> {
-        plan.arrangements().fold(Err(String::new()), |found, arrangement| {
-            found.or_else(|_| Self::arrange(config, plan, arrangement, plan.sites(config, size, arrangement)))
-        })
+        let mut shortage = String::new();
+        for arrangement in plan.arrangements() {
+            match Self::arrange(config, plan, arrangement, plan.sites(config, size, arrangement)) {
+                Ok(mapping) => return Ok(mapping),
+                Err(reason) => shortage = reason,
+            }
+        }
+        Err(shortage)
     }
 
     pub(super) fn arrange(

@@ -17,7 +17,7 @@ fn logits(model: &Model, channels: usize, words: usize, caches_in_parts: bool) -
     let sites = plan.sites(model.config(), size, arrangement).into_iter().map(|site| Site { buffer: 0..words, ..site });
     let mapping = Mapping::arrange(model.config(), &plan, arrangement, sites.collect()).map_err(Error::msg)?;
     let tile = mapping.placements[0].attention.tile;
-    let mut runner = Runner::of_mapping(model, &MachineOptions::new(size, Timing::gddr6(250.0).unwrap()), mapping)?;
+    let mut runner = Runner::of_mapping(model, &MachineOptions::new(size, Timing::gddr6(250.0).unwrap()), mapping, |_| ())?;
     let logits = (0..TOKENS as u32).map(|position| runner.decode(position * 7 % 16, None));
     Ok((logits.collect::<Result<_>>()?, tile))
 }

@@ -120,10 +120,6 @@ impl Listing {
     }
 }
 
-fn reborrow<'a>(observer: &'a mut Option<&mut dyn Observer>) -> Option<&'a mut dyn Observer> {
-    observer.as_mut().map(|observer| &mut **observer as &mut dyn Observer)
-}
-
 impl PartialEq for Listing {
     fn eq(&self, other: &Self) -> bool {
         (&self.instructions, &self.stores, &self.input) == (&other.instructions, &other.stores, &other.input)

@@ -136,7 +136,7 @@ fn all_32_devices_reach_each_other_on_either_fabric() {
 }
 
 fn soak_on(devices: usize, fabric: &str, transactions: usize) {
-    let options = BenchOptions { seed: 5, mhz: 1000.0, wave: None };
+    let options = BenchOptions { seed: 5, mhz: 1000.0, ..BenchOptions::default() };
     let (mut rig, mut bed, _) = plugged(&options, devices, fabric.parse().unwrap()).unwrap();
     soak(&mut rig, &mut bed, transactions).unwrap();
     let (transactions, cycles, damaged) = (bed.transactions, rig.cycle(), bed.damaged_flits());
