@@ -1,6 +1,11 @@
 //! The netlist: a module for each block type, made of nets, logic and instances.
 
+use crate::Error;
 use crate::graph::{Graph, NodeId, WORD_BITS};
+use crate::lower::Names;
+
+/// Of a module's name. With an extension it must be a file's, and Verilator shortens names of 128 characters.
+const MAX_NAME_LENGTH: usize = 100;
 
 /// A lowered circuit.
 #[derive(Clone, Debug)]
@@ -48,6 +53,33 @@ impl Design {
         let top = self.top_index();
         self.modules[top].name = name.into();
         self
+    }
+
+    /// The same design with `prefix` before every module's name, and with `top`, if given, as the whole name of the
+    /// top module. A name that Verilog would not take, or that two modules would share, is an error.
+    pub fn renamed(mut self, prefix: &str, top: Option<&str>) -> Result<Self, Error> {
+        self.modules.iter_mut().for_each(|module| module.name.insert_str(0, prefix));
+        if let Some(top) = top {
+            self = self.named(top);
+        }
+        // The top comes first, so that a bad prefix is shown on the name that the user knows.
+        for (index, Module { name, .. }) in self.modules.iter().enumerate().rev() {
+            let is_identifier = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+                && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+            let problem = if !is_identifier {
+                "must be letters, digits and `_`, and not start with a digit".into()
+            } else if name.len() > MAX_NAME_LENGTH {
+                format!("must have at most {MAX_NAME_LENGTH} characters")
+            } else if Names::default().claim(name) != *name {
+                "is a keyword of Verilog or C++".into()
+            } else if self.modules[..index].iter().any(|other| other.name.eq_ignore_ascii_case(name)) {
+                "is that of another module in the design, letter case aside".into()
+            } else {
+                continue;
+            };
+            return Err(Error::new(format!("module name {name:?}"), problem));
+        }
+        Ok(self)
     }
 
     /// The top block's ports in the order of its fields, without the clock.

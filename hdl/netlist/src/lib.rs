@@ -3,6 +3,7 @@
 //!
 //! ```text
 //! circuit --lower--> Design --+-- Design::verilog
+//!                             +-- Interpreter
 //!                             +-- compile (in build.rs) --> Kernel --> Simulator
 //! ```
 //!
@@ -14,6 +15,7 @@ mod design;
 mod error;
 mod flatten;
 mod graph;
+mod interpret;
 mod lower;
 mod pack;
 mod replicas;
@@ -26,6 +28,7 @@ mod verilog;
 pub use compile::{compile, compile_compact};
 pub use design::{Design, Direction, PortInfo};
 pub use error::Error;
+pub use interpret::Interpreter;
 pub use lower::lower;
 pub use pack::{BitReader, BitWriter, Pack};
 pub use replicas::Replicas;

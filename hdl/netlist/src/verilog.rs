@@ -2,6 +2,8 @@
 //!
 //! Every operator gets operands of exactly its own width, so Verilog's widening rules never apply.
 
+use std::collections::HashSet;
+
 use crate::Design;
 use crate::design::{Driver, Instance, MemoryPorts, Module, Net};
 use crate::graph::{Binary, NodeId, Op};
@@ -20,13 +22,17 @@ pub struct VerilogFile {
     pub module: String,
     /// The file's contents.
     pub text: String,
+    /// The inputs, registers and wires that have a bit which nothing in the module reads, for a linter's waivers.
+    pub partly_unused: Vec<String>,
 }
 
 impl Design {
     /// The design's modules, children before parents.
     pub fn verilog(&self) -> Vec<VerilogFile> {
-        let file =
-            |module: &Module| VerilogFile { module: module.name.clone(), text: Writer::new(self, module).finish() };
+        let file = |module: &Module| {
+            let writer = Writer::new(self, module);
+            VerilogFile { module: module.name.clone(), partly_unused: writer.partly_unused(), text: writer.finish() }
+        };
         self.modules.iter().map(file).collect()
     }
 }
@@ -63,6 +69,16 @@ fn register_parts(module: &Module, register: &Net, next: NodeId) -> Vec<NodeId> 
     if register.shape.fields.is_empty() { vec![next] } else { module.graph.parts(next) }
 }
 
+/// The nodes that statements and connections read. A struct register is written field by field, so its whole next
+/// value is not one of them, and needs no wire.
+fn written_roots(module: &Module) -> impl Iterator<Item = NodeId> {
+    let statements = module.nets.iter().flat_map(|net| match net.driver {
+        Driver::Register(next) => register_parts(module, net, next),
+        _ => net.driver.operands(),
+    });
+    statements.chain(module.connections())
+}
+
 impl<'a> Writer<'a> {
     fn new(design: &'a Design, module: &'a Module) -> Self {
         let mut names = Names::default();
@@ -72,12 +88,7 @@ impl<'a> Writer<'a> {
             names.claim(name);
         }
         let mut writer = Self { design, module, names, texts: vec![], wires: vec![] };
-        // A struct register is written field by field, so its whole next value needs no wire.
-        let roots = module.nets.iter().flat_map(|net| match net.driver {
-            Driver::Register(next) => register_parts(module, net, next),
-            _ => net.driver.operands(),
-        });
-        let mut uses = module.graph.use_counts(roots.chain(module.connections()));
+        let mut uses = module.graph.use_counts(written_roots(module));
         // Only a name can be sliced.
         for (id, node) in module.graph.nodes().iter().enumerate() {
             if let (Op::Slice { of, .. }, true) = (&node.op, uses[id] > 0) {
@@ -89,6 +100,32 @@ impl<'a> Writer<'a> {
             writer.texts.push(text);
         }
         writer
+    }
+
+    fn partly_unused(&self) -> Vec<String> {
+        let (module, nodes) = (self.module, self.module.graph.nodes());
+        let is_live = |id: &usize| !self.texts[*id].is_empty();
+        let mut read: Vec<_> = nodes.iter().map(|node| vec![false; node.width]).collect();
+        written_roots(module).for_each(|root| read[root.0].fill(true));
+        for node in (0..nodes.len()).filter(is_live).map(|id| &nodes[id]) {
+            match node.op {
+                Op::Slice { of, offset } => read[of.0][offset..offset + node.width].fill(true),
+                _ => node.op.operands().iter().for_each(|operand| read[operand.0].fill(true)),
+            }
+        }
+        let sliced = (0..nodes.len()).filter(|id| is_live(id) && read[*id].contains(&false));
+        let named: HashSet<_> = self.texts.iter().collect();
+        let unread = module.nets.iter().filter(|net| match net.driver {
+            Driver::Output(_) => false,
+            Driver::Clock => !self.uses_clock(),
+            _ => !named.contains(&net.name),
+        });
+        unread.map(|net| net.name.clone()).chain(sliced.map(|id| self.texts[id].clone())).collect()
+    }
+
+    fn uses_clock(&self) -> bool {
+        self.module.nets.iter().any(|net| matches!(net.driver, Driver::Register(_) | Driver::Memory(_)))
+            || self.module.instances.iter().any(|instance| self.design.modules[instance.module].clock().is_some())
     }
 
     /// Declares a wire for the node if it needs one, and returns how its users write it.
