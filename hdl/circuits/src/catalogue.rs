@@ -3,8 +3,11 @@
 use nearbank_netlist::{Design, Error, lower};
 use rust_hdl_core::prelude::Block;
 
+use crate::RouterBuild;
+use crate::axis::{AxisPu, AxisRouter};
 use crate::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use crate::device::{Device, DeviceSize};
+use crate::on_chip::BankRows;
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use crate::riscv::Riscv;
@@ -38,6 +41,14 @@ pub enum Circuit {
     CxlSwitch(DeviceCount),
     /// [`Device`].
     Device(DeviceSize),
+    /// [`AxisPu`].
+    AxisPu,
+    /// [`AxisRouter`], with 64-bit flits and queues of 32.
+    AxisRouter(Routing),
+    /// [`crate::on_chip::OnChipDevice`].
+    OnChipDevice(DeviceSize, BankRows),
+    /// A router of another size, which the compiled simulator does not hold. [`RouterBuild::circuit`] makes one.
+    ResizedRouter(RouterBuild),
 }
 
 impl Circuit {
@@ -50,7 +61,8 @@ impl Circuit {
             .into_iter()
             .chain(joining)
             .chain(Routing::ALL.iter().copied().map(Router))
-            .chain([Device(size)])
+            .chain([Device(size), AxisPu])
+            .chain(Routing::ALL.iter().copied().map(AxisRouter))
             .collect()
     }
 
@@ -69,7 +81,11 @@ impl Circuit {
             Circuit::Router(Routing::Adaptive) => "router-adaptive",
             Circuit::CxlPort => "cxl-port",
             Circuit::CxlSwitch(_) => "cxl-switch",
-            Circuit::Device(_) => "device",
+            Circuit::Device(_) | Circuit::OnChipDevice(..) => "device",
+            Circuit::AxisPu => "pu-axis",
+            Circuit::AxisRouter(Routing::Deterministic) => "router-axis",
+            Circuit::AxisRouter(Routing::Adaptive) => "router-adaptive-axis",
+            Circuit::ResizedRouter(build) => build.at_default_size().name(),
         }
     }
 
@@ -89,7 +105,18 @@ impl Circuit {
             Circuit::CxlPort => design_of(CxlPort::default),
             Circuit::CxlSwitch(devices) => design_of(|| CxlSwitch::new(devices)),
             Circuit::Device(size) => design_of(|| Device::new(size)),
+            Circuit::AxisPu => self.with_own_name(design_of(AxisPu::default)),
+            Circuit::AxisRouter(Routing::Deterministic) => {
+                self.with_own_name(design_of(AxisRouter::<1, 64, 5>::default))
+            }
+            Circuit::AxisRouter(Routing::Adaptive) => self.with_own_name(design_of(AxisRouter::<2, 64, 5>::default)),
+            Circuit::OnChipDevice(size, rows) => Ok(rows.device(size)?.named("device_on_chip")),
+            Circuit::ResizedRouter(build) => self.with_own_name(build.design()),
         }
+    }
+
+    fn with_own_name(self, design: Result<Design, Error>) -> Result<Design, Error> {
+        Ok(design?.named(&self.name().replace('-', "_")))
     }
 }
 

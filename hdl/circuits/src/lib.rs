@@ -12,17 +12,21 @@
 #[macro_use]
 mod prelude;
 
+pub mod axis;
 mod catalogue;
 mod cluster;
 pub mod cxl;
 pub mod device;
 pub mod float;
 pub mod isa;
+pub mod on_chip;
 pub mod pim;
 pub mod pnm;
 pub mod riscv;
+mod router_build;
 pub mod stream;
 pub mod torus;
 
 pub use catalogue::Circuit;
 pub use cluster::Cluster;
+pub use router_build::RouterBuild;

@@ -5,6 +5,7 @@ use std::path::Path;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::cxl::{Fabric, Interconnect, Topology};
 use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::on_chip::BankRows;
 
 /// Blocks that only wire others together. Their children are compiled apart, so that identical
 /// ones share SIMD lanes and each can sleep while it is idle.
@@ -24,16 +25,20 @@ const WIRING: &[&str] = &[
     "Interconnect",
     "AdaptedTorus",
     "TorusAdapter",
+    "AxisPu",
+    "AxisRouter<1, 64, 5>",
+    "AxisRouter<2, 64, 5>",
 ];
 /// Beside the routers, the blocks whose instances seldom work in step, and so gain from the compact layout.
 const COMPACT: &[&str] = &["Transmitter", "Receiver", "PortQueues", "Outbox", "Inbox", "CxlCable", "PlaneAdapter"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=build.rs");
-    // No block of the catalogue holds the cables or the adapter.
+    // No block of the catalogue holds the cables, the adapter or the on-chip banks.
     let fabric = Interconnect::new(Topology::new(1, Fabric::Torus("1x1x1".parse()?), 250.0)?);
     let blocks = Circuit::all(DeviceSize::default()).into_iter().map(Circuit::design);
-    let designs: Result<Vec<_>, _> = blocks.chain([nearbank_netlist::lower(&fabric)]).collect();
+    let banks = BankRows::ALL.iter().map(|rows| rows.bank());
+    let designs: Result<Vec<_>, _> = blocks.chain([nearbank_netlist::lower(&fabric)]).chain(banks).collect();
     let is_kernel = |block: &str| !WIRING.contains(&block);
     let is_compact = |block: &str| block.starts_with("Router<") || COMPACT.contains(&block);
     match designs.and_then(|designs| nearbank_netlist::compile_compact(&designs, is_kernel, is_compact)) {
