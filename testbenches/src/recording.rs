@@ -1,7 +1,8 @@
 //! The values on a block's ports, cycle by cycle, so that another back end can replay them.
 
 use anyhow::Result;
-use nearbank_netlist::{Design, Direction, Port, PortInfo, Simulator};
+use nearbank_engine::Observer;
+use nearbank_netlist::{Design, Direction, Interpreter, Port, PortInfo, Simulator};
 
 /// The ports of one direction. A frame holds their words in port order, least significant first.
 pub(crate) struct Frames {
@@ -37,8 +38,14 @@ pub(crate) struct Recording {
 
 impl Recording {
     pub fn new(design: &Design, simulator: &Simulator) -> Result<Self> {
-        let [inputs, outputs] = [Direction::Input, Direction::Output].map(|direction| Frames::new(design, direction));
+        let Self { inputs, outputs, .. } = Self::unbound(design);
         Ok(Self { bound: [inputs.bind(simulator)?, outputs.bind(simulator)?], inputs, outputs })
+    }
+
+    /// For [`Recording::sample_interpreter`].
+    pub fn unbound(design: &Design) -> Self {
+        let [inputs, outputs] = [Direction::Input, Direction::Output].map(|direction| Frames::new(design, direction));
+        Self { inputs, outputs, bound: Default::default() }
     }
 
     /// Adds a frame. Call it with the inputs set, just before the edge.
@@ -49,7 +56,20 @@ impl Recording {
         }
     }
 
+    pub fn sample_interpreter(&mut self, interpreter: &mut Interpreter) {
+        for Frames { ports, words } in [&mut self.inputs, &mut self.outputs] {
+            words.extend(ports.iter().flat_map(|port| interpreter.get(&port.name)));
+        }
+    }
+
     pub fn cycles(&self) -> usize {
         self.inputs.frames().len()
+    }
+}
+
+impl Observer for Recording {
+    fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
+        self.sample(simulator);
+        Ok(())
     }
 }

@@ -6,9 +6,12 @@ use anyhow::Result;
 use clap::Args;
 use nearbank_circuits::Circuit;
 use nearbank_testbenches::flow::{self, CosimOptions, TimingOptions, TimingReport, VerilogSimulator};
+use nearbank_testbenches::flow::{ExportOptions, ExportReport, Workload};
+use serde::Serialize;
 
-use crate::report::{Outcome, Printer};
+use crate::report::{Outcome, Printer, progress};
 use crate::settings::{Size, Vectors, choose, processors};
+use crate::variant::{Packets, RouterSize, Variant};
 
 #[derive(Args)]
 struct Block {
@@ -37,11 +40,36 @@ pub struct Export {
     /// The folder to write in; it is made if it is missing
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Put this before every module's name
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<String>,
+    /// The top module's whole name [default: the prefix and the block's name]
+    #[arg(long, value_name = "NAME")]
+    top: Option<String>,
+    /// The most cycles in the testbench; 0 leaves it out
+    #[arg(long, value_name = "CYCLES", default_value_t = ExportOptions::default().vectors)]
+    vectors: usize,
+    #[command(flatten)]
+    variant: Variant,
+    #[command(flatten)]
+    router: RouterSize,
+}
+
+#[derive(Serialize)]
+struct Exported {
+    #[serde(flatten)]
+    report: ExportReport,
+    #[serde(flatten)]
+    packets: Option<Packets>,
 }
 
 impl Export {
     pub fn run(&self, printer: &Printer) -> Result<Outcome> {
-        let report = flow::export(self.block.circuit()?, &self.out)?;
+        let (circuit, packets) = self.router.apply(self.variant.apply(self.block.circuit()?)?)?;
+        let mut options = ExportOptions::default();
+        options.prefix = self.prefix.clone().unwrap_or_default();
+        (options.top, options.vectors) = (self.top.clone(), self.vectors);
+        let report = flow::export_with(circuit, &self.out, &options)?;
         printer.line(format_args!(
             "Wrote {} Verilog files to {}. The top module is `{}`, {} lists the files, and {} sets the clock.",
             report.files.len(),
@@ -50,7 +78,17 @@ impl Export {
             report.file_list,
             report.constraints
         ))?;
-        printer.json(&report)?;
+        printer.line(format_args!("{} is the FuseSoC core {}.", report.core, report.core_name))?;
+        if let Some(Packets { slots, longest_packet }) = packets {
+            printer.line(format_args!("Tie `flow` to 4'd{slots}, for packets of up to {longest_packet} flits."))?;
+        }
+        if let Some(testbench) = &report.testbench {
+            printer.line(format_args!(
+                "To check {} cycles, run there: iverilog -g2005 -o tb.vvp -f {} {testbench} && vvp -n tb.vvp",
+                report.vector_cycles, report.file_list
+            ))?;
+        }
+        printer.json(&Exported { report, packets })?;
         Ok(Outcome::Done)
     }
 }
@@ -68,8 +106,20 @@ pub struct Cosim {
     /// Seed for the stimulus
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// What the block does: its bench's traffic, or for the device a layer of the tiny model
+    #[arg(long, value_name = "traffic|layer", default_value = "traffic", value_parser = workload)]
+    stimulus: Workload,
+    /// Build Verilator's model without optimisation: far sooner for a large block, but no measure of speed
+    #[arg(long)]
+    quick: bool,
     #[command(flatten)]
     vectors: Vectors,
+    #[command(flatten)]
+    variant: Variant,
+}
+
+fn workload(name: &str) -> Result<Workload> {
+    choose(name, "stimulus", [("traffic", Workload::Traffic), ("layer", Workload::Layer)])
 }
 
 fn verilog_simulator(name: &str) -> Result<VerilogSimulator> {
@@ -81,7 +131,12 @@ impl Cosim {
         let mut options = CosimOptions::default();
         (options.with, options.cycles) = (self.with, self.cycles);
         (options.seed, options.simd) = (self.seed, self.vectors.simd);
-        let report = flow::cosim(self.block.circuit()?, &options)?;
+        (options.workload, options.quick) = (self.stimulus, self.quick);
+        let circuit = self.variant.apply(self.block.circuit()?)?;
+        if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
+            progress("each channel adds minutes; the quickest device is --channels 1 --pnm-units 1 --cores 1 --quick");
+        }
+        let report = flow::cosim(circuit, &options)?;
         match &report.mismatch {
             None => printer.line(format_args!("Every output matches in all {} cycles.", report.cycles))?,
             Some(mismatch) => printer.line(format_args!("MISMATCH at {mismatch}"))?,

@@ -6,12 +6,14 @@ mod flow;
 mod generate;
 mod listing;
 mod net;
+mod prove;
 mod recorders;
 mod report;
 mod settings;
 mod spread;
 mod tb;
 mod trace;
+mod variant;
 
 use std::process::ExitCode;
 
@@ -58,12 +60,15 @@ enum Command {
     /// Load a torus of routers with synthetic traffic, and check every packet
     #[command(after_help = "Example: nearbank net --dims 8x8x8 --traffic tornado --load 0.2")]
     Net(net::Arguments),
-    /// Write a block's Verilog, with a file list and a clock constraint
+    /// Write a block's Verilog, with a file list, clock constraints, a FuseSoC core and a testbench
     #[command(after_help = "Example: nearbank export pu --out build/pu")]
     Export(flow::Export),
     /// Compare a block's Verilog with the compiled simulator, for values and speed
     #[command(after_help = "Example: nearbank cosim channel")]
     Cosim(flow::Cosim),
+    /// Prove properties of the queues, credits, arbiter and bubble rule on their Verilog
+    #[command(after_help = "Example: nearbank prove bubble --keep build/proofs")]
+    Prove(prove::Arguments),
     /// Place and route a block on an ECP5 FPGA
     #[command(after_help = "Example: nearbank timing pu")]
     Timing(flow::Timing),
@@ -81,6 +86,7 @@ fn run() -> Result<Outcome> {
         Command::Trace(arguments) => trace::run(&arguments, &printer),
         Command::Net(arguments) => net::run(&arguments, &printer),
         Command::Export(arguments) => arguments.run(&printer),
+        Command::Prove(arguments) => prove::run(&arguments, &printer),
         Command::Cosim(arguments) => arguments.run(&printer),
         Command::Timing(arguments) => arguments.run(&printer),
     }

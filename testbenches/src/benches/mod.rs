@@ -2,14 +2,17 @@
 
 mod accumulator;
 mod activation;
+mod axis;
 mod channel;
 mod channel_control;
 mod controller;
 mod cxl;
 mod device;
 mod exponent;
+mod layer;
 mod micro_ops;
 mod model;
+mod pins;
 mod pipeline;
 mod pu;
 mod reducer;
@@ -29,6 +32,10 @@ use nearbank_circuits::pim::Timing;
 use serde::Serialize;
 
 use crate::recording::Recording;
+#[cfg(test)]
+pub(crate) use cxl::torus_stimulus;
+pub(crate) use layer::layer_stimulus;
+pub(crate) use pins::noise_stimulus;
 use rig::Rig;
 pub use rig::{DramWatch, Failure};
 
@@ -56,6 +63,10 @@ const BENCHES: &[Bench] = &[
     cxl::BROADCAST,
     cxl::TORUS,
     cxl::system::BENCH,
+    axis::pu::BENCH,
+    axis::router::DETERMINISTIC,
+    axis::router::ADAPTIVE,
+    device::on_chip::BENCH,
 ];
 
 /// Every bench.
@@ -155,6 +166,9 @@ impl Bench {
 ///
 /// Its first 1,500 cycles hold every operation, special values and a reset in mid-traffic.
 pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
+    if let Circuit::ResizedRouter(build) = circuit {
+        return axis::router::interpreted_stimulus(build, seed);
+    }
     let mut rig = Rig::recorded(circuit, &BenchOptions { seed, ..BenchOptions::default() })?;
     match circuit {
         Circuit::Pu => pu::traffic(&mut rig),
@@ -169,6 +183,9 @@ pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
         Circuit::CxlPort => cxl::port::traffic(&mut rig),
         Circuit::CxlSwitch(devices) => cxl::switch::traffic(&mut rig, devices.get()),
         Circuit::Device(_) => device::traffic(&mut rig),
+        Circuit::AxisPu => axis::pu::traffic(&mut rig),
+        Circuit::AxisRouter(routing) => axis::router::traffic(&mut rig, routing),
+        Circuit::OnChipDevice(size, rows) => device::on_chip::traffic(&mut rig, size, rows),
         _ => bail!("{} has no bench", circuit.name()),
     }?;
     rig.into_recording().context("the rig was recording")

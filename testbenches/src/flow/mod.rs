@@ -1,12 +1,14 @@
-//! Taking a block to outside tools: Verilog export, co-simulation, and place and route.
+//! Taking a block to outside tools: Verilog export, co-simulation, proofs, and place and route.
 
 mod cosim;
 mod export;
+mod prove;
 #[cfg(test)]
 mod tests;
 mod timing;
 mod tool;
 
-pub use cosim::{CosimOptions, CosimReport, VerilogSimulator, cosim};
-pub use export::{ExportReport, export};
+pub use cosim::{CosimOptions, CosimReport, VerilogSimulator, Workload, cosim};
+pub use export::{ExportOptions, ExportReport, export, export_design, export_with};
+pub use prove::{PlantedBug, Proof, ProofReport, Verdict, proofs};
 pub use timing::{CriticalPath, TimingOptions, TimingReport, timing};

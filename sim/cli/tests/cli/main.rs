@@ -1,5 +1,6 @@
 //! Runs the `nearbank` command as a user would.
 
+mod export;
 mod generate;
 mod net;
 mod spread;

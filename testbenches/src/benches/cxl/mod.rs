@@ -10,5 +10,9 @@ pub(super) mod system;
 mod testbed;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod torus_stimulus;
 
 pub(super) use fabric::{BROADCAST, FULL, TORUS};
+#[cfg(test)]
+pub(crate) use torus_stimulus::torus_stimulus;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use nearbank_circuits::isa::{Instruction, Opcode, Status};
 use nearbank_circuits::riscv::CodeWrite;
-use nearbank_engine::{ScriptedHost, Word, to_port_words};
+use nearbank_engine::{Cells, ScriptedHost, Word, to_port_words};
 use nearbank_netlist::Pack;
 
 use crate::benches::exponent::checked_results;
@@ -40,6 +40,11 @@ impl DeviceDriver {
     pub fn new(rig: &mut Rig) -> Result<Self> {
         let cells: Vec<_> = (0..rig.channels()).map(|_| random_cells(&mut rig.random, Blend::SEASONED)).collect();
         cells.iter().enumerate().for_each(|(channel, cells)| *rig.cells(channel) = cells.clone());
+        Self::with_cells(cells)
+    }
+
+    /// For a device whose channels already hold these.
+    pub fn with_cells(cells: Vec<Cells>) -> Result<Self> {
         Ok(Self {
             instructions: Feed::new("instructions", |instruction| instruction.to_words()),
             from_host: Feed::new("from_host", |word| to_port_words(word).to_vec()),

@@ -2,6 +2,7 @@
 
 mod driver;
 mod faults;
+pub(super) mod on_chip;
 mod programs;
 mod promises;
 #[cfg(test)]

@@ -66,6 +66,12 @@ impl Rig {
         Self::build(None, name, design, options, false)
     }
 
+    /// The same, keeping the values of its ports.
+    #[cfg(test)]
+    pub fn recorded_design(name: &str, design: &Design, options: &BenchOptions) -> Result<Self> {
+        Self::build(None, name, design, options, true)
+    }
+
     fn build(
         circuit: Option<Circuit>,
         name: &str,

@@ -8,14 +8,15 @@ mod verilator;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use nearbank_circuits::Circuit;
 use nearbank_netlist::{Design, Options, Simd};
 use serde::Serialize;
 
-use super::export::{ExportReport, clock_port, write_design};
+use super::export::{Sources, clock_port, write_design};
 use super::tool::scratch_folder;
-use crate::benches::stimulus;
+use crate::benches::{layer_stimulus, stimulus};
+use crate::recording::Recording;
 use replay::Stimulus;
 
 /// Each timed side runs this often from power-on, and its fastest pass counts.
@@ -41,6 +42,17 @@ impl fmt::Display for VerilogSimulator {
     }
 }
 
+/// What a block does while it is compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Workload {
+    /// The random traffic that opens its bench.
+    #[default]
+    Traffic,
+    /// For a device with open bank ports: one token's pass through a layer of the `tiny` model.
+    Layer,
+}
+
 /// How to co-simulate.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -53,11 +65,17 @@ pub struct CosimOptions {
     pub simd: Simd,
     /// Replay at most this many cycles. By default Verilator gets all of them, and Icarus the first 1,000.
     pub cycles: Option<usize>,
+    /// The stimulus.
+    pub workload: Workload,
+    /// Builds Verilator's model without optimisation, and runs it once. That suits a large block, and makes
+    /// [`CosimReport::speedup`] meaningless.
+    pub quick: bool,
 }
 
 impl Default for CosimOptions {
     fn default() -> Self {
-        Self { with: VerilogSimulator::default(), seed: 1, simd: Simd::best(), cycles: None }
+        let (with, workload) = Default::default();
+        Self { with, seed: 1, simd: Simd::best(), cycles: None, workload, quick: false }
     }
 }
 
@@ -97,26 +115,35 @@ pub fn cosim(circuit: Circuit, options: &CosimOptions) -> Result<CosimReport> {
         options.simd,
         Simd::best()
     );
+    let recording = match (circuit, options.workload) {
+        (Circuit::ResizedRouter(_), _) => {
+            bail!("the compiled simulator holds no router of this size; export it, and run its testbench")
+        }
+        (_, Workload::Traffic) => stimulus(circuit, options.seed)?,
+        (Circuit::Device(size), Workload::Layer) => layer_stimulus(size, options.seed)?,
+        (_, Workload::Layer) => bail!("a layer needs the block `device`, with its bank ports open"),
+    };
     let (design, folder) = (circuit.design()?, scratch_folder()?);
     let exported = write_design(&design, folder.path())?;
-    compare(circuit, &Project { design: &design, exported: &exported, folder: folder.path() }, options)
+    compare(&recording, &Project { design: &design, exported: &exported, folder: folder.path() }, options)
 }
 
 /// A design, and the scratch folder that holds its Verilog.
 pub(super) struct Project<'a> {
     pub design: &'a Design,
-    pub exported: &'a ExportReport,
+    pub exported: &'a Sources,
     pub folder: &'a Path,
 }
 
-pub(super) fn compare(circuit: Circuit, project: &Project<'_>, options: &CosimOptions) -> Result<CosimReport> {
-    let (recording, clock) = (stimulus(circuit, options.seed)?, clock_port(project.design)?);
-    let prefix = |default| Stimulus::prefix(&recording, options.cycles.unwrap_or(default));
-    let (stimulus, replay): (_, fn(&Project<'_>, &str, &Stimulus<'_>) -> _) = match options.with {
-        VerilogSimulator::Verilator => (prefix(usize::MAX), verilator::replay),
-        VerilogSimulator::Icarus => (prefix(ICARUS_CYCLES), icarus::replay),
-    };
-    let verilog = replay(project, clock, &stimulus)?;
+pub(super) fn compare(recording: &Recording, project: &Project<'_>, options: &CosimOptions) -> Result<CosimReport> {
+    let clock = clock_port(project.design)?;
+    let default_cycles = if options.with == VerilogSimulator::Icarus { ICARUS_CYCLES } else { usize::MAX };
+    let stimulus = Stimulus::prefix(recording, options.cycles.unwrap_or(default_cycles));
+    let verilog = match options.with {
+        VerilogSimulator::Verilator if options.quick => verilator::replay(project, clock, &stimulus, &verilator::QUICK),
+        VerilogSimulator::Verilator => verilator::replay(project, clock, &stimulus, &verilator::FASTEST),
+        VerilogSimulator::Icarus => icarus::replay(project, clock, &stimulus),
+    }?;
     let mut simulator_options = Options::default();
     simulator_options.simd = options.simd;
     let compiled = compiled::replay(project.design, &simulator_options, &stimulus, PASSES)?;

@@ -15,22 +15,38 @@ const MAKE: Tool<'_> = Tool { program: "make", install: INSTALL };
 const FAST_MODEL: &[&str] = &["-O3", "--x-assign", "fast", "--x-initial", "fast", "--noassert"];
 const FAST_CODE: &[&str] = &["OPT_FAST=-O3 -march=native", "OPT_GLOBAL=-O2"];
 
-pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>) -> Result<Replay> {
+/// How a model is built and run.
+pub(super) struct Build {
+    model: &'static [&'static str],
+    code: &'static [&'static str],
+    passes: usize,
+}
+
+pub(super) const FASTEST: Build = Build { model: FAST_MODEL, code: FAST_CODE, passes: PASSES };
+/// The shortest build: modules stay apart, wide operations stay calls, and the headers are read once.
+pub(super) const QUICK: Build = Build {
+    model: &["--inline-mult", "1", "-fno-expand", "--output-split", "0", "--x-assign", "fast", "--x-initial", "fast"],
+    code: &["OPT_FAST=-O0", "OPT_GLOBAL=-O0"],
+    passes: 1,
+};
+
+pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>, build: &Build) -> Result<Replay> {
     let Project { exported, folder, .. } = *project;
     ensure!(
         !folder.to_string_lossy().contains(char::is_whitespace),
         "Verilator cannot build in {folder:?}; set TMPDIR to a path without spaces"
     );
     write(folder, "harness.cpp", include_str!("harness.cpp"))?;
-    write(folder, "ports.h", ports_header(clock, stimulus))?;
+    write(folder, "ports.h", ports_header(clock, stimulus, build.passes))?;
     let inputs: Vec<_> = stimulus.input_frames().flatten().flat_map(|word| word.to_le_bytes()).collect();
     write(folder, "inputs.bin", inputs)?;
 
     let sources = ["--top-module", &exported.top, "-f", &exported.file_list, "harness.cpp"];
-    VERILATOR.run(folder, &[&["--cc", "--exe", "--prefix", "Vblock", "--Mdir", "."], FAST_MODEL, &sources].concat())?;
+    VERILATOR
+        .run(folder, &[&["--cc", "--exe", "--prefix", "Vblock", "--Mdir", "."], build.model, &sources].concat())?;
     eprintln!("compiling Verilator's model of {}", exported.top);
     let jobs = format!("-j{}", std::thread::available_parallelism().map_or(1, usize::from));
-    MAKE.run(folder, &[&["-f", "Vblock.mk", &jobs], FAST_CODE].concat())?;
+    MAKE.run(folder, &[&["-f", "Vblock.mk", &jobs], build.code].concat())?;
 
     let model = folder.join("Vblock");
     let printed = Tool { program: &model.to_string_lossy(), install: INSTALL }.run(folder, &[])?;
@@ -40,13 +56,13 @@ pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>
     Ok(Replay { outputs: bytes.as_chunks().0.iter().map(|&word| Some(u32::from_le_bytes(word))).collect(), seconds })
 }
 
-fn ports_header(clock: &str, stimulus: &Stimulus<'_>) -> String {
+fn ports_header(clock: &str, stimulus: &Stimulus<'_>, passes: usize) -> String {
     let list = |direction: &str, frames: &Frames| {
         let ports: String = layout(frames).map(|(port, words)| format!(" X({}, {})", port.name, words.start)).collect();
         format!("#define {direction}_WORDS {}ul\n#define {direction}S(X){ports}\n", frames.frame_words())
     };
     format!(
-        "#define CLOCK {clock}\n#define CYCLES {}ul\n#define PASSES {PASSES}\n{}{}",
+        "#define CLOCK {clock}\n#define CYCLES {}ul\n#define PASSES {passes}\n{}{}",
         stimulus.cycles,
         list("INPUT", &stimulus.recording.inputs),
         list("OUTPUT", &stimulus.recording.outputs)

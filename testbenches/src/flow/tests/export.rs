@@ -3,16 +3,29 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use nearbank_circuits::Circuit;
+use nearbank_circuits::torus::Routing;
+use nearbank_circuits::{Circuit, RouterBuild};
 
-use super::small_device;
-use crate::flow::export;
+use super::{SEED, small_device};
+use crate::benches::stimulus;
+use crate::flow::{ExportOptions, export, export_with};
 
+/// Every file by its path from `folder`.
 fn contents(folder: &Path) -> BTreeMap<String, String> {
-    let file = |entry: std::fs::DirEntry| {
-        (entry.file_name().into_string().unwrap(), std::fs::read_to_string(entry.path()).unwrap())
-    };
-    folder.read_dir().unwrap().map(Result::unwrap).map(file).collect()
+    let mut files = BTreeMap::new();
+    for entry in folder.read_dir().unwrap().map(Result::unwrap) {
+        let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
+        if path.is_dir() {
+            files.extend(contents(&path).into_iter().map(|(inner, text)| (format!("{name}/{inner}"), text)));
+        } else {
+            files.insert(name, std::fs::read_to_string(path).unwrap());
+        }
+    }
+    files
+}
+
+fn named(prefix: &str, top: Option<&str>) -> ExportOptions {
+    ExportOptions { prefix: prefix.into(), top: top.map(Into::into), vectors: 0, ..ExportOptions::default() }
 }
 
 #[test]
@@ -26,7 +39,11 @@ fn every_block_exports_a_file_for_each_module_and_the_same_bytes_each_time() {
         assert!(written == contents(&second), "two exports of {} differ", circuit.name());
 
         assert_eq!(report.top, circuit.name().replace('-', "_"));
-        assert_eq!(written.len(), report.files.len() + 2);
+        assert_eq!(written.len(), report.files.len() + 7);
+        let (testbench, vectors) = (report.testbench.as_ref().unwrap(), report.vectors.as_ref().unwrap());
+        for file in [&report.xdc, &report.waivers, &report.core, testbench, vectors] {
+            assert!(!written[file].is_empty(), "{file}");
+        }
         assert_eq!(written[&report.file_list].lines().collect::<Vec<_>>(), report.files);
         assert_eq!(written[&report.constraints], "create_clock -name clock -period 4.000 [get_ports clock]\n");
         for file in &report.files {
@@ -41,4 +58,49 @@ fn a_file_in_place_of_the_folder_is_one_clear_line() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let error = export(Circuit::Exponent, file.path()).unwrap_err().to_string();
     assert!(error.starts_with("cannot make the folder") && error.ends_with("name a writable folder"), "{error}");
+}
+
+#[test]
+fn a_prefix_goes_before_every_module_but_a_top_that_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let report = export_with(Circuit::Reducer, folder.path(), &named("acme_", None)).unwrap();
+    assert!(report.top == "acme_reducer" && report.files.iter().all(|file| file.starts_with("acme_")));
+    let renamed = export_with(Circuit::Reducer, folder.path(), &named("acme_", Some("Sum16"))).unwrap();
+    assert_eq!(renamed.files.split_last().unwrap(), (&"Sum16.v".into(), report.files.split_last().unwrap().1));
+}
+
+#[test]
+fn a_name_that_verilog_would_not_take_is_refused_before_anything_is_written() {
+    let (root, long) = (tempfile::tempdir().unwrap(), "n".repeat(101));
+    for (prefix, top, words) in [
+        ("9", None, "not start with a digit"),
+        ("../", Some("top"), "must be letters"),
+        ("", Some("a; endmodule"), "must be letters"),
+        ("", Some(""), "must be letters"),
+        ("", Some("module"), "keyword"),
+        ("", Some("Multiplier"), "another module"),
+        (&long, None, "at most 100"),
+    ] {
+        let error = export_with(Circuit::Pu, &root.path().join("out"), &named(prefix, top)).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+    }
+    assert!(contents(root.path()).is_empty());
+}
+
+/// Making the stimulus checks every beat.
+#[test]
+fn routers_of_every_size_deliver_their_traffic() {
+    let mut routings = Routing::ALL.iter().copied().cycle();
+    for flit_bits in RouterBuild::FLIT_BITS {
+        for (queue_flits, routing) in RouterBuild::QUEUE_FLITS.into_iter().zip(&mut routings) {
+            for standard in [Circuit::Router(routing), Circuit::AxisRouter(routing)] {
+                let Ok(build) = RouterBuild::of(standard).unwrap().resized(flit_bits, queue_flits) else {
+                    assert_eq!((standard, flit_bits), (Circuit::AxisRouter(routing), 32));
+                    continue;
+                };
+                let ports = stimulus(build.circuit(), SEED).unwrap().outputs.ports;
+                assert_eq!(ports.iter().find(|port| port.name == "outgoing_0_data").unwrap().width, flit_bits);
+            }
+        }
+    }
 }

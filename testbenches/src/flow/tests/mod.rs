@@ -1,12 +1,14 @@
 //! The three back ends agree on every block, cycle by cycle.
 
 mod export;
+mod hand_off;
 mod native;
 mod verilog;
 
 use nearbank_circuits::Circuit;
 use nearbank_circuits::device::DeviceSize;
-use nearbank_netlist::{Options, Simd};
+use nearbank_circuits::on_chip::BankRows;
+use nearbank_netlist::{Interpreter, Options, Simd};
 
 use super::cosim::compiled;
 use super::cosim::replay::{Observed, Stimulus, layout};
@@ -16,6 +18,14 @@ const SEED: u64 = 7;
 
 fn small_device() -> DeviceSize {
     DeviceSize::new(1, 2).and_then(|size| size.with_cores(2)).unwrap()
+}
+
+fn smallest_device() -> DeviceSize {
+    DeviceSize::new(1, 1).and_then(|size| size.with_cores(1)).unwrap()
+}
+
+fn on_chip_device() -> Circuit {
+    Circuit::OnChipDevice(smallest_device(), BankRows::ALL[0])
 }
 
 /// Checks a back end's outputs against those that the bench saw.
@@ -44,7 +54,9 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::Router(_) => "outgoing_6_data",
         Circuit::CxlPort => "r2l_requests_data",
         Circuit::CxlSwitch(_) => "to_device_0",
-        Circuit::Device(_) => "to_host_data",
+        Circuit::Device(_) | Circuit::OnChipDevice(..) => "to_host_data",
+        Circuit::AxisPu => "m_axis_reading_tdata",
+        Circuit::AxisRouter(_) => "m_axis_tdata",
         _ => "result",
     }
 }
@@ -61,6 +73,22 @@ fn every_block_replays_on_every_simd_path_with_and_without_sleeping() {
             let replay = compiled::replay(&design, &options, &stimulus, 1).unwrap();
             assert_replays(&stimulus, &format!("{} with {options:?}", circuit.name()), &replay.outputs);
         }
+    }
+}
+
+#[test]
+fn every_block_replays_on_the_interpreter() {
+    // The device has a channel.
+    for circuit in Circuit::all(small_device()).into_iter().filter(|&circuit| circuit != Circuit::Channel) {
+        let recording = stimulus(circuit, SEED).unwrap();
+        let stimulus = Stimulus::prefix(&recording, 1000);
+        let (mut interpreter, mut outputs) = (Interpreter::new(&circuit.design().unwrap()).unwrap(), vec![]);
+        for frame in stimulus.input_frames() {
+            layout(&recording.inputs).for_each(|(port, words)| interpreter.set(&port.name, &frame[words]));
+            outputs.extend(recording.outputs.ports.iter().flat_map(|port| interpreter.get(&port.name)).map(Some));
+            interpreter.tick();
+        }
+        assert_replays(&stimulus, &format!("the interpreter of {}", circuit.name()), &outputs);
     }
 }
 

@@ -1,8 +1,10 @@
 //! rust-hdl's own simulator, the reference, gives what the compiled one gave the bench.
 
 use nearbank_circuits::Circuit;
+use nearbank_circuits::axis::{AxisPu, AxisRouter, AxisSink, AxisSource};
 use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use nearbank_circuits::device::Device;
+use nearbank_circuits::on_chip::OnChipDevice;
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use nearbank_circuits::riscv::Riscv;
@@ -11,7 +13,7 @@ use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outle
 use nearbank_netlist::Pack;
 use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
 
-use super::{SEED, assert_busy, assert_replays, result_port, small_device};
+use super::{SEED, assert_busy, assert_replays, on_chip_device, result_port, small_device, smallest_device};
 use crate::benches::stimulus;
 use crate::flow::cosim::replay::{Observed, Stimulus};
 
@@ -52,8 +54,8 @@ impl<P: Ports> Ports for [P] {
 
 /// Implements [`Ports`] from a type's port fields, in order and without the clock.
 macro_rules! ports {
-    ($($type:ident$(<$data:ident>)?: $($field:ident),+;)*) => {$(
-        impl$(<$data: Pack>)? Ports for $type$(<$data>)? {
+    ($($type:ident$(<$data:ident>)?$([$width:ident])?: $($field:ident),+;)*) => {$(
+        impl$(<$data: Pack>)?$(<const $width: usize>)? Ports for $type$(<$data>)?$(<$width>)? {
             fn drive(&mut self, frame: &mut &[u32]) {
                 $(self.$field.drive(frame);)+
             }
@@ -67,10 +69,18 @@ macro_rules! ports {
 
 type LinkIn = Inlet<64>;
 type LinkOut = Outlet<64>;
+type AdaptiveAxisRouter = AxisRouter<2, 64, 5>;
 
 ports! {
     LinkIn: data, control;
     LinkOut: data, control;
+    AxisSink[W]: tvalid, tready, tdata, tlast;
+    AxisSource[W]: tvalid, tready, tdata, tlast;
+    AxisPu: reset, s_axis, s_axis_tuser, m_axis_reading, m_axis_product;
+    AdaptiveAxisRouter: reset, position, size, flow, incoming, outgoing, status,
+        s_axis, s_axis_tdest, m_axis, m_axis_tid;
+    OnChipDevice[A]: reset, setting, instructions, started, posted, calling, returned, status, code, from_host, to_host,
+        id, device_count, to_fabric, from_fabric, sending, receiving, received, overrun;
     DeterministicRouter: reset, position, size, flow, incoming, outgoing, status;
     AdaptiveRouter: reset, position, size, flow, incoming, outgoing, status;
     Sink<T>: valid, data, ready;
@@ -127,6 +137,9 @@ macro_rules! agree {
 
 agree! {
     pu: Circuit::Pu, Pu::default, 3000;
+    pu_axis: Circuit::AxisPu, AxisPu::default, 800;
+    router_axis: Circuit::AxisRouter(Routing::Adaptive), AdaptiveAxisRouter::default, 500;
+    device_on_chip: on_chip_device(), || OnChipDevice::<8>::new(smallest_device()), 400;
     channel_control: Circuit::ChannelControl, ChannelControl::default, 20_000;
     channel: Circuit::Channel, Channel::default, 500;
     accumulator: Circuit::Accumulator, Accumulator::default, 2000;

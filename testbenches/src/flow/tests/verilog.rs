@@ -2,12 +2,12 @@
 
 use nearbank_circuits::Circuit;
 
-use super::{SEED, assert_busy, result_port, small_device};
-use crate::benches::stimulus;
+use super::{SEED, assert_busy, result_port, small_device, smallest_device};
+use crate::benches::{layer_stimulus, stimulus, torus_stimulus};
 use crate::flow::cosim::replay::Stimulus;
 use crate::flow::cosim::{Project, compare};
 use crate::flow::export::write_design;
-use crate::flow::{CosimOptions, CosimReport, VerilogSimulator, cosim};
+use crate::flow::{CosimOptions, CosimReport, VerilogSimulator, Workload, cosim};
 
 fn options(with: VerilogSimulator) -> CosimOptions {
     CosimOptions { with, seed: SEED, ..CosimOptions::default() }
@@ -29,7 +29,8 @@ fn with_planted_fault(with: VerilogSimulator, term: &str) -> CosimReport {
     let faulty = std::fs::read_to_string(&top).unwrap().replace(assignment, &format!("{assignment}{term} ^ "));
     std::fs::write(top, faulty).unwrap();
     let project = Project { design: &design, exported: &exported, folder: folder.path() };
-    compare(Circuit::Exponent, &project, &CosimOptions { cycles: Some(100), ..options(with) }).unwrap()
+    compare(&stimulus(Circuit::Exponent, SEED).unwrap(), &project, &CosimOptions { cycles: Some(100), ..options(with) })
+        .unwrap()
 }
 
 #[test]
@@ -48,6 +49,29 @@ fn every_block_matches_in_icarus() {
 #[ignore = "needs Verilator"]
 fn the_channel_matches_in_verilator() {
     assert_matches(Circuit::Channel, VerilogSimulator::Verilator);
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn a_whole_device_matches_through_a_layer_of_the_tiny_model() {
+    let options = CosimOptions { workload: Workload::Layer, quick: true, ..options(VerilogSimulator::Verilator) };
+    let report = cosim(Circuit::Device(smallest_device()), &options).unwrap();
+    println!("{report:?}");
+    assert_eq!(report.mismatch, None);
+    assert_eq!(report.cycles, layer_stimulus(smallest_device(), SEED).unwrap().cycles());
+}
+
+#[test]
+#[ignore = "needs Icarus"]
+fn the_torus_adapter_matches_in_icarus() {
+    let ((design, recording), folder) = (torus_stimulus(SEED).unwrap(), tempfile::tempdir().unwrap());
+    let exported = write_design(&design, folder.path()).unwrap();
+    assert!(exported.files.contains(&"torus_adapter.v".into()));
+    let project = Project { design: &design, exported: &exported, folder: folder.path() };
+    let options = CosimOptions { cycles: Some(usize::MAX), ..options(VerilogSimulator::Icarus) };
+    let report = compare(&recording, &project, &options).unwrap();
+    println!("{report:?}");
+    assert_eq!(report.mismatch, None);
 }
 
 #[test]

@@ -1,0 +1,160 @@
+//! The bench of the PU behind AXI4-Stream ports.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use nearbank_circuits::Circuit;
+use nearbank_circuits::axis::PuCommand;
+use nearbank_circuits::float::LANES;
+use nearbank_circuits::pim::{COLUMNS, Column, Format, Pu, PuKind, REGISTERS};
+use nearbank_engine::{Word, to_port_words};
+use nearbank_netlist::Pack;
+use rand::Rng;
+use rust_hdl_core::prelude::ToBits;
+
+use super::{Beat, Master, Slave};
+use crate::benches::rig::{Blend, Driver, FIRST_RESET, Random, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
+use crate::benches::{Bench, BenchOptions, Figures};
+use crate::golden::number::multiply;
+use crate::golden::register::Register;
+
+pub(in crate::benches) const BENCH: Bench = Bench {
+    name: "pu-axis",
+    about: "the PU behind AXI4-Stream ports: every operation, bit for bit, with gaps and stalls",
+    body: run,
+};
+
+/// From a `Read` being taken to its reading being offered.
+const READ_LATENCY: u64 = Pu::READ_LATENCY as u64 + 4;
+const STREAM: usize = 300;
+
+/// Plays the three streams' other ends, beside the golden model.
+struct Host {
+    work: Master,
+    /// The readings and the products, each with the beats that it has yet to give.
+    results: [(Slave, VecDeque<Beat>); 2],
+    /// `None` while undefined.
+    registers: [Option<Register>; REGISTERS],
+    table: [Word; COLUMNS],
+}
+
+impl Host {
+    /// Resets the block, and queues a new table.
+    fn reset(rig: &mut Rig, throttle: Throttle) -> Result<Self> {
+        rig.raise_reset();
+        rig.tick()?;
+        let mut host = Self {
+            work: Master::new("s_axis_tuser", throttle),
+            results: ["m_axis_reading", "m_axis_product"].map(|name| (Slave::new(name, None, throttle), [].into())),
+            registers: Default::default(),
+            table: [Word::default(); COLUMNS],
+        };
+        for column in 0..COLUMNS {
+            let table = Column { valid: true, column: column.to_bits() };
+            host.submit(&mut rig.random, PuCommand { table, ..PuCommand::default() });
+        }
+        Ok(host)
+    }
+
+    /// Queues a command with random operands. One that needs an undefined register becomes a fresh `Mac`.
+    fn submit(&mut self, random: &mut Random, mut command: PuCommand) {
+        let (first, second, last) = (Blend::SEASONED.word(random), Blend::SEASONED.word(random), random.random());
+        if command.table.valid {
+            self.table[command.table.column.index()] = first;
+        }
+        let register = &mut self.registers[command.register.index()];
+        if register.is_none() && !matches!(command.kind, PuKind::Idle | PuKind::Multiply) {
+            (command.kind, command.fresh) = (PuKind::Mac, true);
+        }
+        if command.fresh && matches!(command.kind, PuKind::Mac | PuKind::Load) {
+            *register = Some(Register::default());
+        }
+        let mut expect = |stream: usize, data| self.results[stream].1.push_back(Beat { data, last, side: 0 });
+        match (command.kind, register) {
+            (PuKind::Mac, Some(register)) => register.mac(&first, &second),
+            (PuKind::Load, Some(register)) => register.load(first[0]),
+            (PuKind::Activate, Some(register)) => drop(register.activate(|column| self.table[column])),
+            (PuKind::Read, Some(register)) => expect(0, vec![register.read(command.format).into()]),
+            (PuKind::Multiply, _) => expect(1, to_port_words(&multiply(&first, &second)).into()),
+            _ => {}
+        }
+        let data = [first, second].iter().flat_map(to_port_words).collect();
+        self.work.waiting.push_back(Beat { data, last, side: command.to_words()[0] });
+    }
+
+    /// Runs `count` commands of one kind on register 0, and returns the cycles in which they were taken.
+    fn stream(&mut self, rig: &mut Rig, kind: PuKind, count: usize) -> Result<Vec<u64>> {
+        self.drain(rig)?;
+        self.work.taken.clear();
+        (0..count).for_each(|_| self.submit(&mut rig.random, PuCommand { kind, ..PuCommand::default() }));
+        self.drain(rig)?;
+        Ok(self.work.taken.clone())
+    }
+}
+
+impl Driver for Host {
+    fn step(&mut self, rig: &mut Rig) -> Result<()> {
+        self.work.step(rig);
+        for (slave, expected) in &mut self.results {
+            if let Some(beat) = slave.step(rig)? {
+                rig.expect_bits(slave.stream, expected.pop_front(), Some(beat))?;
+            }
+        }
+        rig.tick()
+    }
+
+    fn outstanding(&self) -> usize {
+        self.work.waiting.len() + self.results.iter().map(|(_, expected)| expected.len()).sum::<usize>()
+    }
+}
+
+fn random_command(random: &mut Random) -> PuCommand {
+    use PuKind::*;
+    let kind = pick(random, &[Idle, Mac, Mac, Mac, Load, Multiply, Multiply, Read, Read, Read]);
+    let anywhere = random.random_range(0..REGISTERS);
+    PuCommand {
+        kind: if random.random_ratio(1, 50) { Activate } else { kind },
+        register: pick(random, &[0, 0, 1, anywhere]).to_bits(),
+        fresh: random.random_ratio(1, 8),
+        format: pick(random, Format::ALL),
+        table: Column { valid: random.random_ratio(1, 10), column: random.random_range(0..COLUMNS).to_bits() },
+    }
+}
+
+pub(in crate::benches) fn traffic(rig: &mut Rig) -> Result<()> {
+    for end in [FIRST_RESET, TRAFFIC_CYCLES] {
+        let mut host = Host::reset(rig, Throttle::RANDOM)?;
+        while rig.cycle() < end {
+            if host.work.waiting.is_empty() {
+                let command = random_command(&mut rig.random);
+                host.submit(&mut rig.random, command);
+            }
+            host.step(rig)?;
+        }
+    }
+    Ok(())
+}
+
+fn run(options: &BenchOptions) -> Result<Figures> {
+    let rig = &mut Rig::new(Circuit::AxisPu, options)?;
+    traffic(rig)?;
+
+    let mut host = Host::reset(rig, Throttle::default())?;
+    let macs = host.stream(rig, PuKind::Mac, STREAM)?;
+    let (reads, products) = (host.stream(rig, PuKind::Read, STREAM)?, host.stream(rig, PuKind::Multiply, STREAM)?);
+    rig.expect("cycles of a stream", [STREAM as u64; 3], [&macs, &reads, &products].map(|cycles| span(cycles)))?;
+    rig.expect("a read's latency", READ_LATENCY, host.results[0].0.taken[0] - reads[0])?;
+    let activations = host.stream(rig, PuKind::Activate, 2)?;
+    rig.expect("cycles of an activation", Pu::ACTIVATE_LATENCY as u64, activations[1] - activations[0])?;
+
+    // A receiver that stops at full rate must stop the work in time.
+    for (stream, kind) in [PuKind::Read, PuKind::Multiply].into_iter().enumerate() {
+        host.results[stream].0.throttle = Throttle::shut_for(STREAM as u32);
+        host.stream(rig, kind, STREAM)?;
+    }
+    Ok(Figures {
+        cycles: rig.cycle(),
+        latency: format!("read {}", rig.duration(READ_LATENCY)),
+        throughput: format!("{:.2} GMAC/s", rig.giga_rate(STREAM * LANES, span(&macs))),
+    })
+}

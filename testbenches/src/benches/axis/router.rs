@@ -1,0 +1,261 @@
+//! The bench of a router's AXI4-Stream port, on links that loop back, so that every frame returns to its sender.
+//!
+//! It also serves the sizes of router that only the interpreter runs, with either kind of local port.
+
+use std::collections::{HashMap, VecDeque};
+
+use anyhow::Result;
+use nearbank_circuits::axis::Address;
+use nearbank_circuits::torus::{AXES, FlowControl, Header, LINKS, LOCAL, LinkControl, RESET_CYCLES, Routing, SLOTS};
+use nearbank_circuits::{Circuit, RouterBuild};
+use nearbank_netlist::Pack;
+use rand::Rng;
+use rust_hdl_core::prelude::ToBits;
+
+use super::{Beat, Master, Slave};
+use crate::benches::pins::{Interpreted, Pins};
+use crate::benches::rig::{FIRST_RESET, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
+use crate::benches::{Bench, BenchOptions, Failure, Figures};
+use crate::recording::Recording;
+
+pub(in crate::benches) const DETERMINISTIC: Bench = Bench {
+    name: "router-axis",
+    about: "frames of any length through the router's AXI4-Stream port, with gaps and stalls",
+    body: |options| run(Routing::Deterministic, options),
+};
+pub(in crate::benches) const ADAPTIVE: Bench = Bench {
+    name: "router-adaptive-axis",
+    about: "the same on the adaptive router, where unordered frames may pass others",
+    body: |options| run(Routing::Adaptive, options),
+};
+
+/// Along each axis.
+const NODES: usize = 4;
+const EPISODE_CYCLES: u64 = 600;
+const INTERPRETED_CYCLES: u64 = 3000;
+/// Cycles without a beat after which the router counts as hung.
+const PATIENCE: u64 = 2000;
+/// The first word of a beat names its flow from this bit up, and its place in its frame below.
+const FLOW_BIT: u32 = 16;
+
+type Coordinates = [usize; AXES];
+
+fn address([x, y, z]: Coordinates, unordered: bool) -> u32 {
+    Address { x: x.to_bits(), y: y.to_bits(), z: z.to_bits(), unordered }.to_words()[0]
+}
+
+/// What plays the node.
+enum LocalPort {
+    Axis(Master, Slave),
+    /// With the flits still to send, and whether each is a head.
+    Credits {
+        credits: usize,
+        waiting: VecDeque<(Vec<u32>, bool)>,
+    },
+}
+
+struct Node {
+    port: LocalPort,
+    build: RouterBuild,
+    position: Coordinates,
+    /// Of a packet.
+    most_beats: usize,
+    /// The beats that must come in order: those of the ordered frames to one node, or of one unordered frame.
+    flows: HashMap<u32, VecDeque<Beat>>,
+    unordered_frames: u32,
+    last_beat: u64,
+}
+
+impl Node {
+    /// Moves the router to a random place, and drops all that it holds.
+    fn reset(pins: &mut impl Pins, build: RouterBuild, slots: usize, throttle: Throttle) -> Result<Self> {
+        let position = std::array::from_fn(|_| pins.random().random_range(0..NODES));
+        for (axis, coordinate) in position.into_iter().enumerate() {
+            pins.set_pieces(&format!("position_{axis}"), &[coordinate as u32]);
+            pins.set_pieces(&format!("size_{axis}"), &[NODES as u32]);
+        }
+        pins.set("flow", FlowControl { slots: slots.to_bits(), without_bubble: false });
+        let (port, cycles) = if build.is_axis() {
+            let slave = Slave::new("m_axis", Some("m_axis_tid"), throttle);
+            (LocalPort::Axis(Master::new("s_axis_tdest", throttle), slave), 1)
+        } else {
+            pins.set(&format!("incoming_{LOCAL}_control"), LinkControl::default());
+            (LocalPort::Credits { credits: slots, waiting: VecDeque::new() }, 1 + RESET_CYCLES)
+        };
+        let (most_beats, last_beat) = (build.longest_packet(slots) - 1, pins.cycle());
+        let node = Self { port, build, position, most_beats, flows: HashMap::new(), unordered_frames: 0, last_beat };
+        pins.raise_reset();
+        for _ in 0..cycles {
+            node.loop_back(pins);
+            pins.tick()?;
+        }
+        Ok(node)
+    }
+
+    /// Unless the router is its ring's origin, the wire does that one's job of turning the survey's laps.
+    fn loop_back(&self, pins: &mut impl Pins) {
+        for link in 0..LINKS {
+            let data = pins.pieces(&format!("outgoing_{link}_data"));
+            let mut control: LinkControl = pins.get(&format!("outgoing_{link}_control"));
+            if self.position[link / 2] != 0 {
+                control.survey = control.survey << 1;
+            }
+            pins.set_pieces(&format!("incoming_{}_data", link ^ 1), &data);
+            pins.set(&format!("incoming_{}_control", link ^ 1), control);
+        }
+    }
+
+    fn is_sending(&self) -> bool {
+        match &self.port {
+            LocalPort::Axis(master, _) => !master.waiting.is_empty(),
+            LocalPort::Credits { waiting, .. } => !waiting.is_empty(),
+        }
+    }
+
+    fn send(&mut self, pins: &mut impl Pins, destination: Coordinates, beats: usize, asks_unordered: bool) {
+        let unordered = asks_unordered && beats <= self.most_beats;
+        self.unordered_frames += u32::from(unordered);
+        let flow = if unordered { 1 << 15 | self.unordered_frames } else { address(destination, false) };
+        let mut flit = |first: u32| -> Vec<u32> {
+            let rest = (1..self.build.flit_bits() / 32).map(|_| pins.random().random());
+            std::iter::once(first).chain(rest).collect()
+        };
+        if let LocalPort::Credits { waiting, .. } = &mut self.port {
+            waiting.push_back((flit(Header::new(destination, 1 + beats, !unordered).to_bits()), true));
+        }
+        for index in 0..beats {
+            let (data, last) = (flit(flow << FLOW_BIT | index as u32), index + 1 == beats);
+            let expected = match &mut self.port {
+                LocalPort::Axis(master, _) => {
+                    let side = address(destination, asks_unordered);
+                    master.waiting.push_back(Beat { data: data.clone(), last, side });
+                    Beat { data, last, side: address(self.position, unordered) }
+                }
+                LocalPort::Credits { waiting, .. } => {
+                    waiting.push_back((data.clone(), false));
+                    Beat { data, ..Beat::default() }
+                }
+            };
+            self.flows.entry(flow).or_default().push_back(expected);
+        }
+    }
+
+    fn step(&mut self, pins: &mut impl Pins) -> Result<()> {
+        self.loop_back(pins);
+        let received = match &mut self.port {
+            LocalPort::Axis(master, slave) => {
+                master.step(pins);
+                slave.step(pins)?
+            }
+            LocalPort::Credits { credits, waiting } => exchange_flits(pins, credits, waiting),
+        };
+        if let Some(beat) = received {
+            let flow = beat.data[0] >> FLOW_BIT;
+            let expected = self.flows.get_mut(&flow).and_then(VecDeque::pop_front);
+            pins.expect_bits("the beat received", expected, Some(beat))?;
+            self.flows.retain(|_, beats| !beats.is_empty());
+            self.last_beat = pins.cycle();
+        } else if pins.cycle() > self.last_beat + PATIENCE {
+            return Err(Failure::error(self.last_beat, "progress", "a beat", "a hang"));
+        }
+        pins.tick()
+    }
+
+    fn drain(&mut self, pins: &mut impl Pins) -> Result<()> {
+        while !self.flows.is_empty() {
+            self.step(pins)?;
+        }
+        Ok(())
+    }
+}
+
+/// Plays a node that takes every flit at once, and returns the one that arrives unless it is a head.
+fn exchange_flits(pins: &mut impl Pins, credits: &mut usize, waiting: &mut VecDeque<(Vec<u32>, bool)>) -> Option<Beat> {
+    let arriving: LinkControl = pins.get(&format!("outgoing_{LOCAL}_control"));
+    let mut control = LinkControl { escape_credit: arriving.head, ..LinkControl::default() };
+    if waiting.front().is_some_and(|(_, head)| !head || *credits > 0) {
+        let (data, head) = waiting.pop_front()?;
+        pins.set_pieces(&format!("incoming_{LOCAL}_data"), &data);
+        (control.valid, control.head) = (true, head);
+        *credits -= usize::from(head);
+    }
+    pins.set(&format!("incoming_{LOCAL}_control"), control);
+    *credits += usize::from(arriving.escape_credit);
+    let data = pins.pieces(&format!("outgoing_{LOCAL}_data"));
+    (arriving.valid && !arriving.head).then(|| Beat { data, ..Beat::default() })
+}
+
+/// Random frames to random nodes, with a random number of slots, until a cycle.
+fn episode(pins: &mut impl Pins, build: RouterBuild, until: u64) -> Result<Node> {
+    let slots = pins.random().random_range(2..=SLOTS);
+    let mut node = Node::reset(pins, build, slots, Throttle::RANDOM)?;
+    let longest_frame = if build.is_axis() { 3 * node.most_beats } else { node.most_beats };
+    while pins.cycle() < until {
+        if !node.is_sending() {
+            let random = pins.random();
+            let destination = std::array::from_fn(|_| random.random_range(0..NODES));
+            let (any, unordered) = (random.random_range(1..=longest_frame), random.random());
+            let beats = pick(random, &[1, node.most_beats, any, any]);
+            node.send(pins, destination, beats, unordered);
+        }
+        node.step(pins)?;
+    }
+    Ok(node)
+}
+
+fn episodes(pins: &mut impl Pins, build: RouterBuild, cycles: u64) -> Result<()> {
+    episode(pins, build, FIRST_RESET)?;
+    while pins.cycle() < cycles {
+        episode(pins, build, pins.cycle() + EPISODE_CYCLES)?.drain(pins)?;
+    }
+    Ok(())
+}
+
+fn standard(routing: Routing) -> RouterBuild {
+    RouterBuild::of(Circuit::AxisRouter(routing)).expect("it is a router")
+}
+
+pub(in crate::benches) fn traffic(rig: &mut Rig, routing: Routing) -> Result<()> {
+    episodes(rig, standard(routing), TRAFFIC_CYCLES)
+}
+
+/// The same traffic, checked in the same way, for a router of any size.
+pub(in crate::benches) fn interpreted_stimulus(build: RouterBuild, seed: u64) -> Result<Recording> {
+    let mut block = Interpreted::new(&build.circuit().design()?, seed)?;
+    episodes(&mut block, build, INTERPRETED_CYCLES)?;
+    Ok(block.recording)
+}
+
+/// The cycles in which a frame's beats went in and came out, one hop away.
+fn one_frame(rig: &mut Rig, routing: Routing, slots: usize, beats: usize, stall: u32) -> Result<[Vec<u64>; 2]> {
+    let mut node = Node::reset(rig, standard(routing), slots, Throttle::default())?;
+    let [x, y, z] = node.position;
+    node.send(rig, [(x + 1) % NODES, y, z], beats, false);
+    if let LocalPort::Axis(_, slave) = &mut node.port {
+        slave.throttle = Throttle::shut_for(stall);
+    }
+    node.drain(rig)?;
+    let LocalPort::Axis(master, slave) = node.port else { unreachable!("the standard build has that port") };
+    Ok([master.taken, slave.taken])
+}
+
+fn run(routing: Routing, options: &BenchOptions) -> Result<Figures> {
+    const PACKETS: usize = 100;
+    let rig = &mut Rig::new(Circuit::AxisRouter(routing), options)?;
+    traffic(rig, routing)?;
+
+    let [sent, received] = one_frame(rig, routing, SLOTS, 1, 0)?;
+    let latency = received[0] - sent[0];
+    rig.expect("a beat's latency over one hop", if routing == Routing::Adaptive { 23 } else { 19 }, latency)?;
+    // A receiver that stops until every queue is full.
+    for slots in 2..=SLOTS {
+        one_frame(rig, routing, slots, 300, 500)?;
+    }
+    let [_, received] = one_frame(rig, routing, SLOTS, 7 * PACKETS, 0)?;
+    rig.expect("cycles of a long frame", 8 * PACKETS as u64 - 1, span(&received))?;
+    Ok(Figures {
+        cycles: rig.cycle(),
+        latency: format!("a beat to the next node {}", rig.duration(latency)),
+        throughput: format!("{:.1} Gbit/s of payload", rig.giga_rate(64 * received.len(), span(&received))),
+    })
+}

@@ -1,0 +1,99 @@
+//! The bench of the device with on-chip banks.
+
+use anyhow::Result;
+use nearbank_circuits::Circuit;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::isa::{Cell, Channels, Instruction, Opcode, Words};
+use nearbank_circuits::on_chip::BankRows;
+use nearbank_circuits::pim::{BANKS, COLUMNS, ROWS};
+use nearbank_engine::Cells;
+use rust_hdl_core::prelude::ToBits;
+
+use super::CROWDED_WORDS;
+use super::driver::DeviceDriver;
+use super::programs::{Programs, random_routines};
+use crate::benches::micro_ops::USED_ROWS;
+use crate::benches::rig::{Driver, Rig, span};
+use crate::benches::{Bench, BenchOptions, Figures};
+
+pub(in crate::benches) const BENCH: Bench = Bench {
+    name: "device-on-chip",
+    about: "random programs on a device with on-chip banks of each depth, and a row that they lack",
+    body: run,
+};
+
+/// The row that stands for one of [`USED_ROWS`].
+fn on_chip_row(row: usize, rows: BankRows) -> usize {
+    if row < rows.get() { row } else { row * rows.get() / ROWS }
+}
+
+/// Runs a random program whose rows all lie in the banks.
+fn run_program(rig: &mut Rig, driver: &mut DeviceDriver, size: DeviceSize, rows: BankRows) -> Result<()> {
+    use Opcode::*;
+    const WITH_ROW: &[Opcode] = &[MacAbk, MacSbk, EwMul, Af, CopyBkgb, CopyGbbk, WrSbk, WrAbk, RdSbk];
+    let (routines, code) = random_routines(&mut rig.random);
+    let mut program =
+        Programs::new(&mut rig.random, size.channels(), CROWDED_WORDS, &routines).looped_back().program(12);
+    for instruction in program.iter_mut().filter(|instruction| WITH_ROW.contains(&instruction.opcode)) {
+        instruction.row = on_chip_row(instruction.row.index(), rows).to_bits();
+    }
+    driver.load(&code);
+    driver.run(rig, &program)
+}
+
+pub(in crate::benches) fn traffic(rig: &mut Rig, size: DeviceSize, rows: BankRows) -> Result<()> {
+    first_program(rig, size, rows).map(drop)
+}
+
+/// Runs a program on blank banks, and returns the host with its model of what that left.
+fn first_program(rig: &mut Rig, size: DeviceSize, rows: BankRows) -> Result<DeviceDriver> {
+    let mut driver = DeviceDriver::with_cells(vec![Cells::default(); size.channels()])?;
+    rig.set_refresh(true);
+    driver.reset(rig)?;
+    driver.stall_at_random();
+    run_program(rig, &mut driver, size, rows)?;
+    Ok(driver)
+}
+
+/// Fills the rows that programs use, runs one on them, and reads them back.
+fn check_contents(rig: &mut Rig, driver: &mut DeviceDriver, size: DeviceSize, rows: BankRows) -> Result<()> {
+    let (all, words) = (Channels::range(0..size.channels()), COLUMNS * size.channels());
+    let (spread, cell) = (Words::spread(0, size.channels()), |bank, row| Cell { bank, row, column: 0 });
+    let starts = || USED_ROWS.iter().flat_map(|&row| (0..BANKS).map(move |bank| cell(bank, on_chip_row(row, rows))));
+    let fill = |cell| [Instruction::wr_host(words, 0), Instruction::wr_sbk(all, COLUMNS, cell, spread)];
+    let read = |cell| [Instruction::rd_sbk(all, COLUMNS, cell, spread), Instruction::rd_host(words, 0)];
+    driver.run(rig, &starts().flat_map(fill).collect::<Vec<_>>())?;
+    run_program(rig, driver, size, rows)?;
+    driver.run(rig, &starts().flat_map(read).collect::<Vec<_>>())
+}
+
+fn check_overrun(rig: &mut Rig, driver: &mut DeviceDriver, size: DeviceSize, rows: BankRows) -> Result<()> {
+    rig.expect_flag("overrun", false)?;
+    let beyond = Cell { row: rows.get(), ..Cell::default() };
+    driver.run(rig, &[Instruction::wr_sbk(Channels(1), 1, beyond, Words::shared(0, 1))])?;
+    driver.run_for(rig, rig.cycles_in(1000.0) + (BANKS * size.channels()) as u64)?;
+    rig.expect_flag("overrun", true)?;
+    driver.reset(rig)?;
+    rig.expect_flag("overrun", false)
+}
+
+fn run(options: &BenchOptions) -> Result<Figures> {
+    let (mut options, mut figures) = (options.clone(), Figures::default());
+    for (&rows, channels) in BankRows::ALL.iter().zip([2, 1, 1]) {
+        let size = DeviceSize::new(channels, 1).and_then(|size| size.with_cores(1)).expect("the size is valid");
+        let rig = &mut Rig::new(Circuit::OnChipDevice(size, rows), &options)?;
+        let mut driver = first_program(rig, size, rows)?;
+        check_contents(rig, &mut driver, size, rows)?;
+
+        [driver.instructions.throttle, driver.to_host] = Default::default();
+        let row = Instruction::rd_sbk(Channels(1), COLUMNS, Cell::default(), Words::spread(0, 1));
+        driver.run(rig, &[row, Instruction::rd_host(COLUMNS, 0)])?;
+        let (latency, cycles) = (driver.arrivals[0] - driver.starts[0], span(&driver.arrivals));
+        figures.latency = format!("RD_SBK of a row to its first word at the host {}", rig.duration(latency));
+        figures.throughput = format!("{:.1} GB/s to the host", rig.giga_rate(32 * COLUMNS, cycles));
+        check_overrun(rig, &mut driver, size, rows)?;
+        figures.cycles += rig.cycle();
+        options.wave = None;
+    }
+    Ok(figures)
+}

@@ -1,0 +1,209 @@
+//! Writes a block as the files that an FPGA project needs. docs/export.md describes them.
+
+mod testbench;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nearbank_circuits::Circuit;
+use nearbank_netlist::{Design, Direction, VerilogFile};
+use serde::Serialize;
+
+use super::cosim::replay::Stimulus;
+use super::tool::write;
+use crate::benches::{noise_stimulus, stimulus};
+use crate::recording::Recording;
+use testbench::Testbench;
+
+/// The clock that the circuits are pipelined for.
+pub(super) const DESIGN_MHZ: f64 = 250.0;
+/// The testbench has a folder of its own, so that `*.v` is the design alone.
+const TESTBENCH_FOLDER: &str = "tb";
+
+/// How to export.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ExportOptions {
+    /// Goes before every module's name, so that two exports can share a project; by default nothing.
+    pub prefix: String,
+    /// The top module's whole name; by default the prefix and the block's.
+    pub top: Option<String>,
+    /// The most cycles in the testbench; by default 1,500. Zero leaves the testbench out.
+    pub vectors: usize,
+    /// Seeds the testbench's stimulus; by default 1.
+    pub seed: u64,
+}
+
+impl Default for ExportOptions {
+    fn default() -> Self {
+        Self { prefix: String::new(), top: None, vectors: 1500, seed: 1 }
+    }
+}
+
+/// What [`export`] wrote. Paths are relative to its folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ExportReport {
+    /// The top module.
+    pub top: String,
+    /// The Verilog, a file for each module, children before parents.
+    pub files: Vec<String>,
+    /// The same names, one a line, for a tool's `-f` option.
+    pub file_list: String,
+    /// The SDC file with the clock's period.
+    pub constraints: String,
+    /// The same for Vivado.
+    pub xdc: String,
+    /// Verilator's waivers: a line for each signal that has an unused bit.
+    pub waivers: String,
+    /// The FuseSoC core file.
+    pub core: String,
+    /// The name of the core in it.
+    pub core_name: String,
+    /// The self-checking testbench.
+    pub testbench: Option<String>,
+    /// The inputs that it applies and the outputs that it expects.
+    pub vectors: Option<String>,
+    /// The cycles that it checks.
+    pub vector_cycles: usize,
+}
+
+/// [`export_with`] the default options.
+pub fn export(circuit: Circuit, out: &Path) -> Result<ExportReport> {
+    export_with(circuit, out, &ExportOptions::default())
+}
+
+/// Writes a block's Verilog, a file list, 250 MHz clock constraints, lint waivers, a FuseSoC core and a testbench into
+/// `out`, which is made if it is missing. The same block and options always give the same bytes.
+///
+/// The vectors are the opening traffic of the block's bench, whose golden model has checked them.
+pub fn export_with(circuit: Circuit, out: &Path, options: &ExportOptions) -> Result<ExportReport> {
+    write_project(circuit.design()?, out, options, |_| {
+        stimulus(circuit, options.seed)
+            .context("the block fails its bench, which makes the vectors; ask for 0 vectors to export it without them")
+    })
+}
+
+/// The same for any design with a clock, such as a router of a size of your own. Its vectors are random inputs.
+///
+/// ```
+/// use nearbank_circuits::torus::Router;
+/// use nearbank_testbenches::flow::{ExportOptions, export_design};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let out = folder.path();
+/// let design = nearbank_netlist::lower(&Router::<1, 96, 7>::default())?;
+/// let report = export_design(&design, out, &ExportOptions::default())?;
+/// assert_eq!(report.top, "router_1_96_7");
+/// # anyhow::Ok(())
+/// ```
+pub fn export_design(design: &Design, out: &Path, options: &ExportOptions) -> Result<ExportReport> {
+    write_project(design.clone(), out, options, |design| {
+        let has = |direction| design.ports().iter().any(|port| port.direction == direction);
+        ensure!(has(Direction::Input) && has(Direction::Output), "a testbench needs an input and an output");
+        noise_stimulus(design, options.vectors, options.seed)
+    })
+}
+
+/// Nothing is written until all that can be refused has passed.
+fn write_project(
+    design: Design,
+    out: &Path,
+    options: &ExportOptions,
+    record: impl FnOnce(&Design) -> Result<Recording>,
+) -> Result<ExportReport> {
+    let design = design.renamed(&options.prefix, options.top.as_deref())?;
+    let (clock, modules) = (clock_port(&design)?, design.verilog());
+    let recording = (options.vectors > 0).then(|| record(&design)).transpose()?;
+    let stimulus = recording.as_ref().map(|recording| Stimulus::prefix(recording, options.vectors));
+
+    let Sources { top, files, file_list } = write_modules(&modules, out)?;
+    let [constraints, xdc, waivers, core] = ["sdc", "xdc", "vlt", "core"].map(|extension| format!("{top}.{extension}"));
+    let period = format!("create_clock -name {clock} -period {:.3} [get_ports {clock}]\n", 1000.0 / DESIGN_MHZ);
+    write(out, &constraints, &period)?;
+    write(out, &xdc, &period)?;
+    write(out, &waivers, lint_waivers(&modules))?;
+    let [testbench, vectors] =
+        ["tb.v", "vectors.txt"].map(|name| stimulus.as_ref().map(|_| format!("{TESTBENCH_FOLDER}/{top}_{name}")));
+    if let (Some(stimulus), Some(testbench), Some(vectors)) = (&stimulus, &testbench, &vectors) {
+        let written = Testbench::new(&top, clock, stimulus, vectors);
+        make_folder(&out.join(TESTBENCH_FOLDER))?;
+        write(out, testbench, written.verilog)?;
+        write(out, vectors, written.vectors)?;
+    }
+    let report = ExportReport {
+        core_name: format!("nearbank:ip:{top}:{}", env!("CARGO_PKG_VERSION")),
+        vector_cycles: stimulus.map_or(0, |stimulus| stimulus.cycles),
+        top,
+        files,
+        file_list,
+        constraints,
+        xdc,
+        waivers,
+        core,
+        testbench,
+        vectors,
+    };
+    write(out, &report.core, core_file(&report))?;
+    Ok(report)
+}
+
+fn lint_waivers(modules: &[VerilogFile]) -> String {
+    let mut text = String::from(
+        "`verilator_config\n\
+         // Blocks pass whole records and share their parts, so some bits go unread. Synthesis removes them.\n",
+    );
+    for VerilogFile { module, partly_unused, .. } in modules {
+        for signal in partly_unused {
+            text += &format!("lint_off -rule UNUSEDSIGNAL -file \"*{module}.v\" -match \"*not used: '{signal}'*\"\n");
+        }
+    }
+    text
+}
+
+/// Every name in it has passed as a Verilog identifier, and is quoted so that YAML takes none for a boolean.
+fn core_file(report: &ExportReport) -> String {
+    let files: String = report.files.iter().map(|file| format!("      - \"{file}\"\n")).collect();
+    let is_kept = |line: &&str| report.testbench.is_some() || !line.ends_with("# testbench");
+    let lines = include_str!("template.core").lines().filter(is_kept);
+    let template: String = lines.map(|line| format!("{}\n", line.trim_end_matches("# testbench").trim_end())).collect();
+    template
+        .replace("{core_name}", &report.core_name)
+        .replace("{top}", &report.top)
+        .replace("{files}\n", &files)
+        .replace("{waivers}", &report.waivers)
+        .replace("{testbench}", report.testbench.as_deref().unwrap_or_default())
+        .replace("{vectors}", report.vectors.as_deref().unwrap_or_default())
+}
+
+/// A design's Verilog in a folder.
+pub(super) struct Sources {
+    pub top: String,
+    /// Children come before parents.
+    pub files: Vec<String>,
+    pub file_list: String,
+}
+
+/// Writes only what a tool of the flows reads: the Verilog and its file list.
+pub(super) fn write_design(design: &Design, out: &Path) -> Result<Sources> {
+    write_modules(&design.verilog(), out)
+}
+
+fn write_modules(modules: &[VerilogFile], out: &Path) -> Result<Sources> {
+    make_folder(out)?;
+    let files: Vec<_> = modules.iter().map(|module| format!("{}.v", module.module)).collect();
+    modules.iter().zip(&files).try_for_each(|(module, file)| write(out, file, &module.text))?;
+    let top = modules.last().expect("a design has a top module").module.clone();
+    let file_list = format!("{top}.f");
+    write(out, &file_list, files.join("\n") + "\n")?;
+    Ok(Sources { top, files, file_list })
+}
+
+fn make_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path)
+        .map_err(|error| anyhow!("cannot make the folder {path:?} ({error}); name a writable folder"))
+}
+
+pub(super) fn clock_port(design: &Design) -> Result<&str> {
+    design.clock().with_context(|| format!("`{}` has no clock; give the block a `Clock` input", design.name()))
+}

@@ -1,0 +1,183 @@
+//! An export in the tools of someone who has no Rust: Verilator's lint, Yosys, Icarus, FuseSoC and cocotb.
+
+use std::path::Path;
+
+use anyhow::Result;
+use nearbank_circuits::torus::Routing;
+use nearbank_circuits::{Circuit, RouterBuild};
+use tempfile::TempDir;
+
+use super::{on_chip_device, smallest_device};
+use crate::flow::tool::{Tool, scratch_folder};
+use crate::flow::{ExportOptions, ExportReport, export_with};
+
+const APT: &str = "apt-get install verilator iverilog yosys";
+const PIP: &str = "pip install -r examples/cocotb/requirements.txt";
+
+struct Export {
+    folder: TempDir,
+    report: ExportReport,
+}
+
+impl Export {
+    fn new(circuit: Circuit, vectors: usize) -> Self {
+        Self::with(circuit, &ExportOptions { vectors, ..ExportOptions::default() })
+    }
+
+    fn with(circuit: Circuit, options: &ExportOptions) -> Self {
+        let folder = scratch_folder().unwrap();
+        Self { report: export_with(circuit, folder.path(), options).unwrap(), folder }
+    }
+
+    fn run(&self, program: &str, arguments: &[&str]) -> Result<String> {
+        let install = if ["fusesoc", "python3"].contains(&program) { PIP } else { APT };
+        Tool { program, install }.run(self.folder.path(), arguments)
+    }
+
+    fn edit(&self, file: &str, change: impl FnOnce(String) -> String) {
+        let path = self.folder.path().join(file);
+        std::fs::write(&path, change(std::fs::read_to_string(&path).unwrap())).unwrap();
+    }
+
+    fn edit_top(&self, sound: &str, faulty: &str) {
+        self.edit(self.report.files.last().unwrap(), |text| text.replace(sound, faulty));
+    }
+
+    fn lint(&self) -> Result<String> {
+        self.run("verilator", &["--lint-only", "-Wall", &self.report.waivers, "-f", &self.report.file_list])
+    }
+
+    /// `check` also finds undriven wires and doubly driven ones.
+    fn refuse_latches(&self) -> Result<String> {
+        let (files, top) = (self.report.files.join(" "), &self.report.top);
+        let checks = "proc; select -assert-none t:$*latch* t:$sr; check -assert";
+        self.run("yosys", &["-q", "-p", &format!("read_verilog {files}; hierarchy -check -top {top}; {checks}")])
+    }
+
+    fn run_testbench(&self) -> Result<String> {
+        let testbench = self.report.testbench.as_ref().unwrap();
+        self.run("iverilog", &["-g2005", "-o", "tb.vvp", "-f", &self.report.file_list, testbench])?;
+        self.run("vvp", &["-n", "tb.vvp"])
+    }
+
+    fn fusesoc(&self, target: &str) -> Result<String> {
+        self.run("fusesoc", &["--cores-root", ".", "run", "--clean", "--target", target, &self.report.core_name])
+    }
+
+    #[track_caller]
+    fn assert_passes(&self, output: Result<String>) {
+        let ExportReport { top, vector_cycles, .. } = &self.report;
+        assert!(output.unwrap().contains(&format!("PASS: every output of {top} matches in {vector_cycles} cycles")));
+    }
+}
+
+/// The tool must fail, and its full output must hold `words`.
+#[track_caller]
+fn assert_fails(output: Result<String>, words: &str) {
+    let error = output.unwrap_err().to_string();
+    let log = error.rsplit('"').nth(1).unwrap_or_else(|| panic!("{error}"));
+    let printed = std::fs::read_to_string(log).unwrap();
+    std::fs::remove_file(log).unwrap();
+    assert!(printed.contains(words), "{words:?} is not in: {printed}");
+}
+
+fn resized(circuit: Circuit, flit_bits: usize, queue_flits: usize) -> Circuit {
+    RouterBuild::of(circuit).unwrap().resized(flit_bits, queue_flits).unwrap().circuit()
+}
+
+/// The catalogue, with the device on its own banks, and routers of the least and the greatest size.
+fn blocks() -> impl Iterator<Item = Circuit> {
+    let catalogue = Circuit::all(smallest_device()).into_iter().filter(|block| !matches!(block, Circuit::Device(_)));
+    let least = resized(Circuit::Router(Routing::Deterministic), 32, 16);
+    catalogue.chain([on_chip_device(), least, resized(Circuit::AxisRouter(Routing::Adaptive), 128, 64)])
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn every_export_is_clean_under_all_of_verilators_warnings() {
+    blocks().for_each(|circuit| drop(Export::new(circuit, 0).lint().unwrap()));
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn the_waivers_hide_no_other_unused_signal() {
+    let export = Export::new(Circuit::Exponent, 0);
+    export.edit_top("endmodule", "wire forgotten = valid;\nendmodule");
+    assert_fails(export.lint(), "Signal is not used: 'forgotten'");
+}
+
+#[test]
+#[ignore = "needs Yosys"]
+fn no_export_has_a_latch() {
+    // The device holds the other blocks that are left out, module for module.
+    let apart = |block: &Circuit| block.name().contains("router") || ["device", "cxl-switch"].contains(&block.name());
+    for circuit in blocks().filter(apart).chain([Circuit::AxisPu, Circuit::CxlPort]) {
+        Export::new(circuit, 0).refuse_latches().unwrap();
+    }
+    let export = Export::new(Circuit::Exponent, 0);
+    export.edit_top("endmodule", "reg held;\nalways @* if (valid) held = reset;\nendmodule");
+    assert_fails(export.refuse_latches(), "selection is not empty");
+}
+
+/// `every_block_matches_in_icarus` runs the catalogue for longer.
+#[test]
+#[ignore = "needs Icarus"]
+fn every_exports_testbench_passes_with_no_unknown_output() {
+    for circuit in blocks() {
+        let is_in_catalogue = Circuit::all(smallest_device()).contains(&circuit);
+        let export = Export::new(circuit, if is_in_catalogue { 60 } else { 500 });
+        export.assert_passes(export.run_testbench());
+    }
+}
+
+#[test]
+#[ignore = "needs Icarus"]
+fn a_testbench_fails_on_a_wrong_design_an_unknown_bit_and_damaged_vectors() {
+    let fresh = || Export::new(Circuit::Exponent, 100);
+    for (term, got) in [("(result[7:0] == 8'h80)", "FAIL: cycle"), ("1'bx", "port result_valid: expected 0, got x")] {
+        let export = fresh();
+        export.edit_top("assign result_valid = ", &format!("assign result_valid = {term} ^ "));
+        assert_fails(export.run_testbench(), got);
+    }
+    let export = fresh();
+    let vectors = export.report.vectors.as_ref().unwrap();
+    export.edit(vectors, |_| String::new());
+    assert_fails(export.run_testbench(), "FAIL");
+    std::fs::remove_file(export.folder.path().join(vectors)).unwrap();
+    assert_fails(export.run_testbench(), "FAIL: cannot open");
+}
+
+#[test]
+#[ignore = "needs Icarus"]
+fn two_prefixed_exports_share_a_project() {
+    let named = |prefix: &str| ExportOptions { prefix: prefix.into(), vectors: 100, ..ExportOptions::default() };
+    let export = Export::with(Circuit::Router(Routing::Deterministic), &named("a_"));
+    let other = export_with(Circuit::Router(Routing::Adaptive), export.folder.path(), &named("b_")).unwrap();
+    export.edit(&export.report.file_list, |list| list + &other.files.join("\n") + "\n");
+    export.assert_passes(export.run_testbench());
+}
+
+#[test]
+#[ignore = "needs FuseSoC, Verilator and Icarus"]
+fn a_core_lints_and_simulates_under_fusesoc() {
+    // YAML would read this name as a boolean.
+    let options = ExportOptions { top: Some("on".into()), vectors: 200, ..ExportOptions::default() };
+    let export = Export::with(Circuit::AxisRouter(Routing::Deterministic), &options);
+    export.fusesoc("lint").unwrap();
+    export.assert_passes(export.fusesoc("sim"));
+    export.edit_top("assign status = ", "assign status = 1 ^ ");
+    assert_fails(export.fusesoc("sim"), "FAIL: cycle 0, port status");
+
+    Export::new(Circuit::Exponent, 0).fusesoc("lint").unwrap();
+}
+
+#[test]
+#[ignore = "needs cocotb, cocotbext-axi and Icarus"]
+fn the_cocotb_example_passes_and_fails_on_a_wrong_router() {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/cocotb/run.py");
+    let export = Export::new(Circuit::AxisRouter(Routing::Deterministic), 0);
+    let run = || export.run("python3", &["-B", script.to_str().unwrap(), "."]);
+    assert!(run().unwrap().contains("TESTS=2 PASS=2 FAIL=0"));
+    export.edit_top("assign m_axis_tdata = ", "assign m_axis_tdata = 1 ^ ");
+    assert_fails(run(), "TESTS=2 PASS=0 FAIL=2");
+}
