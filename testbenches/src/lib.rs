@@ -2,6 +2,7 @@
 //! a block to Verilog simulators and to place and route.
 
 pub mod benches;
+mod files;
 pub mod flow;
 mod golden;
 pub mod net;

@@ -136,7 +136,8 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let focus = arguments.focus.resolve(source.config(), plan.positions)?;
     ensure!(!arguments.layer_errors || prompts.len() == 1, "--layer-errors follows one prompt; leave the others out");
     let (mut recorders, model) = (Recorders::new(&arguments.run, plan.devices)?, source.load()?);
-    let mut runner = Runner::with_progress(&model, &recorders.probing(options.clone()), &plan, share_bar("Loading weights"))?;
+    let mut runner =
+        Runner::with_progress(&model, &recorders.probing(options.clone()), &plan, share_bar("Loading weights"))?;
     recorders.attach(runner.system().simulator())?;
     runner.focus_on(focus);
     let mut errors = arguments.layer_errors.then(|| {

@@ -11,6 +11,7 @@ mod interrupt;
 mod listing;
 mod net;
 mod perf;
+mod prove;
 mod recorders;
 mod report;
 mod settings;
@@ -19,6 +20,7 @@ mod sweep;
 mod tb;
 mod timing;
 mod trace;
+mod variant;
 mod wave;
 
 use std::process::ExitCode;
@@ -73,12 +75,15 @@ enum Command {
     /// Load a torus of routers with synthetic traffic, and check every packet
     #[command(after_help = "Example: nearbank net --dims 8x8x8 --traffic tornado --load 0.2")]
     Net(net::Arguments),
-    /// Write a block's Verilog, with a file list and a clock constraint
+    /// Write a block's Verilog, with a file list, clock constraints, a FuseSoC core and a testbench
     #[command(after_help = "Example: nearbank export pu --out build/pu")]
     Export(flow::Export),
     /// Compare a block's Verilog with the compiled simulator, for values and speed
     #[command(after_help = "Example: nearbank cosim channel")]
     Cosim(flow::Cosim),
+    /// Prove properties of the queues, credits, arbiter and bubble rule on their Verilog
+    #[command(after_help = "Example: nearbank prove bubble --keep build/proofs")]
+    Prove(prove::Arguments),
     /// Place and route a block on an ECP5 FPGA
     #[command(after_help = "Example: nearbank timing pu")]
     Timing(timing::Arguments),
@@ -102,6 +107,7 @@ fn run() -> Result<Outcome> {
         Command::Trace(arguments) => trace::run(&arguments, &printer),
         Command::Net(arguments) => net::run(&arguments, &printer),
         Command::Export(arguments) => arguments.run(&printer),
+        Command::Prove(arguments) => interrupt::with_scratch_folder(|| prove::run(&arguments, &printer)),
         Command::Cosim(arguments) => interrupt::with_scratch_folder(|| arguments.run(&printer)),
         Command::Timing(arguments) => interrupt::with_scratch_folder(|| arguments.run(&printer)),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command(), &printer),

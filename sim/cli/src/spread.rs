@@ -51,7 +51,7 @@ impl Spread {
 pub struct Context {
     /// Tokens in each KV cache; there is a cache for each stage [default: the model's context, up to 4096]
     #[arg(long)]
- pub seq: Option<usize>,
+    pub seq: Option<usize>,
 }
 
 impl Context {
@@ -98,7 +98,7 @@ impl Place {
         let config = source.config();
         let plan = self.spread.plan(config, usize::MAX, self.seq.tokens(config));
         ensure!(plan.positions > 0, "a context has at least one token");
-let shares = plan.place(config, self.size.device()?)?;
+        let shares = plan.place(config, self.size.device()?)?;
         shares.iter().try_for_each(|share| print_share(share, printer))?;
         let Plan { devices, stages, width, queries, positions, .. } = plan;
         printer.line(format_args!(

@@ -45,7 +45,12 @@ impl Runner {
         Self::of_mapping(model, options, Mapping::new(model.config(), options.size, plan)?, progress)
     }
 
-    pub(crate) fn of_mapping(model: &Model, options: &MachineOptions, mapping: Mapping, progress: impl Fn(f64)) -> Result<Self> {
+    pub(crate) fn of_mapping(
+        model: &Model,
+        options: &MachineOptions,
+        mapping: Mapping,
+        progress: impl Fn(f64),
+    ) -> Result<Self> {
         let (plan, total, mut loaded) = (mapping.plan, model.values() as f64, 0usize);
         let mut system = System::new(options, plan.devices, plan.fabric)?;
         for placement in &mapping.placements {

@@ -53,7 +53,7 @@ pub(super) fn scratch_folder() -> Result<TempDir> {
 /// Writes a file in `folder`.
 pub(super) fn write(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
     let path = folder.join(name);
-    std::fs::write(&path, contents)
+    crate::files::replace(&path, contents)
         .map_err(|error| anyhow!("cannot write {path:?} ({error}); use a writable folder with free space"))
 }
 

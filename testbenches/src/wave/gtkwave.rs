@@ -1,7 +1,7 @@
 //! Writes a view as a GTKWave save file, with the translate filters that it names.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -121,16 +121,10 @@ impl SaveFile<'_> {
     }
 }
 
-/// Replaces a file whole, or not at all.
 fn replace(path: &Path, contents: &str) -> Result<()> {
-    let write = || {
-        let folder = path.parent().expect("the path is absolute");
-        std::fs::create_dir_all(folder)?;
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        draft.write_all(contents.as_bytes())?;
-        std::io::Result::Ok(draft.persist(path).map(drop)?)
-    };
-    write().with_context(|| cannot_write(path))
+    std::fs::create_dir_all(path.parent().expect("the path is absolute"))
+        .and_then(|()| crate::files::replace(path, contents))
+        .with_context(|| cannot_write(path))
 }
 
 /// Writes the view of `dump`, opened at `start_ps`, and returns its path.

@@ -15,7 +15,7 @@ fn read(path: &Path) -> BTreeMap<String, Vec<(u64, String)>> {
     let scale = wave.hierarchy().timescale().unwrap();
     assert_eq!((scale.factor, scale.unit), (1, wellen::TimescaleUnit::PicoSeconds));
     let hierarchy = wave.hierarchy();
-let named = |variable: wellen::VarRef| (hierarchy[variable].full_name(hierarchy), hierarchy[variable].signal_ref());
+    let named = |variable: wellen::VarRef| (hierarchy[variable].full_name(hierarchy), hierarchy[variable].signal_ref());
     let variables: Vec<_> = hierarchy.all_vars().map(named).collect();
     wave.load_signals(&variables.iter().map(|variable| variable.1).collect::<Vec<_>>());
     let changes = |signal| {

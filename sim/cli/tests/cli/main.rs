@@ -1,6 +1,7 @@
 //! Runs the `nearbank` command as a user would.
 
 mod exec;
+mod export;
 mod generate;
 mod inputs;
 mod net;

@@ -10,7 +10,7 @@ use nearbank_circuits::isa::{Cell, Instruction, Opcode};
 use nearbank_circuits::pim::{BANKS, COLUMNS, ROWS};
 
 use crate::session::Halt;
-use crate::{Machine, Observer, Routines, ScriptedHost, Word};
+use crate::{Machine, Observer, Routines, ScriptedHost, Word, reborrow};
 use values::write_word;
 
 /// Instructions, the bank contents that they start from, and the words that the host sends them.

@@ -62,6 +62,12 @@ impl Rig {
         Self::build(None, design, options, false)
     }
 
+    /// The same, keeping the values of its ports.
+    #[cfg(test)]
+    pub fn recorded_design(design: &Design, options: &BenchOptions) -> Result<Self> {
+        Self::build(None, design, options, true)
+    }
+
     fn build(circuit: Option<Circuit>, design: &Design, options: &BenchOptions, records: bool) -> Result<Self> {
         let timing = options.timing()?;
         let mut simulator_options = Options::default();
