@@ -8,3 +8,5 @@ mod golden;
 pub mod net;
 mod recording;
 pub mod wave;
+
+pub use golden::layer_errors::{LayerError, LayerErrors};

@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     ensure!(!program.is_empty(), "{} has no instructions", name());
 
     let mut recorders = Recorders::new(run, 1)?;
-    let mut machine = Machine::new(&recorders.probing(options))?;
+    let mut machine = Machine::new(&recorders.probing(&options))?;
     recorders.attach(machine.simulator())?;
     let observer = recorders.observer();
     // The records of a run that a fault stopped are the ones most wanted.

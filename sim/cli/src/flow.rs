@@ -9,7 +9,7 @@ use nearbank_testbenches::flow::{self, CosimOptions, VerilogSimulator};
 use nearbank_testbenches::flow::{ExportOptions, ExportReport, Workload};
 use serde::Serialize;
 
-use crate::report::{Outcome, Printer};
+use crate::report::{Outcome, Printer, progress};
 use crate::settings::{Size, Vectors, choose};
 use crate::variant::{Packets, RouterSize, Variant};
 

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use nearbank_driver::model::{Source, Tokenizer};
 use nearbank_driver::sampling::{Sampler, top};
 use nearbank_driver::{Generation, NewToken, Runner, Usage};
-use nearbank_testbenches::golden::layer_errors::{LayerError, LayerErrors};
+use nearbank_testbenches::{LayerError, LayerErrors};
 use serde::Serialize;
 
 use crate::recorders::Recorders;
@@ -136,8 +136,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let focus = arguments.focus.resolve(source.config(), plan.positions)?;
     ensure!(!arguments.layer_errors || prompts.len() == 1, "--layer-errors follows one prompt; leave the others out");
     let (mut recorders, model) = (Recorders::new(&arguments.run, plan.devices)?, source.load()?);
-    let mut runner =
-        Runner::with_progress(&model, &recorders.probing(options.clone()), &plan, share_bar("Loading weights"))?;
+    let mut runner = Runner::with_progress(&model, &recorders.probing(&options), &plan, share_bar("Loading weights"))?;
     recorders.attach(runner.system().simulator())?;
     runner.focus_on(focus);
     let mut errors = arguments.layer_errors.then(|| {

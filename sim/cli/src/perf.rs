@@ -132,7 +132,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let plan = arguments.spread.plan(config, usize::MAX, arguments.context.tokens(config));
     let settings = Settings::new(&arguments.model.name, config, &options, &plan, seed);
     let mut recorders = Recorders::new(&arguments.run, plan.width)?;
-    let mut estimator = Estimator::new(config, &recorders.probing(options), &plan, seed)?;
+    let mut estimator = Estimator::new(config, &recorders.probing(&options), &plan, seed)?;
     recorders.attach(estimator.system().simulator())?;
     let estimate = estimator.run_with_progress(recorders.observer(), share_bar("Simulating"))?;
     recorders.finish()?;

@@ -29,7 +29,8 @@ impl Recorders {
     }
 
     /// The options of a simulation that keeps the registers to be dumped.
-    pub fn probing(&self, mut options: MachineOptions) -> MachineOptions {
+    pub fn probing(&self, options: &MachineOptions) -> MachineOptions {
+        let mut options = options.clone();
         self.wave.iter().for_each(|wave| wave.tap.probe(&mut options.simulator));
         options
     }

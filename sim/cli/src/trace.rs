@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
         options.timing = options.timing.without_refresh();
     }
     let (mut recorders, mhz) = (Recorders::new(run, 1)?, options.timing.mhz());
-    let mut machine = Machine::new(&recorders.probing(options))?;
+    let mut machine = Machine::new(&recorders.probing(&options))?;
     recorders.attach(machine.simulator())?;
     let mut watch = DramWatch::new(machine.simulator(), mhz).context("the device has no command ports")?;
     watch.needs_refresh = *refresh;

@@ -4,6 +4,7 @@ mod exec;
 mod export;
 mod generate;
 mod inputs;
+mod manual;
 mod net;
 mod perf;
 mod spread;

@@ -66,7 +66,7 @@ fn a_point_stored_in_the_first_format_opens_whole() {
     desk.text(&words("sweep", "--seq 16 --out old"));
     let points = std::fs::read_dir(desk.0.path().join("old/points")).unwrap().map(|entry| entry.unwrap().path());
     let point = points.into_iter().find(|path| path.extension().is_some()).unwrap();
-    assert_eq!(point.file_name().unwrap(), "POINTNAME");
+    assert_eq!(point.file_name().unwrap(), "9983b9e1-d1-pp1-tp1-seq16-switch-1000mhz-2x2x1-seed1.json");
     std::fs::write(&point, stored).unwrap();
     let report = desk.json(&words("sweep", "--seq 16 --out old"));
     assert!(report["ran"] == 0 && report["points"][0] == serde_json::from_str::<serde_json::Value>(stored).unwrap());
