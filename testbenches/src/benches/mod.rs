@@ -205,7 +205,7 @@ impl Bench {
         let tap = Tap::new(path, self.view, options.mhz, &wave_options).replaying(simulation);
         match self.run_with(options, &tap) {
             Err(error) if !error.is::<DumpComplete>() && !error.is::<Failure>() => Err(error),
-            _ => tap.finish(),
+            outcome => tap.finish_at(outcome.is_err_and(|error| error.is::<Failure>())),
         }
     }
 }

@@ -19,6 +19,8 @@ const LANE_BITS: usize = 16;
 const OPEN_LANES: usize = 2;
 /// Wide enough for a command's name.
 const PIXELS_A_CYCLE: f64 = 56.0;
+/// So many fit the window at that width.
+pub(super) const CYCLES_SHOWN: u64 = 18;
 
 // Trace flags, from GTKWave's analyzer.h.
 const HEXADECIMAL: u32 = 0x22;
@@ -50,6 +52,13 @@ fn bf16_names() -> String {
         rounded.into_iter().find(|&short| bf16::from_f32(short).to_bits() == bits).unwrap_or(value)
     };
     (0..=u16::MAX).map(|bits| format!("{bits:04X} {:?}\n", decimal(bits))).collect()
+}
+
+/// GTKWave shows only what follows a name's last dot, which for many would be just `valid`.
+fn caption(signal: &WaveSignal) -> String {
+    let names = signal.scope.iter().chain([&signal.name]).filter(|name| !name.starts_with("stages_"));
+    let names: Vec<_> = names.map(String::as_str).collect();
+    names[names.len().saturating_sub(2)..].join("/")
 }
 
 impl SaveFile<'_> {
@@ -85,7 +94,7 @@ impl SaveFile<'_> {
         // GTKWave numbers a vector's bits from the highest.
         let (name, highest) = (self.name(signal), signal.width - (lane + 1) * LANE_BITS);
         let bits: String = (highest..highest + LANE_BITS).map(|bit| format!(" ({bit}){name}")).collect();
-        self.line(format!("#{{{}.{}_lane_{lane}}}{bits}", self.top, signal.path()));
+        self.line(format_args!("#{{{} {lane}}}{bits}", caption(signal)));
     }
 
     fn trace(&mut self, signal: &WaveSignal, style: Style) {
@@ -113,11 +122,9 @@ impl SaveFile<'_> {
             Style::Plain if signal.width == 1 => self.line(format_args!("@{BINARY:x}")),
             Style::Plain => self.line(format_args!("@{:x}", if signal.width < 16 { DECIMAL } else { HEXADECIMAL })),
         }
-        // GTKWave draws a lone bit as a line, with no room for a name.
-        match signal.width == 1 && !signal.variants.is_empty() {
-            true => self.line(format_args!("#{{{name}}} {name}")),
-            false => self.line(name),
-        }
+        // GTKWave draws a lone bit as a line, with no room for a variant's name, unless it is made a vector.
+        let mark = if signal.width == 1 && !signal.variants.is_empty() { '#' } else { '+' };
+        self.line(format_args!("{mark}{{{}}} {name}", caption(signal)));
     }
 }
 
@@ -144,7 +151,7 @@ pub(super) fn save(dump: &Path, top: &str, groups: &[Group<'_>], start_ps: u64, 
     let zoom = -(period_ps * 200.0 / PIXELS_A_CYCLE).log2();
     file.line(format_args!("[dumpfile] \"{}\"\n[savefile] \"{}\"", dump.display(), absolute.display()));
     file.line(format_args!(
-        "[timestart] {start_ps}\n[size] 1500 900\n[sst_expanded] 0\n[signals_width] 260\n*{zoom:.6} -1"
+        "[timestart] {start_ps}\n[size] 1500 900\n[sst_expanded] 0\n[signals_width] 340\n*{zoom:.6} -1"
     ));
     for Group { title, folded, signals } in groups {
         file.group(title, *folded, |file| signals.iter().for_each(|&(signal, style)| file.trace(signal, style)));

@@ -166,8 +166,13 @@ impl Tap {
 
     /// Completes the dump and writes its view. `None` if there was nothing to dump.
     pub fn finish(&self) -> Result<Option<Dump>> {
+        self.finish_at(false)
+    }
+
+    /// The same. With `opens_at_end`, the view starts on the last cycles.
+    pub(crate) fn finish_at(&self, opens_at_end: bool) -> Result<Option<Dump>> {
         let recording = self.shared().and_then(|mut shared| shared.recording.take());
-        recording.map_or(Ok(None), Recording::finish)
+        recording.map_or(Ok(None), |recording| recording.finish(opens_at_end))
     }
 }
 
@@ -237,12 +242,13 @@ impl Recording {
         Ok(())
     }
 
-    fn finish(self) -> Result<Option<Dump>> {
+    fn finish(self, opens_at_end: bool) -> Result<Option<Dump>> {
         let Self { path, options, view, mhz, file: Some(file), mut dump, .. } = self else { return Ok(None) };
         let signals = file.signals().to_vec();
         file.finish().with_context(|| cannot_write(&path))?;
         if !path.exists() || path.is_file() {
-            let start_ps = (dump.cycles.start as f64 * 1e6 / mhz) as u64;
+            let last_cycles = dump.cycles.end.saturating_sub(gtkwave::CYCLES_SHOWN).max(dump.cycles.start);
+            let start_ps = (if opens_at_end { last_cycles } else { dump.cycles.start } as f64 * 1e6 / mhz) as u64;
             let groups = view.groups(&signals, &options.scopes);
             dump.view = Some(gtkwave::save(&path, &view.top(), &groups, start_ps, 1e6 / mhz)?);
         }

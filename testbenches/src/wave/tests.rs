@@ -51,7 +51,7 @@ fn every_signal_and_filter_of_every_view_exists() {
                 (filter, path) if filter.starts_with('^') => assert!(Path::new(path).is_file(), "{path}"),
                 _ if line.starts_with(['[', '*', '@', '-']) => {}
                 _ => {
-                    let bits = line.split(' ').filter(|word| !word.starts_with('#'));
+                    let bits = line.split_once("} ").unwrap().1.split(' ');
                     let mut signals = bits.filter_map(|bit| bit.rsplit(')').next()?.split('[').next());
                     assert!(signals.all(|signal| names.contains(signal)), "{}: {line}", bench.name());
                 }
@@ -108,7 +108,7 @@ fn a_dump_keeps_to_its_scopes_and_its_size() -> Result<()> {
     let (lane, others): (Vec<_>, Vec<_>) =
         read(&path).into_keys().partition(|name| name.starts_with("exponent.lanes_5."));
     assert!(lane.len() > 10 && others == ["exponent.clock", "exponent.word"], "{others:?}");
-    assert!(std::fs::read_to_string(dump.view.unwrap())?.contains("\nexponent.lanes_5.looked_up[31:0]\n"));
+    assert!(std::fs::read_to_string(dump.view.unwrap())?.contains(" exponent.lanes_5.looked_up[31:0]\n"));
 
     let absent = WaveOptions { scopes: vec!["lanes_16".into()], ..WaveOptions::default() };
     assert!(dump_counting(&path, &absent, 1).unwrap_err().to_string().starts_with("no port or register lies in"));

@@ -26,7 +26,7 @@ fn a_run_prints_the_command_that_opens_its_dump_and_says_when_it_is_cut_short() 
     let message = |more: &[&str]| String::from_utf8(desk.run(&[&generate("")[..], more].concat()).stderr).unwrap();
     let window = message(&["--wave", "my run.fst", "--wave-cycles", "3000..3100"]);
     assert!(window.contains("cycles 3000 to 3099: gtkwave 'my run.fst' 'my run.gtkw'"), "{window}");
-    assert!(desk.read("my run.gtkw").contains("\ndevice.command_0.command[4:0]\n"));
+    assert!(desk.read("my run.gtkw").contains(" device.command_0.command[4:0]\n"));
     assert!(message(&["--wave", "big.vcd", "--wave-limit", "1"]).contains("Narrow it with --wave-scope"));
     assert!((1 << 20..2 << 20).contains(&desk.read("big.vcd").len()));
 }
