@@ -13,6 +13,8 @@ use crate::lower::Names;
 const MAX_INLINE_LENGTH: usize = 64;
 /// Memories up to this depth ask for LUT RAM, which is faster than block RAM.
 const MAX_DISTRIBUTED_DEPTH: usize = 64;
+/// A deeper memory's clearing loop is hidden from synthesis, where unrolling it takes Yosys gigabytes.
+const MAX_UNROLLED_DEPTH: usize = 1 << 14;
 
 /// One module's source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -230,12 +232,16 @@ impl<'a> Writer<'a> {
         let (cells, index) = (self.names.claim(&format!("{name}_cells")), self.names.claim(&format!("{name}_index")));
         let depth = 1usize << self.module.graph[ports.read_address].width;
         let style = if depth <= MAX_DISTRIBUTED_DEPTH { "(* ram_style = \"distributed\" *) " } else { "" };
+        let mut clear = format!(
+            "initial for ({index} = 0; {index} < {depth}; {index} = {index} + 1) {cells}[{index}] = {width}'h0;"
+        );
+        if depth > MAX_UNROLLED_DEPTH {
+            clear = format!("`ifndef SYNTHESIS\n  {clear}\n  `endif");
+        }
         [
             format!("{style}reg {}{cells} [0:{}];", range(width), depth - 1),
             format!("integer {index};"),
-            format!(
-                "initial for ({index} = 0; {index} < {depth}; {index} = {index} + 1) {cells}[{index}] = {width}'h0;"
-            ),
+            clear,
             format!("always @(posedge {clock}) begin"),
             format!("  {name} <= {cells}[{}];", self.address(ports.read_address)),
             format!(

@@ -49,6 +49,11 @@ impl Export {
 
     /// `check` also finds undriven wires and doubly driven ones.
     fn refuse_latches(&self) -> Result<String> {
+        // Debian's Yosys takes minutes to unroll the loops that clear the large memories, and they are not logic.
+        let is_logic = |line: &&str| !line.starts_with("  initial for ");
+        for file in &self.report.files {
+            self.edit(file, |text| text.split_inclusive('\n').filter(is_logic).collect());
+        }
         let (files, top) = (self.report.files.join(" "), &self.report.top);
         let checks = "proc; select -assert-none t:$*latch* t:$sr; check -assert";
         self.run("yosys", &["-q", "-p", &format!("read_verilog {files}; hierarchy -check -top {top}; {checks}")])
