@@ -49,7 +49,7 @@ impl Export {
 
     /// `check` also finds undriven wires and doubly driven ones.
     fn refuse_latches(&self) -> Result<String> {
-        // Debian's Yosys takes minutes to unroll the loops that clear the large memories, and they are not logic.
+        // Debian's Yosys is very slow to unroll the loops that clear the large memories, and they are not logic.
         let is_logic = |line: &&str| !line.starts_with("  initial for ");
         for file in &self.report.files {
             self.edit(file, |text| text.split_inclusive('\n').filter(is_logic).collect());
@@ -114,11 +114,7 @@ fn the_waivers_hide_no_other_unused_signal() {
 #[test]
 #[ignore = "needs Yosys"]
 fn no_export_has_a_latch() {
-    // The device holds the other blocks that are left out, module for module.
-    let apart = |block: &Circuit| block.name().contains("router") || ["device", "cxl-switch"].contains(&block.name());
-    for circuit in blocks().filter(apart).chain([Circuit::AxisPu, Circuit::CxlPort]) {
-        Export::new(circuit, 0).refuse_latches().unwrap();
-    }
+    blocks().for_each(|circuit| drop(Export::new(circuit, 0).refuse_latches().unwrap()));
     let export = Export::new(Circuit::Exponent, 0);
     export.edit_top("endmodule", "reg held;\nalways @* if (valid) held = reset;\nendmodule");
     assert_fails(export.refuse_latches(), "selection is not empty");
