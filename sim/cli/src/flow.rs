@@ -134,7 +134,7 @@ impl Cosim {
         (options.workload, options.quick) = (self.stimulus, self.quick);
         let circuit = self.variant.apply(self.block.circuit()?)?;
         if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
-            progress("each channel adds minutes; the quickest device is --channels 1 --pnm-units 1 --cores 1 --quick");
+            progress("a large device is slow; the quickest is --channels 1 --pnm-units 1 --cores 1 --quick");
         }
         let report = flow::cosim(circuit, &options)?;
         match &report.mismatch {

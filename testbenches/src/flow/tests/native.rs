@@ -139,7 +139,7 @@ agree! {
     pu: Circuit::Pu, Pu::default, 3000;
     pu_axis: Circuit::AxisPu, AxisPu::default, 800;
     router_axis: Circuit::AxisRouter(Routing::Adaptive), AdaptiveAxisRouter::default, 500;
-    device_on_chip: on_chip_device(), || OnChipDevice::<8>::new(smallest_device()), 400;
+    device_on_chip: on_chip_device(), || OnChipDevice::<8>::new(smallest_device()), 800;
     channel_control: Circuit::ChannelControl, ChannelControl::default, 20_000;
     channel: Circuit::Channel, Channel::default, 500;
     accumulator: Circuit::Accumulator, Accumulator::default, 2000;
