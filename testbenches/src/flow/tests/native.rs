@@ -4,7 +4,6 @@ use nearbank_circuits::Circuit;
 use nearbank_circuits::axis::{AxisPu, AxisRouter, AxisSink, AxisSource};
 use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use nearbank_circuits::device::Device;
-use nearbank_circuits::on_chip::OnChipDevice;
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use nearbank_circuits::riscv::Riscv;
@@ -13,7 +12,7 @@ use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outle
 use nearbank_netlist::Pack;
 use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
 
-use super::{SEED, assert_busy, assert_replays, on_chip_device, result_port, small_device, smallest_device};
+use super::{SEED, assert_busy, assert_replays, result_port, small_device};
 use crate::benches::stimulus;
 use crate::flow::cosim::replay::{Observed, Stimulus};
 
@@ -79,8 +78,6 @@ ports! {
     AxisPu: reset, s_axis, s_axis_tuser, m_axis_reading, m_axis_product;
     AdaptiveAxisRouter: reset, position, size, flow, incoming, outgoing, status,
         s_axis, s_axis_tdest, m_axis, m_axis_tid;
-    OnChipDevice[A]: reset, setting, instructions, started, posted, calling, returned, status, code, from_host, to_host,
-        id, device_count, to_fabric, from_fabric, sending, receiving, received, overrun;
     DeterministicRouter: reset, position, size, flow, incoming, outgoing, status;
     AdaptiveRouter: reset, position, size, flow, incoming, outgoing, status;
     Sink<T>: valid, data, ready;
@@ -139,7 +136,6 @@ agree! {
     pu: Circuit::Pu, Pu::default, 3000;
     pu_axis: Circuit::AxisPu, AxisPu::default, 800;
     router_axis: Circuit::AxisRouter(Routing::Adaptive), AdaptiveAxisRouter::default, 500;
-    device_on_chip: on_chip_device(), || OnChipDevice::<8>::new(smallest_device()), 800;
     channel_control: Circuit::ChannelControl, ChannelControl::default, 20_000;
     channel: Circuit::Channel, Channel::default, 500;
     accumulator: Circuit::Accumulator, Accumulator::default, 2000;
