@@ -49,6 +49,11 @@ impl Export {
 
     /// `check` also finds undriven wires and doubly driven ones.
     fn refuse_latches(&self) -> Result<String> {
+        // Debian's Yosys is very slow to unroll the loops that clear the large memories, and they are not logic.
+        let is_logic = |line: &&str| !line.starts_with("  initial for ");
+        for file in &self.report.files {
+            self.edit(file, |text| text.split_inclusive('\n').filter(is_logic).collect());
+        }
         let (files, top) = (self.report.files.join(" "), &self.report.top);
         let checks = "proc; select -assert-none t:$*latch* t:$sr; check -assert";
         self.run("yosys", &["-q", "-p", &format!("read_verilog {files}; hierarchy -check -top {top}; {checks}")])
@@ -109,11 +114,7 @@ fn the_waivers_hide_no_other_unused_signal() {
 #[test]
 #[ignore = "needs Yosys"]
 fn no_export_has_a_latch() {
-    // The device holds the other blocks that are left out, module for module.
-    let apart = |block: &Circuit| block.name().contains("router") || ["device", "cxl-switch"].contains(&block.name());
-    for circuit in blocks().filter(apart).chain([Circuit::AxisPu, Circuit::CxlPort]) {
-        Export::new(circuit, 0).refuse_latches().unwrap();
-    }
+    blocks().for_each(|circuit| drop(Export::new(circuit, 0).refuse_latches().unwrap()));
     let export = Export::new(Circuit::Exponent, 0);
     export.edit_top("endmodule", "reg held;\nalways @* if (valid) held = reset;\nendmodule");
     assert_fails(export.refuse_latches(), "selection is not empty");
