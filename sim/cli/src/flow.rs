@@ -109,7 +109,7 @@ pub struct Cosim {
     /// What the block does: its bench's traffic, or for the device a layer of the tiny model
     #[arg(long, value_name = "traffic|layer", default_value = "traffic", value_parser = workload)]
     stimulus: Workload,
-    /// Build Verilator's model without optimisation: far sooner for a large block, but no measure of speed
+    /// Build Verilator's model without optimisation: far sooner, but no measure of speed. A device always is
     #[arg(long)]
     quick: bool,
     #[command(flatten)]
@@ -131,10 +131,11 @@ impl Cosim {
         let mut options = CosimOptions::default();
         (options.with, options.cycles) = (self.with, self.cycles);
         (options.seed, options.simd) = (self.seed, self.vectors.simd);
-        (options.workload, options.quick) = (self.stimulus, self.quick);
         let circuit = self.variant.apply(self.block.circuit()?)?;
+        let is_device = matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..));
+        (options.workload, options.quick) = (self.stimulus, self.quick || is_device);
         if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
-            progress("a large device is slow; the quickest is --channels 1 --pnm-units 1 --cores 1 --quick");
+            progress("a large device is slow; each channel adds minutes");
         }
         let report = flow::cosim(circuit, &options)?;
         match &report.mismatch {

@@ -94,7 +94,7 @@ impl SaveFile<'_> {
         // GTKWave numbers a vector's bits from the highest.
         let (name, highest) = (self.name(signal), signal.width - (lane + 1) * LANE_BITS);
         let bits: String = (highest..highest + LANE_BITS).map(|bit| format!(" ({bit}){name}")).collect();
-        self.line(format_args!("#{{{} {lane}}}{bits}", caption(signal)));
+        self.line(format_args!("#{{{} lane {lane}}}{bits}", caption(signal)));
     }
 
     fn trace(&mut self, signal: &WaveSignal, style: Style) {

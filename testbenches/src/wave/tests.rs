@@ -34,7 +34,7 @@ fn number_at(changes: &[(u64, String)], picoseconds: u64) -> Option<u32> {
 fn every_signal_and_filter_of_every_view_exists() {
     let folder = tempfile::tempdir().unwrap();
     let mut options = BenchOptions::default();
-    options.wave_options.cycles = Some(0..8);
+    options.wave_options.cycles = Some(0..40);
     let mut absent = vec![];
     for bench in benches::all() {
         let path = folder.path().join(format!("{}.fst", bench.name()));

@@ -8,7 +8,7 @@ use nearbank_circuits::device::DeviceSize;
 use crate::Desk;
 
 /// Where a command leaves them open, these keep it short and off the network.
-const SMALL: &str = "model = 'tiny'\nchannels = 8\nthreads = 1\nwarmup = 50\ncycles = 100\nvectors = 10\n";
+const SMALL: &str = "model = 'tiny'\nthreads = 1\nwarmup = 50\ncycles = 100\nvectors = 10\n";
 /// A command with one of these needs outside tools or minutes. Only its flags are checked here.
 const TOO_MUCH: [&str; 8] =
     [" timing ", " prove", " cosim ", "--soak", "--routines", "llama2-", "tb cxl-port ", "tb router "];
@@ -30,7 +30,7 @@ fn follow<'a>(commands: impl Iterator<Item = &'a str>) -> usize {
     let desk = Desk::new();
     desk.write("small.toml", SMALL);
     desk.write("prompts.txt", "One\nTwo\n");
-    desk.write("gemv.trace", include_str!("../traces/p01_mac_abk.trace"));
+    desk.write("gemv.trace", "AiM MAC_ABK 64 0x80000000 0\n");
     let run = |&command: &&str| {
         let in_checkout = |word: String| match checkout().join(&word) {
             path if word.contains('/') && path.is_file() => path.to_str().unwrap().to_owned(),
