@@ -307,7 +307,7 @@ pub mod avx512 {
     use std::arch::x86_64::*;
 
     path! {
-        #[target_feature(enable = "avx512f")] __m512i;
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")] __m512i;
         fn splat(value: u32) -> V { _mm512_set1_epi32(value as i32) }
         fn and(a: V, b: V) -> V { _mm512_and_si512(a, b) }
         fn or(a: V, b: V) -> V { _mm512_or_si512(a, b) }

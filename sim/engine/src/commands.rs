@@ -52,7 +52,12 @@ impl CommandPorts {
 
     /// Each channel's command in this cycle, `Nop` included.
     pub fn commands(&self, io: &Io<'_>) -> impl Iterator<Item = MicroOp> {
-        self.0.iter().map(|port| io.get(port))
+        // Channels often work in step, and unpacking a command takes longer than comparing two.
+        let mut last: Option<(&Port, MicroOp)> = None;
+        self.0.iter().map(move |port| match last {
+            Some((other, op)) if io.words(other).eq(io.words(port)) => op,
+            _ => last.insert((port, io.get(port))).1,
+        })
     }
 
     /// The channels that issue a command in this cycle, with that command.

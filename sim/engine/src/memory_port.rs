@@ -150,7 +150,8 @@ impl Model for MemoryPort {
             Latched::Words(words) => io.set_all_lanes(&self.read_data, &*words),
         }
         let accesses = &io.lanes(&self.access, 0).0;
-        let any = accesses.iter().fold(0, |any, access| any | access);
+        let pairs = bytemuck::cast_ref::<_, [u64; BANKS / 2]>(accesses).iter().fold(0, |any, pair| any | pair);
+        let any = (pairs | pairs >> 32) as u32;
         if READS.of(any) | WRITES.of(any) != 0 {
             self.serve(io, accesses);
         }

@@ -27,15 +27,22 @@ impl Model for Shard {
     }
 }
 
-/// Deals the channels out in turn. Shard 0 also has the fabric and the centre of each device, so it comes last.
+/// The blocks at a device's centre that its words pass through, by the start of their names.
+const DATA_PATH: &[&str] = &["shared_buffer", "write_ports_", "slices_", "cores_", "core_replies_"];
+
+/// Deals the channels out in turn. Shard 0 also has the fabric and each device's control, so it comes last.
 fn shard_of_channel(channel: usize, threads: usize) -> usize {
     (channel + 1) % threads
 }
 
-/// The channel that a block is part of or queues for, numbered on through the devices.
+/// The channel whose thread a block shares, numbered on through the devices: its own, or the one that it queues
+/// for. The [`DATA_PATH`] goes with its device's first channel, so that two threads work while the channels wait.
 fn channel_of_block(path: &str, channels: usize) -> Option<usize> {
     let number = |name: Option<&str>, array| name?.strip_prefix(array)?.parse::<usize>().ok();
-    let channel = |name| number(name, "channels_").or(number(name, "links_"));
+    let channel = |name: Option<&str>| {
+        let is_data_path = name.is_some_and(|name| DATA_PATH.iter().any(|start| name.starts_with(start)));
+        number(name, "channels_").or(number(name, "links_")).or(is_data_path.then_some(0))
+    };
     let mut names = path.split('.');
     let first = names.next();
     match number(first, "devices_") {

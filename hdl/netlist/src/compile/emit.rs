@@ -7,10 +7,11 @@ use super::schedule::{OUTPUTS, Schedule};
 use super::section::Section;
 use crate::sim::{BUNDLES, Variant};
 
-/// A module in [`crate::simd`], and the x86 feature that it needs.
+/// A module in [`crate::simd`], and the x86 features that it needs.
 type Path = (&'static str, Option<&'static str>);
 
-const VECTOR_PATHS: [Path; 3] = [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f"))];
+const VECTOR_PATHS: [Path; 3] =
+    [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f,avx512bw,avx512dq,avx512vl"))];
 const SCALAR_PATH: Path = ("scalar", None);
 const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 

@@ -83,7 +83,11 @@ impl Simd {
             #[cfg(target_arch = "x86_64")]
             is_x86_feature_detected!("avx2").then_some(Simd::Avx2),
             #[cfg(target_arch = "x86_64")]
-            is_x86_feature_detected!("avx512f").then_some(Simd::Avx512),
+            (is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq")
+                && is_x86_feature_detected!("avx512vl"))
+            .then_some(Simd::Avx512),
         ];
         sets.into_iter().flatten().collect()
     }
@@ -152,7 +156,7 @@ impl Detected {
             fn avx2(work: impl FnOnce(Detected)) {
                 work(Detected(Simd::Avx2));
             }
-            #[target_feature(enable = "avx512f")]
+            #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
             fn avx512(work: impl FnOnce(Detected)) {
                 work(Detected(Simd::Avx512));
             }

@@ -63,7 +63,13 @@ impl Io<'_> {
 
     /// A port's value.
     pub fn get<T: Pack>(&self, port: &Port) -> T {
-        T::from_words(&self.words(port).collect::<Vec<_>>())
+        // Most ports fit the stack.
+        let mut buffer = [0; LANES];
+        let Some(words) = buffer.get_mut(..port.words.len()) else {
+            return T::from_words(&self.words(port).collect::<Vec<_>>());
+        };
+        words.iter_mut().zip(self.words(port)).for_each(|(word, value)| *word = value);
+        T::from_words(words)
     }
 
     /// Whether a one-bit port is high.

@@ -10,6 +10,7 @@ mod probe;
 
 mod agreement;
 mod refused;
+mod shards;
 mod translated;
 mod waveform;
 

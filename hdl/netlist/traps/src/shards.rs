@@ -1,0 +1,85 @@
+//! Wires between instances carry the same values wherever the instances lie.
+
+use std::ops::ControlFlow;
+
+use nearbank_netlist::{Io, Model, Options, Pack, Simd, Simulator, lower};
+
+use crate::probe::*;
+use crate::translated::pipelines::logic_for_a_field_of_all_ones::Stage;
+
+const STAGES: usize = 64;
+const CYCLES: u32 = 40;
+
+/// Each stage reads others: lane for lane, in a permutation, and one for many.
+#[derive(LogicBlock, SmartDefault)]
+struct Mesh {
+    clock: Signal<In, Clock>,
+    seed: Signal<In, Bits<32>>,
+    #[default(std::array::from_fn(|_| Signal::default()))]
+    y: [Signal<Out, Bits<32>>; STAGES],
+    #[default(std::array::from_fn(|_| Stage::default()))]
+    stages: [Stage; STAGES],
+}
+
+impl Logic for Mesh {
+    #[hdl_gen]
+    fn update(&mut self) {
+        for i in 0..STAGES {
+            self.stages[i].clock.next = self.clock.val();
+            self.stages[i].a.next = 255.into();
+            self.stages[i].b.next = 0.into();
+            self.stages[i].u.next = self.stages[(i + 16) % 64].y.val();
+            self.stages[i].v.next = self.stages[(5 * i + 3) % 64].y.val();
+            self.y[i].next = self.stages[i].y.val();
+        }
+        for i in 44..STAGES {
+            self.stages[i].v.next = self.stages[7].y.val();
+        }
+        self.stages[0].v.next = self.seed.val();
+    }
+}
+
+struct Nothing;
+
+impl Model for Nothing {
+    fn step(&mut self, _: &mut Io<'_>) {}
+}
+
+fn reference() -> Vec<Vec<u32>> {
+    let mut mesh = Mesh::default();
+    mesh.connect_all();
+    for cycle in 0..CYCLES {
+        mesh.seed.next = cycle.to_bits();
+        for level in [false, true] {
+            mesh.clock.next = level.into();
+            assert!(simulate(&mut mesh, 100), "the mesh does not settle");
+        }
+    }
+    mesh.y.iter().map(|y| y.val().to_words()).collect()
+}
+
+#[test]
+fn any_split_into_threads_gives_what_rust_hdl_does() {
+    let (design, expected) = (lower(&Mesh::default()).unwrap(), reference());
+    assert!(expected.iter().collect::<std::collections::HashSet<_>>().len() > STAGES / 2, "the stages are too alike");
+    let splits: [fn(usize) -> usize; 5] =
+        [|_| 0, |stage| stage / 32, |stage| stage % 2, |stage| stage % 3, |stage| usize::from(stage == 7)];
+    for (index, split) in splits.into_iter().enumerate() {
+        for simd in Simd::available() {
+            let mut options = Options::default();
+            options.simd = simd;
+            let shard_of = |path: &str| split(path.trim_start_matches("stages_").parse().unwrap());
+            let mut simulator = Simulator::sharded(&design, crate::KERNELS, &options, shard_of).unwrap();
+            let mut models: Vec<_> = (0..=(0..STAGES).map(split).max().unwrap()).map(|_| Nothing).collect();
+            let (seed, mut cycles) = (simulator.port("seed").unwrap(), 0..CYCLES);
+            simulator.run(&mut models, |io| {
+                let Some(cycle) = cycles.next() else { return ControlFlow::Break(()) };
+                io.set_words(&seed, &[cycle]);
+                ControlFlow::Continue(())
+            });
+            let ports: Vec<_> = (0..STAGES).map(|stage| simulator.port(&format!("y_{stage}")).unwrap()).collect();
+            let seen: Vec<Vec<_>> = ports.iter().map(|port| simulator.io().words(port).collect()).collect();
+            assert_eq!(seen, expected, "split {index} with {simd}");
+        }
+    }
+}
