@@ -17,7 +17,7 @@ const MAX_WAVE_CYCLES: u64 = 100_000;
 pub const PROBE_DEPTH: usize = 4;
 
 /// The host's ports, every channel's DRAM commands, and the registers of the central control.
-fn is_shown(path: &str) -> bool {
+pub fn is_shown(path: &str) -> bool {
     let shown = [
         "reset",
         "instructions_",

@@ -12,7 +12,7 @@ use nearbank_circuits::pim::Timing;
 use nearbank_engine::MachineOptions;
 use nearbank_netlist::Simd;
 
-use crate::recorders::PROBE_DEPTH;
+use crate::recorders::{PROBE_DEPTH, is_shown};
 
 #[derive(Args)]
 pub struct Simulation {
@@ -103,6 +103,7 @@ impl DeviceRun {
         options.threads = self.simulation.threads();
         options.simulator.simd = self.vectors.simd;
         options.simulator.probe_depth = if self.simulation.wave.is_some() { PROBE_DEPTH } else { 0 };
+        options.simulator.is_probed = is_shown;
         Ok(options)
     }
 }

@@ -41,11 +41,13 @@ pub struct Options {
     /// How many levels of registers a [`Waveform`] shows beside the ports; by default none. A block
     /// whose kernel lacks one of them is interpreted, which is slower.
     pub probe_depth: usize,
+    /// Which of the registers at those levels it shows, by their dotted paths; by default all.
+    pub is_probed: fn(&str) -> bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { simd: Simd::best(), skip_idle: true, probe_depth: 0 }
+        Self { simd: Simd::best(), skip_idle: true, probe_depth: 0, is_probed: |_| true }
     }
 }
 

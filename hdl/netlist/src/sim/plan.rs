@@ -92,7 +92,7 @@ pub(super) fn build(
     let is_compiled = |module: &Module| kernels.iter().any(|kernel| kernel.rust_type == module.rust_type);
     let flat = Flattener::new(design, design.top_index(), &is_compiled);
     let mut planner = Planner { flat, forms: HashMap::new(), units: BTreeMap::new(), shards: vec![] };
-    planner.choose_forms(design, kernels, options.probe_depth)?;
+    planner.choose_forms(design, kernels, options)?;
     planner.place_units(options, shard_of)?;
     let inputs = planner.trace_inputs()?;
     let nets = design.top().nets.iter().enumerate().filter(|(_, net)| net.direction().is_some());
@@ -111,7 +111,7 @@ pub(super) fn build(
         probes.push(Probe { scope: vec![], name, shape, words: words.clone(), shift: 0 });
         ports.insert(net.name.clone(), Port { words, is_input: net.direction() == Some(Direction::Input) });
     }
-    probes.extend(planner.register_probes(options.probe_depth));
+    probes.extend(planner.register_probes(options));
     let mut simulator = Simulator { shards: planner.shards, ports, probes, cycle: 0 };
     simulator.advance(false);
     Ok(simulator)
@@ -121,9 +121,20 @@ fn not_wiring(block: &str, signal: &str) -> Error {
     Error::at_signal(block, signal, "is logic between compiled blocks; move it into one, or compile its parent")
 }
 
+/// Whether a waveform may show a register of the block at `path`.
+fn is_probed(options: &Options, path: &[&str], register: &Register<'_>) -> bool {
+    path.len() + register.path.len() < options.probe_depth
+        && (options.is_probed)(&[path, &register.path, &[&register.net.name]].concat().join("."))
+}
+
 impl<'a> Form<'a> {
-    /// The block is interpreted if its kernel lacks a register that lies fewer than `probed_levels` below it.
-    fn new(design: &'a Design, module: usize, kernels: &'a [Kernel], probed_levels: usize) -> Result<Self, Error> {
+    /// The block is interpreted if its kernel lacks a register that `is_needed`.
+    fn new(
+        design: &'a Design,
+        module: usize,
+        kernels: &'a [Kernel],
+        is_needed: impl Fn(&Register<'_>) -> bool,
+    ) -> Result<Self, Error> {
         let layout = Layout::new(design, module)?;
         let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
         if let Some(input) = layout.combinational_input().filter(|_| module != design.top_index()) {
@@ -137,9 +148,8 @@ impl<'a> Form<'a> {
         let kernel = kernel.ok_or_else(|| {
             Error::in_block(name, "differs from the compiled block of that name; compile this variant too")
         })?;
-        let depths = layout.registers.iter().flat_map(|register| register.words().map(|_| register.path.len()));
-        let is_enough =
-            depths.zip(kernel.variant.registers).all(|(depth, word)| depth >= probed_levels || word.is_some());
+        let owners = layout.registers.iter().flat_map(|register| register.words().map(move |_| register));
+        let is_enough = owners.zip(kernel.variant.registers).all(|(owner, word)| word.is_some() || !is_needed(owner));
         let (machine, kernel) = (Machine::of(&layout), is_enough.then_some(kernel));
 
         let mut compiled = kernel.into_iter().flat_map(|kernel| kernel.variant.ports);
@@ -179,14 +189,14 @@ impl<'a> Form<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn choose_forms(&mut self, design: &'a Design, kernels: &'a [Kernel], probe_depth: usize) -> Result<(), Error> {
-        let mut probed_levels = BTreeMap::new();
+    fn choose_forms(&mut self, design: &'a Design, kernels: &'a [Kernel], options: &Options) -> Result<(), Error> {
+        let mut instances: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         for scope in self.flat.scopes.iter().filter(|scope| scope.opaque) {
-            let levels = probed_levels.entry(scope.module_index).or_insert(0);
-            *levels = probe_depth.saturating_sub(scope.path.len()).max(*levels);
+            instances.entry(scope.module_index).or_default().push(&scope.path);
         }
-        for (module, levels) in probed_levels {
-            self.forms.insert(module, Form::new(design, module, kernels, levels)?);
+        for (module, paths) in instances {
+            let is_needed = |register: &Register<'_>| paths.iter().any(|path| is_probed(options, path, register));
+            self.forms.insert(module, Form::new(design, module, kernels, is_needed)?);
         }
         Ok(())
     }
@@ -295,17 +305,16 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The registers of blocks fewer than `depth` levels below the top.
-    fn register_probes(&self, depth: usize) -> Vec<Probe> {
+    fn register_probes(&self, options: &Options) -> Vec<Probe> {
         let mut probes = vec![];
-        for (&scope, &unit) in self.units.iter().filter(|_| depth > 0) {
+        for (&scope, &unit) in self.units.iter().filter(|_| options.probe_depth > 0) {
             let scope = &self.flat.scopes[scope];
             let Form { layout, kernel, .. } = &self.forms[&scope.module_index];
             let mut compiled = kernel.iter().flat_map(|kernel| kernel.variant.registers).copied();
             for register @ Register { path, net, .. } in &layout.registers {
                 let words: Vec<_> =
                     register.words().filter_map(|plain| compiled.next().unwrap_or(Some(plain))).collect();
-                if scope.path.len() + path.len() < depth {
+                if is_probed(options, &scope.path, register) {
                     probes.push(Probe {
                         scope: scope.path.iter().chain(path).map(|name| name.to_string()).collect(),
                         name: net.name.clone(),
