@@ -1,6 +1,7 @@
 //! What the readers of every text format share.
 
 use anyhow::{Result, bail};
+pub use nearbank_circuits::isa::nearest;
 
 /// The text of a file: UTF-8, or UTF-16 after a byte-order mark, as Windows PowerShell writes it.
 pub fn decode(bytes: &[u8]) -> Result<String> {
@@ -32,12 +33,4 @@ pub fn words(line: &str) -> impl Iterator<Item = &str> {
 /// The start of a user's text, quoted and escaped for a message of one line.
 pub fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(40).collect::<String>())
-}
-
-/// The name that is fewest typing slips from `typed`, if that is at most `slips`. Letter case is none.
-pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>, slips: usize) -> Option<&'a str> {
-    let typed = typed.trim().to_lowercase();
-    let candidates = names.into_iter().filter(|name| name.len().abs_diff(typed.chars().count()) <= slips);
-    let distances = candidates.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    distances.min_by_key(|&(distance, _)| distance).filter(|&(distance, _)| distance <= slips).map(|(_, name)| name)
 }

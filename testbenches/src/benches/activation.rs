@@ -19,7 +19,7 @@ use crate::wave::view;
 
 pub(super) const BENCH: Bench = Bench {
     name: "activation",
-    view: view!("pu"),
+    view: view!("channel"),
     about: "sigmoid, SiLU and GELU on all 65,536 inputs, within a stated bound of float64",
     body: run,
 };

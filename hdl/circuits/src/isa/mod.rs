@@ -8,7 +8,7 @@ mod text;
 pub use build::{Cell, Channels, Operand, Words};
 pub use form::IsaError;
 pub use status::{Fault, Status};
-pub use text::parse_number;
+pub use text::{nearest, parse_number};
 
 use crate::float::Arithmetic;
 use crate::pim::Format;

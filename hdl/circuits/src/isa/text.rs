@@ -19,6 +19,22 @@ fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(40).collect::<String>())
 }
 
+/// The name that is fewest typing slips from `typed`, if that is at most `slips`. Letter case is none.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>, slips: usize) -> Option<&'a str> {
+    let typed = typed.trim().to_lowercase();
+    let candidates = names.into_iter().filter(|name| name.len().abs_diff(typed.chars().count()) <= slips);
+    let distances = candidates.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    distances.min_by_key(|&(distance, _)| distance).filter(|&(distance, _)| distance <= slips).map(|(_, name)| name)
+}
+
+/// Suggests the nearest of the `known` names, or else lists them.
+fn hint(typed: &str, known: &[&str], listing: &str) -> String {
+    match nearest(typed, known.iter().copied(), typed.len() / 3) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("{listing} {}", known.join(", ")),
+    }
+}
+
 /// Reads a whole number as assembly writes it: decimal, `0x` or `0b`, with `_` anywhere.
 pub fn parse_number(text: &str) -> Option<u32> {
     let (radix, digits) = match text.get(..2) {
@@ -83,7 +99,11 @@ impl Instruction {
         let Some(&opcode) = Opcode::ALL.iter().find(|&&code| Form::of(code).mnemonic.eq_ignore_ascii_case(mnemonic))
         else {
             let known: Vec<_> = Opcode::ALL.iter().map(|&code| Form::of(code).mnemonic).collect();
-            return error(format!("there is no instruction {}; choose from {}", quoted(mnemonic), known.join(", ")));
+            return error(format!(
+                "there is no instruction {}; {}",
+                quoted(mnemonic),
+                hint(mnemonic, &known, "choose from")
+            ));
         };
 
         let form = Form::of(opcode);
@@ -94,8 +114,8 @@ impl Instruction {
                 (Some(_), Some(field)) => (field, parse_value(field, text, symbols)?),
                 (None, Some(field)) if field.is_flag() => (field, 1),
                 (Some(name), None) => {
-                    let known = form.fields().map(Field::name).collect::<Vec<_>>().join(", ");
-                    return error(format!("{} has no operand {}; it has {known}", form.mnemonic, quoted(name)));
+                    let hint = hint(name, &form.fields().map(Field::name).collect::<Vec<_>>(), "it has");
+                    return error(format!("{} has no operand {}; {hint}", form.mnemonic, quoted(name)));
                 }
                 (None, _) => {
                     let Some(&field) = unnamed.find(|&&field| given.iter().all(|&(taken, _)| taken != field)) else {

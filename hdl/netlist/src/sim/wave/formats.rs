@@ -125,7 +125,9 @@ impl<W: Write + Seek> Sink for Fst<W> {
         self.writer.signal_change(self.ids[signal], digits).map_err(Error::other)
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        // Readers need one time step. This fails, and does nothing, in a file that has any.
+        self.writer.time_change(1).ok();
         self.writer.finish().map_err(Error::other)?.flush()
     }
 }
