@@ -80,7 +80,7 @@ enum Command {
     Export(flow::Export),
     /// Compare a block's Verilog with the compiled simulator, for values and speed
     #[command(after_help = "Example: nearbank cosim channel")]
-    #[command(mut_args(|flag| if ["channels", "pnm_units", "cores"].contains(&flag.get_id().as_str()) { flag.default_value("1") } else { flag }))]
+    #[command(mut_args(settings::smallest_by_default))]
     Cosim(flow::Cosim),
     /// Prove properties of the queues, credits, arbiter and bubble rule on their Verilog
     #[command(after_help = "Example: nearbank prove bubble --keep build/proofs")]

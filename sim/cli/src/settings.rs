@@ -71,6 +71,11 @@ pub struct Size {
     cores: usize,
 }
 
+/// Makes the flags of [`Size`] default to the smallest device.
+pub fn smallest_by_default(flag: clap::Arg) -> clap::Arg {
+    if ["channels", "pnm_units", "cores"].contains(&flag.get_id().as_str()) { flag.default_value("1") } else { flag }
+}
+
 impl Size {
     pub fn device(&self) -> Result<DeviceSize> {
         DeviceSize::new(self.channels, self.pnm_units)

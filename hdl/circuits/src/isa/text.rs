@@ -28,7 +28,8 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>, slips:
 }
 
 /// Suggests the nearest of the `known` names, or else lists them.
-fn hint(typed: &str, known: &[&str], listing: &str) -> String {
+fn hint(typed: &str, known: &[impl AsRef<str>], listing: &str) -> String {
+    let known: Vec<_> = known.iter().map(AsRef::as_ref).collect();
     match nearest(typed, known.iter().copied(), typed.len() / 3) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("{listing} {}", known.join(", ")),

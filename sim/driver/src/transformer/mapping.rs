@@ -101,7 +101,8 @@ impl Mapping {
             let row_bytes = COLUMNS * BANKS * fullest.site.channels.len() * size_of::<Word>();
             let gigabytes = |rows: usize| (rows * row_bytes) as f64 / 1e9;
             return Err(format!(
-                "a stage's weights and KV cache on device {} need {:.3} GB of DRAM, {:.3} GB more than their channels have",
+                "a stage's weights and KV cache on device {} need {:.3} GB of DRAM, \
+                 {:.3} GB more than their channels have",
                 fullest.site.team.device(),
                 gigabytes(rows(&fullest)),
                 gigabytes(fullest.end_row - fullest.site.rows.end)
