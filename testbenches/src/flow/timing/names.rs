@@ -59,15 +59,23 @@ impl Names {
 
     /// A register's bit or field, a port or a memory, by its path from the top block.
     pub fn of(&self, cell: &str) -> String {
-        self.0.get(cell).cloned().unwrap_or_else(|| {
+        let path: String = self.0.get(cell).cloned().unwrap_or_else(|| {
             let name = cell.strip_prefix("block.").unwrap_or(cell);
             ["_cells.", "_TRELLIS_"]
                 .iter()
                 .find_map(|suffix| name.split_once(suffix))
                 .map_or(name, |parts| parts.0)
                 .into()
-        })
+        });
+        path.split('.').map(unescaped).collect::<Vec<_>>().join(".")
     }
+}
+
+/// Undoes what the Verilog adds to a name that is reserved (`long_`) or taken (`valid_v2`).
+fn unescaped(segment: &str) -> String {
+    let (name, index) = segment.split_at(segment.find('[').unwrap_or(segment.len()));
+    let numbered = name.rsplit_once("_v").filter(|(_, number)| number.parse::<u32>().is_ok());
+    format!("{}{index}", numbered.map_or(name, |parts| parts.0).trim_end_matches('_'))
 }
 
 /// The name of each register's bit. The harness's registers take the names of their ports.
@@ -128,6 +136,11 @@ mod tests {
         assert_eq!([4, 5].map(name), ["expander.plan.op.command[4]", "expander.plan.op.bank[0]"]);
         assert_eq!([50, 56].map(name), ["expander.plan.switch_mode", "expander.plan.single"]);
         assert_eq!([bit_name("level", 5, &[], 3), bit_name("more", 1, &[], 0)], ["level[3]", "more"]);
+    }
+
+    #[test]
+    fn the_verilogs_own_suffixes_are_dropped() {
+        assert_eq!(["long_", "level_v2[3]", "head_valid"].map(unescaped), ["long", "level[3]", "head_valid"]);
     }
 
     #[test]

@@ -94,7 +94,8 @@ impl Part {
             .map(|picoseconds| picoseconds.map_or(f64::NAN, |picoseconds| 1e6 / f64::from(picoseconds)));
         ensure!(
             (any / mhz - 1.0).abs() < 1e-3 && with_ram.is_finite(),
-            "nextpnr reports {mhz:.1} MHz, but its delays add up to {any:.1}; install the pinned version with `{INSTALL}`"
+            "nextpnr reports {mhz:.1} MHz, but its delays add up to {any:.1}; \
+             install the pinned version with `{INSTALL}`"
         );
         Ok(with_ram)
     }
@@ -168,7 +169,8 @@ mod tests {
 
     #[test]
     fn the_critical_path_is_the_one_between_registers() {
-        let step = |cell: &str| json!({ "type": if cell == "lut" { "routing" } else { "logic" }, "delay": 0.5, "to": { "cell": cell } });
+        let kind = |cell: &str| if cell == "lut" { "routing" } else { "logic" };
+        let step = |cell: &str| json!({ "type": kind(cell), "delay": 0.5, "to": { "cell": cell } });
         let path = |from, cells: [&str; 3]| json!({ "from": from, "to": "posedge clock", "path": cells.map(step) });
         let report = json!({
             "utilization": {},

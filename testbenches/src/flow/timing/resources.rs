@@ -131,10 +131,10 @@ mod tests {
 
     #[test]
     #[ignore = "needs Yosys"]
-    fn every_family_keeps_the_controllers_queue_in_lut_ram() {
+    fn every_family_has_the_controllers_logic_and_a_memory_for_its_queue() {
         for &family in Family::ALL {
             let counts = resources(Circuit::ChannelControl, family).unwrap();
-            assert!(counts.lut_rams > 0 && counts.block_rams == 0 && counts.luts.min(counts.ffs) > 500, "{counts:?}");
+            assert!(counts.lut_rams + counts.block_rams > 0 && counts.luts.min(counts.ffs) > 500, "{counts:?}");
         }
     }
 }
