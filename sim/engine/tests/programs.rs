@@ -88,8 +88,8 @@ fn decimals_round_once_to_nearest_even() {
 #[test]
 fn an_error_gives_the_line_and_the_cause() {
     for (line, cause) in [
-        ("MAC_AKB 1 1 0 0 0", "did you mean `MAC_ABK`?"),
-        ("EXP 1 0 sorce=1", "did you mean `source`?"),
+        ("MAC_AKB 1 1 0 0 0", "there is no instruction \"MAC_AKB\"; did you mean `MAC_ABK`?"),
+        ("EXP 1 0 sorce=1", "EXP has no operand \"sorce\"; did you mean `source`?"),
         ("MUL 1 2 3", "there is no instruction \"MUL\""),
         ("EXP 1 2", "source is missing from `EXP count target source`"),
         ("EXP 1 2 3 4", "\"4\" is one operand too many"),

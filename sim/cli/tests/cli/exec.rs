@@ -70,7 +70,8 @@ fn bad_input_is_one_line_and_exit_status_2() {
     desk.write("a.asm", "# nothing");
     desk.assert_refused(&["exec", "a.asm"], "has no instructions");
     desk.write("a.asm", "EXP 1 0 0\nRISCV 1 0x3000 0 0");
-    desk.assert_refused(&["exec", "a.asm", "--channels", "1", "--wave", "a.vcd"], "line 2: instruction 1 (`RISCV");
+    desk.assert_refused(&["exec", "a.asm", "--channels", "1"], "line 2: instruction 1 (`RISCV");
+    assert_eq!(desk.run(&["exec", "a.asm", "--channels", "1", "--wave", "a.vcd"]).status.code(), Some(2));
     assert!(desk.read("a.vcd").contains("status"), "a stopped run keeps its waveform");
 }
 

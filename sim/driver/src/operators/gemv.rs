@@ -83,7 +83,8 @@ impl Program {
     /// from chunk to chunk. The matrices share each load of the Global Buffer.
     fn sum_batch(&mut self, matrices: &[&Matrix], tiles: &Range<usize>, input: usize) {
         let shape = matrices[0];
-        let still_loaded = shape.row_words() <= COLUMNS && tiles.start > 0;
+        // The product that follows a gated batch overwrites the input.
+        let still_loaded = shape.row_words() <= COLUMNS && tiles.start > 0 && matrices.len() == 1;
         for chunk in runs(shape.row_words(), COLUMNS) {
             if !still_loaded {
                 let (channels, words) = (working_channels(shape), chunk.end.min(shape.input_words) - chunk.start);

@@ -24,7 +24,7 @@ impl Throughput {
     pub(super) fn of(circuit: Circuit, target_mhz: f64, achieved_mhz: f64) -> Option<Self> {
         let lanes = LANES as f64;
         let (per_cycle, unit) = match circuit {
-            Circuit::Pu => (lanes, "MACs"),
+            Circuit::Pu | Circuit::AxisPu => (lanes, "MACs"),
             Circuit::Channel => (lanes * BANKS as f64, "MACs"),
             Circuit::ChannelControl => (1.0, "column commands"),
             Circuit::Accumulator => (lanes, "additions"),
@@ -32,7 +32,7 @@ impl Throughput {
             Circuit::Exponent => (lanes, "exponentials"),
             Circuit::SharedBuffer => (32.0 * 32.0, "bytes each way"),
             Circuit::Riscv => (1.0, "instructions"),
-            Circuit::Router(_) => (64.0, "bits on each link"),
+            Circuit::Router(_) | Circuit::AxisRouter(_) => (64.0, "bits on each link"),
             Circuit::CxlPort => (3.0 * 64.0 / 8.0, "payload bytes each way"),
             Circuit::CxlSwitch(_) => (64.0 / 3.0, "payload bytes at each port"),
             _ => return None,
