@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use nearbank_driver::model::{Source, Tokenizer};
 use nearbank_driver::sampling::{Sampler, top};
-use nearbank_driver::{Generation, NewToken, Runner, Usage};
+use nearbank_driver::{Focus, Generation, NewToken, Runner, Usage};
 use nearbank_testbenches::{LayerError, LayerErrors};
 use serde::Serialize;
 
@@ -134,6 +134,8 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let tokens = arguments.tokens as usize;
     let plan = plan_for(prompts.iter().map(Vec::len).max().unwrap_or(1) - 1 + tokens)?;
     let focus = arguments.focus.resolve(source.config(), plan.positions)?;
+    let dumps = arguments.run.simulation.wave.path.is_some();
+    ensure!(dumps || focus == Focus::default(), "--wave-token, --wave-layer and --wave-operator need --wave FILE too");
     ensure!(!arguments.layer_errors || prompts.len() == 1, "--layer-errors follows one prompt; leave the others out");
     let (mut recorders, model) = (Recorders::new(&arguments.run, plan.devices)?, source.load()?);
     let mut runner = Runner::with_progress(&model, &recorders.probing(&options), &plan, share_bar("Loading weights"))?;

@@ -40,6 +40,7 @@ fn what_cannot_be_dumped_is_refused_and_spares_the_old_dump() {
         ("--wave old.vcd --wave-layer 4", "are 0 to 3"),
         ("--wave old.vcd --wave-token 3", "are 0 to 2"),
         ("--wave-cycles 1..2", "give --wave FILE too"),
+        ("--wave-layer 1", "need --wave FILE too"),
         ("--layer-errors --prompt Ho", "follows one prompt"),
     ] {
         desk.assert_refused(&generate(more), reason);
