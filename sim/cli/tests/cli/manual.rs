@@ -76,7 +76,7 @@ fn every_command_has_an_example_that_runs() {
 fn every_link_leads_to_a_file_and_a_heading() {
     let anchor = |heading: &str| {
         let kept =
-            heading.trim_start_matches(['#', ' ']).replace(|c: char| !c.is_alphanumeric() && !" -".contains(c), "");
+            heading.trim_start_matches(['#', ' ']).replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
         kept.to_lowercase().replace(' ', "-")
     };
     for (page, text) in pages() {
