@@ -1,5 +1,9 @@
 //! Maps language models onto nearbank devices: checkpoint, placement, operators, instructions.
 //!
+//! [`model`] reads a checkpoint. A [`Plan`] gives its layers their places, and each becomes the programs of its
+//! [`Operator`]s, which a [`Runner`] runs on the circuits. [`perf`] times a part of that, and [`trace`] replays
+//! aim_simulator's traces.
+//!
 //! ```
 //! use nearbank_circuits::{device::DeviceSize, pim::Timing};
 //! use nearbank_driver::{Plan, Runner, model::Source, sampling::Sampler};
@@ -14,28 +18,15 @@
 //! # anyhow::Ok(())
 //! ```
 
-pub mod activation;
-mod focus;
-mod generation;
-mod memory;
 pub mod model;
 mod operators;
 pub mod perf;
-mod plan;
-mod program;
-mod readout;
-mod runner;
-pub mod sampling;
+mod run;
 pub mod trace;
 mod transformer;
-mod usage;
 
-pub use focus::Focus;
-pub use generation::{Generation, NewToken};
-pub use memory::Region;
-pub use plan::Plan;
-pub use program::Operator;
-pub use readout::LayerOutput;
-pub use runner::Runner;
+pub use operators::memory::Region;
+pub use operators::{Operator, activation};
+pub use run::{Focus, Generation, LayerOutput, NewToken, Runner, Usage, sampling};
+pub use transformer::plan::Plan;
 pub use transformer::{SavedLayer, Share};
-pub use usage::Usage;

@@ -1,6 +1,6 @@
 //! The choices by which decoder-only transformers differ.
 
-use crate::activation::Activation;
+use crate::operators::activation::Activation;
 
 /// What a model's layers are made of. The driver runs any combination.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

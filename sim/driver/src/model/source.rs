@@ -37,8 +37,7 @@ enum Files {
 
 impl Source {
     /// Finds `tiny`, a local folder, one of the shapes of [`Config::llama2`] or a hub name (`owner/name`), in
-    /// that order.
-    /// Reads or downloads only config.json.
+    /// that order. Reads or downloads only config.json.
     pub fn find(name: &str) -> Result<Source> {
         Self::find_with(name, Hub::from_environment)
     }

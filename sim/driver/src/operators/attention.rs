@@ -11,10 +11,11 @@ use nearbank_circuits::isa::{Channels, Instruction, Words};
 use nearbank_circuits::pim::{COLUMNS, Format, REGISTERS};
 use nearbank_engine::Routines;
 
+use super::Operator;
 use super::heads::{HeadLayout, Pass};
+use super::memory::{Address, runs, words_for};
+use super::program::Program;
 use super::{Factor, KvCache, Product};
-use crate::memory::{Address, runs, words_for};
-use crate::program::{Operator, Program};
 
 /// The running maxima take up to this many words. Each step on them waits for the last, so few are slow.
 const PEAK_WORDS: usize = 128;
@@ -54,12 +55,12 @@ impl Attention {
 
     /// The queries, the sums, one block of maxima and two of the smallest tiles.
     pub fn least_words(layout: &HeadLayout) -> usize {
-        layout.offsets()[0] + 2 * layout.heads + (1 + 2 * layout.parts) * layout.heads_at_once()
+        layout.offsets().keys + 2 * layout.heads + (1 + 2 * layout.parts) * layout.heads_at_once()
     }
 
     /// `words` start with the projections, and are at least [`Attention::least_words`].
     pub fn new(layout: &HeadLayout, words: Range<usize>, mask: usize, ones: Address) -> Self {
-        let (sums, heads, parts) = (words.start + layout.offsets()[0], layout.heads_at_once(), layout.parts);
+        let (sums, heads, parts) = (words.start + layout.offsets().keys, layout.heads_at_once(), layout.parts);
         let room = (words.end - sums - 2 * layout.heads) / heads;
         let peak_blocks = (PEAK_WORDS / heads).min((room - 2 * parts) / 4).max(1);
         // The query stays in the Global Buffer beside a tile's weights.

@@ -3,8 +3,8 @@
 use nearbank_circuits::isa::{Channels, Instruction, Operand, Words};
 use nearbank_circuits::pim::COLUMNS;
 
-use crate::memory::runs;
-use crate::program::Program;
+use super::memory::runs;
+use super::program::Program;
 
 /// `EW_MUL` on this bank leaves its products in the other.
 pub(super) const OPERAND_BANK: usize = 0;

@@ -6,8 +6,8 @@ use nearbank_circuits::isa::{Channels, Instruction, Operand, Words};
 use nearbank_circuits::pim::{COLUMNS, Format};
 
 use super::elementwise::{Factor, Product, deal};
-use crate::memory::{Address, Matrix, runs};
-use crate::program::Program;
+use super::memory::{Address, Matrix, runs};
+use super::program::Program;
 
 impl Program {
     /// Adds the dot product of `slots` of the Global Buffer and as many words of every bank to a register.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use nearbank_circuits::float::LANES;
 
-use crate::memory::{runs, words_for};
+use super::memory::{runs, words_for};
 use crate::model::Config;
 
 /// Query heads that run at once, one on each of the first channels.
@@ -17,6 +17,14 @@ pub(crate) struct Pass {
     pub round: usize,
     /// The heads' positions in the query and output vectors.
     pub slots: Range<usize>,
+}
+
+/// Where the keys and the values start after the queries, and where all end, in words.
+#[derive(Clone, Copy)]
+pub(crate) struct Offsets {
+    pub keys: usize,
+    pub values: usize,
+    pub end: usize,
 }
 
 pub(crate) struct HeadLayout {
@@ -77,11 +85,10 @@ impl HeadLayout {
         self.passes[0].slots.len()
     }
 
-    /// Where the keys and the values start after the queries, and where all end, in words.
-    pub fn offsets(&self) -> [usize; 3] {
+    pub fn offsets(&self) -> Offsets {
         let keys = self.heads * self.key_words();
         let values = keys + self.kv_heads * self.key_words();
-        [keys, values, values + self.kv_heads * self.value_words()]
+        Offsets { keys, values, end: values + self.kv_heads * self.value_words() }
     }
 
     /// The checkpoint's index for a position in a vector of `count` heads; `None` for padding.

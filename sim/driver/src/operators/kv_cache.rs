@@ -13,9 +13,9 @@ use std::ops::Range;
 use nearbank_circuits::float::LANES;
 use nearbank_circuits::isa::{Channels, Instruction, Words};
 
-use super::HeadLayout;
-use crate::memory::{Address, Allocator, words_for};
-use crate::program::Program;
+use super::memory::{Address, Allocator, words_for};
+use super::program::Program;
+use super::{HeadLayout, Offsets};
 
 /// One layer's keys and values, for one round of KV heads.
 pub(crate) struct KvCache {
@@ -58,7 +58,7 @@ impl KvCache {
         vectors: usize,
         position: usize,
     ) {
-        let ([keys, values, _], block, lane) = (layout.offsets(), position / LANES, position % LANES);
+        let (Offsets { keys, values, .. }, block, lane) = (layout.offsets(), position / LANES, position % LANES);
         let source = |offset: usize, word: usize| {
             Words::spread(vectors + offset + word * layout.kv_heads + held.start, layout.kv_heads)
         };

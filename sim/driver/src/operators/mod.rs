@@ -1,20 +1,27 @@
 //! Operators as instruction sequences. Vectors are runs of Shared Buffer words, named by their first.
+//!
+//! Each adds its instructions to a [`program::Program`], and finds its weights at the addresses of [`memory`].
 
+pub mod activation;
 mod attention;
 mod elementwise;
 mod gemv;
 mod heads;
 mod kv_cache;
+pub(crate) mod memory;
 mod norm;
+mod operator;
+pub(crate) mod program;
 mod residual;
 mod rope;
 mod team;
 
 pub(crate) use attention::Attention;
 pub(crate) use elementwise::{Factor, Product};
-pub(crate) use heads::HeadLayout;
+pub(crate) use heads::{HeadLayout, Offsets};
 pub(crate) use kv_cache::KvCache;
 pub(crate) use norm::{Centring, Norm, NormWeights};
+pub use operator::Operator;
 pub(crate) use residual::Residual;
 pub(crate) use rope::Rope;
 pub(crate) use team::{Split, Team};

@@ -10,9 +10,10 @@ use nearbank_circuits::isa::{Cell, Channels, Instruction, Operand, Words};
 use nearbank_circuits::pim::Format;
 use nearbank_engine::Routines;
 
+use super::Operator;
 use super::elementwise::{OPERAND_BANK, PRODUCT_BANK, deal};
-use crate::memory::{Address, Allocator, Matrix, Store, runs, words_for};
-use crate::program::{Operator, Program};
+use super::memory::{Address, Allocator, Matrix, Store, runs, words_for};
+use super::program::Program;
 
 /// It divides a row, so no share crosses one.
 const SHARE_WORDS: usize = 16;

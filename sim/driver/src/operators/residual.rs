@@ -3,9 +3,10 @@
 use nearbank_circuits::float::Arithmetic::{Add, Subtract};
 use nearbank_circuits::isa::{Cell, Channels, Instruction, Words};
 
+use super::Operator;
 use super::elementwise::deal;
-use crate::memory::{Address, Matrix};
-use crate::program::{Operator, Program};
+use super::memory::{Address, Matrix};
+use super::program::Program;
 
 /// `WR_SBK` or `RD_SBK`.
 type BankMove = fn(Channels, usize, Cell, Words) -> Instruction;

@@ -3,9 +3,9 @@
 use nearbank_circuits::float::{Arithmetic, LANES};
 use nearbank_circuits::isa::Instruction;
 
-use super::{Factor, HeadLayout, Product};
-use crate::memory::to_bf16;
-use crate::program::Program;
+use super::memory::to_bf16;
+use super::program::Program;
+use super::{Factor, HeadLayout, Offsets, Product};
 
 /// The parts of a position's table, for the queries and then again for the keys.
 const COSINE: usize = 0;
@@ -41,7 +41,7 @@ impl Rope {
     }
 
     pub fn emit(&self, program: &mut Program, layout: &HeadLayout) {
-        let (half, [keys, words, _]) = (layout.key_words() / 2, layout.offsets());
+        let (half, Offsets { keys, values: words, .. }) = (layout.key_words() / 2, layout.offsets());
         let (mut crossed, mut straight) = (vec![], vec![]);
         for (kind, (offset, heads)) in [(0, layout.heads), (keys, layout.kv_heads)].into_iter().enumerate() {
             for word in 0..2 * half {

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use nearbank_circuits::isa::Instruction;
 
-use crate::memory::{Allocator, Matrix};
-use crate::program::{Operator, Program};
+use super::Operator;
+use super::memory::{Allocator, Matrix};
+use super::program::Program;
 
 /// A device's place among the neighbours that run one stage. The first is the master: it holds the
 /// residual stream and the KV cache, and does all but the matrix products.

@@ -8,8 +8,7 @@ use nearbank_circuits::pim::{Command, Timing};
 use nearbank_engine::{Activity, Observer, System, reborrow};
 
 use super::cause::{Cause, causes};
-use crate::program::DeviceProgram;
-
+use crate::operators::program::DeviceProgram;
 use crate::{Operator, Usage};
 
 /// Counts are fractions, so that they can be scaled.
@@ -17,8 +16,8 @@ use crate::{Operator, Usage};
 pub(super) struct Cost {
     pub operators: BTreeMap<Operator, f64>,
     pub causes: BTreeMap<Cause, f64>,
-    /// Over all channels, by the command's place in [`Command::ALL`].
-    pub commands: BTreeMap<usize, f64>,
+    /// Over all channels, by the command's code.
+    commands: [f64; Command::ALL.len()],
     /// Words that devices took from the fabric.
     pub received_words: f64,
 }
@@ -51,12 +50,12 @@ impl Cost {
         let mut cost = Self {
             operators: usage.cycles.iter().map(|(&operator, &cycles)| (operator, cycles as f64)).collect(),
             causes: causes(system.activity(0, 0).timeline(), instructions, timing),
-            commands: BTreeMap::new(),
+            commands: Default::default(),
             received_words: received.map(|instruction| instruction.count() as f64).sum(),
         };
         for (device, channel) in channels {
-            for (code, &command) in Command::ALL.iter().enumerate() {
-                *cost.commands.entry(code).or_default() += system.activity(device, channel).issued(command) as f64;
+            for &command in Command::ALL {
+                cost.commands[command as usize] += system.activity(device, channel).issued(command) as f64;
             }
         }
         Ok((cost, result.readout.logits))
@@ -66,7 +65,7 @@ impl Cost {
     pub fn only_on_the_fabric(self) -> Self {
         let cycles = self.causes.values().sum();
         let (operators, causes) = ([(Operator::Transfer, cycles)].into(), [(Cause::Fabric, cycles)].into());
-        Self { operators, causes, commands: BTreeMap::new(), ..self }
+        Self { operators, causes, commands: Default::default(), ..self }
     }
 
     pub fn cycles(&self) -> f64 {
@@ -74,14 +73,14 @@ impl Cost {
     }
 
     pub fn issued(&self, command: Command) -> f64 {
-        self.commands.get(&(command as usize)).copied().unwrap_or_default()
+        self.commands[command as usize]
     }
 
     /// Adds a run whose time a token spends `waits` times, and whose work is done for it `works` times.
     pub fn add(&mut self, run: &Self, waits: f64, works: f64) {
         add_scaled(&mut self.operators, &run.operators, waits);
         add_scaled(&mut self.causes, &run.causes, waits);
-        add_scaled(&mut self.commands, &run.commands, works);
+        self.commands.iter_mut().zip(run.commands).for_each(|(sum, count)| *sum += works * count);
         self.received_words += works * run.received_words;
     }
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::cause::{Cause, mac_bound};
 use super::cost::Cost;
 use super::energy::Energy;
-use crate::plan::Site;
 use crate::transformer::Mapping;
+use crate::transformer::plan::Site;
 use crate::{Operator, Plan};
 
 /// What CENT's published figures allow the host for sampling a token.

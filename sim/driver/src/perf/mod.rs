@@ -32,10 +32,9 @@ pub use energy::Energy;
 pub use estimate::{Estimate, Measured, SAMPLING_MS};
 
 use crate::Plan;
-use crate::memory::to_bf16;
 use crate::model::{Config, unit_variance};
-
-use crate::program::DeviceProgram;
+use crate::operators::memory::to_bf16;
+use crate::operators::program::DeviceProgram;
 use crate::transformer::{Mapping, Sample, SamplePart};
 
 /// Different rows of seeded data in each bank. A prime, so that no stride meets the same one again soon.
@@ -54,7 +53,6 @@ impl Estimator {
     /// For the token at a context of `plan.positions`, which may be longer than the model was trained for.
     /// The whole plan must fit, with its KV caches.
     pub fn new(config: &Config, options: &MachineOptions, plan: &Plan, seed: u64) -> Result<Self> {
-        ensure!(plan.positions > 0, "a context has at least one token");
         let mut config = config.clone();
         config.context = usize::MAX;
         let whole = Mapping::new(&config, options.size, plan)?;

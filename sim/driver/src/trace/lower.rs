@@ -8,7 +8,7 @@ use nearbank_circuits::pim::{COLUMNS, Format, ROWS};
 
 use super::line::{Job, Line, Work};
 use super::merge::Merger;
-use crate::memory::runs;
+use crate::operators::memory::runs;
 
 /// Traces name buffer word 0 for everything, which would make each operand wait for the last
 /// result. So operands, results and the two sides of an addition each get words of their own.
@@ -43,6 +43,7 @@ impl Lowering {
     pub fn new(merges: bool) -> Self {
         Self { merger: merges.then(Merger::default), ..Self::default() }
     }
+
     /// The instructions so far, with those that are held back.
     pub fn instructions(&self) -> usize {
         self.instructions + self.merger.as_ref().map_or(0, Merger::held)

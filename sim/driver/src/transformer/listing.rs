@@ -9,7 +9,7 @@ use nearbank_circuits::pnm::PORTS;
 use nearbank_engine::{Listing, ScriptedHost, System, Word};
 
 use super::Placement;
-use crate::program::{Program, Turn};
+use crate::operators::program::{Program, Turn};
 
 /// One token's pass through one layer.
 #[derive(Clone, Debug)]

@@ -4,8 +4,8 @@ use nearbank_circuits::float::LANES;
 use nearbank_circuits::pim::COLUMNS;
 
 use super::placement::{FLOOR_ROW, Layer, ONES_ROW, Placement, Positioning, QUERY_SCALE_ROW};
-use crate::memory::{Store, load_everywhere, to_bf16};
 use crate::model::{Config, Model, Tensor, Weight};
+use crate::operators::memory::{Store, load_everywhere, to_bf16};
 use crate::operators::{Rope, Split};
 
 /// A matrix, and its biases if it has any.
@@ -93,7 +93,8 @@ impl Placement {
         use Weight::*;
         let [query, key, value, output, up, down] =
             [Query, Key, Value, Output, Up, Down].map(|weight| Rows::of(model, weight(index)));
-        let [keys, values, _] = self.heads.offsets().map(|words| words * LANES);
+        let offsets = self.heads.offsets();
+        let (keys, values) = (offsets.keys * LANES, offsets.values * LANES);
         layer.query_key_value.load(store, |row| match row {
             _ if row < keys => query.get(self.heads.query_index(row)?),
             _ if row < values => key.get(self.heads.key_index(row - keys)?),

@@ -13,10 +13,10 @@ use nearbank_engine::Word;
 use serde::Serialize;
 
 use super::Placement;
-use crate::memory::Region;
+use super::plan::{Arrangement, Plan, Site};
 use crate::model::Config;
 use crate::operators::Attention;
-use crate::plan::{Arrangement, Plan, Site};
+use crate::operators::memory::Region;
 
 /// The longest dot product that an accumulator is sure to hold.
 const MAX_TERMS: usize = MAX_BEATS * LANES;
@@ -45,7 +45,7 @@ pub struct Share {
     pub free_tokens: Option<usize>,
 }
 
-/// A placement for each [`crate::plan::Site`].
+/// A placement for each [`Site`].
 pub(crate) struct Mapping {
     pub plan: Plan,
     pub arrangement: Arrangement,

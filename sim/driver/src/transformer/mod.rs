@@ -5,6 +5,7 @@ mod listing;
 mod load;
 mod mapping;
 mod placement;
+pub(crate) mod plan;
 mod round;
 mod sample;
 #[cfg(test)]
@@ -20,8 +21,9 @@ pub use mapping::Share;
 use placement::{FLOOR_ROW, Layer, ONES_ROW, Placement, Positioning, QUERY_SCALE_ROW};
 pub(crate) use sample::{Sample, SamplePart};
 
+use crate::Operator;
+use crate::operators::program::{Program, Turn};
 use crate::operators::{Factor, Product};
-use crate::program::{Operator, Program, Turn};
 
 impl Placement {
     /// A turn's layers and, if it wants them, its logits.
@@ -105,7 +107,7 @@ impl Placement {
                     target: queries,
                     source: queries,
                     factor,
-                    words: self.heads.offsets()[0],
+                    words: self.heads.offsets().keys,
                 }]);
             }
         }

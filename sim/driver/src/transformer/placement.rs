@@ -5,11 +5,11 @@ use nearbank_circuits::pim::{COLUMNS, REGISTERS};
 use nearbank_circuits::pnm::PORTS;
 use nearbank_engine::Word;
 
+use super::plan::{Arrangement, Plan, Site};
 use super::vectors::Vectors;
-use crate::memory::{Address, Allocator, Matrix, Region, runs, words_for};
 use crate::model::Config;
+use crate::operators::memory::{Address, Allocator, Matrix, Region, runs, words_for};
 use crate::operators::{Attention, Centring, HeadLayout, KvCache, Norm, NormWeights, Residual, Rope, Split};
-use crate::plan::{Arrangement, Plan, Site};
 
 /// The table of constant words starts with an attention mask for each lane. These follow.
 pub(super) const FLOOR_ROW: usize = LANES;
@@ -71,7 +71,7 @@ impl Layer {
     fn new(dram: &mut Allocator, config: &Config, site: &Site, heads: &HeadLayout, free_words: usize) -> Self {
         let (architecture, hidden) = (config.architecture, words_for(config.hidden));
         let mut split = |shape, biased| Split::new(dram, site.channels.len(), site.team, shape, biased);
-        let query_key_value = split([heads.offsets()[2], hidden], architecture.query_key_value_bias);
+        let query_key_value = split([heads.offsets().end, hidden], architecture.query_key_value_bias);
         let output = split([hidden, heads.heads * heads.value_words()], architecture.output_bias);
         // After a slice's values lies a batch of its up projection, and later its share of the output.
         let staging = (free_words / 2).min(REGISTERS / 2 * PORTS);
@@ -107,7 +107,7 @@ impl Placement {
                     [needed, site.buffer.len()].map(|words| (words * size_of::<Word>()) as f64 / 1024.0);
                 format!("one layer's vectors need {needed:.1} KB of Shared Buffer, and a stage has {given:.1} KB")
             })?;
-        let (spare, free_words) = (workspace + heads.offsets()[2], normed - workspace);
+        let (spare, free_words) = (workspace + heads.offsets().end, normed - workspace);
         // The rest of a team only multiplies, so it has no rows in the master's tables.
         let on_master = |count: usize| if site.team.is_master() { count } else { 0 };
 
@@ -125,7 +125,6 @@ impl Placement {
             true => table(if site.embeds() { plan.positions } else { 0 }, hidden),
             false => table(on_master(plan.positions), Vectors::factor_words(config, &heads)),
         };
-
         let centring = architecture.layer_norm.then(|| Centring {
             minus_mean: table(on_master(config.hidden), hidden),
             biases: table(norms, hidden),

@@ -4,7 +4,8 @@ use nearbank_circuits::float::Arithmetic;
 use nearbank_circuits::isa::Instruction;
 
 use super::{Mapping, Placement};
-use crate::program::{DeviceProgram, Label, Operator, Program, Turn};
+use crate::Operator;
+use crate::operators::program::{DeviceProgram, Label, Program, Turn};
 
 impl Mapping {
     /// Each device's program for round `number`, in which every stage that has a turn takes it and

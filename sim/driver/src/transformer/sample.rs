@@ -4,12 +4,12 @@ use anyhow::{Error, Result};
 use nearbank_circuits::device::DeviceSize;
 use nearbank_engine::System;
 
+use super::plan::Site;
 use super::{Mapping, Placement};
 use crate::Plan;
-use crate::memory::to_bf16;
 use crate::model::Config;
-use crate::plan::Site;
-use crate::program::{DeviceProgram, Program, Turn};
+use crate::operators::memory::to_bf16;
+use crate::operators::program::{DeviceProgram, Program, Turn};
 
 /// A part of a token's work, in the order in which they run.
 #[derive(Clone, Copy, Debug)]

@@ -4,8 +4,8 @@ use nearbank_circuits::pim::Timing;
 use nearbank_engine::MachineOptions;
 
 use super::Mapping;
+use super::plan::{Arrangement, Site};
 use crate::model::{Config, Model};
-use crate::plan::{Arrangement, Site};
 use crate::{Plan, Runner};
 
 const TOKENS: usize = 150;

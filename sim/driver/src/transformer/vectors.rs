@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::memory::words_for;
 use crate::model::Config;
-use crate::operators::{Attention, HeadLayout, Rope};
+use crate::operators::memory::words_for;
+use crate::operators::{Attention, HeadLayout, Offsets, Rope};
 
 /// The first word of each, in order.
 pub(super) struct Vectors {
@@ -30,7 +30,7 @@ impl Vectors {
 
     /// The error is the number of words that `buffer` would need.
     pub fn new(config: &Config, heads: &HeadLayout, channels: usize, buffer: &Range<usize>) -> Result<Self, usize> {
-        let (hidden, [_, rotated, projected]) = (words_for(config.hidden), heads.offsets());
+        let (hidden, Offsets { values: rotated, end: projected, .. }) = (words_for(config.hidden), heads.offsets());
         let attention = (projected + rotated.max(hidden)).max(Attention::least_words(heads));
         let feed_forward = hidden + (hidden + 1).max(2 * channels);
         let mut sizes = [hidden, 0, 1, 1, 2, 1, Self::factor_words(config, heads), attention.max(feed_forward)];

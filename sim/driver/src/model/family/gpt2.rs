@@ -12,31 +12,27 @@ pub(super) const GPT2: Family = Family {
     classes: ["GPT2LMHeadModel", "GPT2Model"],
     keys: "n_embd n_inner n_layer n_head n_positions layer_norm_epsilon activation_function scale_attn_weights \
            scale_attn_by_inverse_layer_idx add_cross_attention",
-    renamed_keys: &[
-        ("hidden_size", "n_embd"),
-        ("intermediate_size", "n_inner"),
-        ("num_hidden_layers", "n_layer"),
-        ("num_attention_heads", "n_head"),
-        ("max_position_embeddings", "n_positions"),
-        ("rms_norm_eps", "layer_norm_epsilon"),
-    ],
+    renamed_keys: &RENAMED_KEYS,
     config,
     prefix: "transformer.",
     module,
     derived: &[".attn.bias", ".attn.masked_bias"],
 };
 
-/// transformers takes each first key for the second.
-const ALIASES: [(&str, &str); 4] = [
+const RENAMED_KEYS: [(&str, &str); 6] = [
     ("hidden_size", "n_embd"),
     ("num_hidden_layers", "n_layer"),
     ("num_attention_heads", "n_head"),
     ("max_position_embeddings", "n_positions"),
+    ("intermediate_size", "n_inner"),
+    ("rms_norm_eps", "layer_norm_epsilon"),
 ];
+/// For the first four, transformers takes a Llama's spelling too.
+const ALIASES: &[(&str, &str)] = RENAMED_KEYS.split_at(4).0;
 
 fn without_aliases(file: &Object) -> Result<Object> {
     let mut merged = file.clone();
-    for (alias, key) in ALIASES {
+    for &(alias, key) in ALIASES {
         if let Some(size) = json::optional::<usize>(file, alias)? {
             let own = merged.entry(key).or_insert(size.into());
             ensure!(*own == size, "{key} is {own}, but {alias} is {size}; keep one of them");

@@ -148,7 +148,8 @@ impl Repository {
         };
         match response.status() {
             200 if response.content_type() == "text/html" => bail!(
-                "a web page came in place of {file} of {name:?}; sign in to the network, check HF_ENDPOINT, or {WITHOUT_HUB}"
+                "a web page came in place of {file} of {name:?}; \
+                 sign in to the network, check HF_ENDPOINT, or {WITHOUT_HUB}"
             ),
             200 => Ok(Some(response)),
             404 => Ok(None),

@@ -4,7 +4,8 @@ use half::bf16;
 use nearbank_circuits::isa::Opcode;
 use nearbank_engine::Word;
 
-use crate::program::{DeviceProgram, Label, Operator};
+use crate::Operator;
+use crate::operators::program::{DeviceProgram, Label};
 
 /// The residual stream after one layer, which [`crate::Runner::report_layers`] asks for.
 #[derive(Clone, Debug, PartialEq)]

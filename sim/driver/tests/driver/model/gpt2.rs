@@ -3,8 +3,8 @@ use safetensors::Dtype;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::checkpoint::{Tensors, save, to_floats};
-use crate::{assert_refused, find, folder_with};
+use super::checkpoint::{Tensors, save, to_floats};
+use super::{assert_refused, find, folder_with};
 
 const SHAPES: [(&str, &[usize]); 18] = [
     ("wte.weight", &[12, 2]),

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use nearbank_engine::{Observer, ScriptedHost, System};
 
-use crate::program::{DeviceProgram, Operator};
-use crate::readout::Readout;
+use super::readout::Readout;
+use crate::Operator;
+use crate::operators::program::DeviceProgram;
 
 /// What the rounds so far have cost.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

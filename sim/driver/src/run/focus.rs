@@ -4,7 +4,8 @@ use anyhow::Result;
 use nearbank_engine::{Observer, System};
 use nearbank_netlist::{Port, Simulator};
 
-use crate::program::{DeviceProgram, Label, Operator};
+use crate::Operator;
+use crate::operators::program::{DeviceProgram, Label};
 
 /// A part of a model's run. A cycle is in it if, on some device, the last instruction to have started
 /// is. An empty list allows everything.

@@ -1,6 +1,6 @@
 use nearbank_driver::model::{Config, Model, Source, Weight};
 
-use crate::assert_refused;
+use super::assert_refused;
 
 #[test]
 fn tiny_always_has_the_same_weights() {

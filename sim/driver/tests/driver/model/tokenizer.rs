@@ -4,7 +4,7 @@ use nearbank_driver::model::{Source, Tokenizer};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
-use crate::{assert_refused, find, folder_with};
+use super::{assert_refused, find, folder_with};
 
 /// A tokenizer built as Llama 2's is, and left set to truncate.
 const SENTENCE_PIECE: &str = include_str!("sentence-piece.json");

@@ -1,20 +1,19 @@
 //! However a model is spread, and whatever else is in the pipeline, a prompt gets the same logits.
 
 use anyhow::Result;
-use nearbank_circuits::device::DeviceSize;
-use nearbank_circuits::pim::Timing;
 use nearbank_driver::model::{Architecture, Config, Model};
 use nearbank_driver::sampling::Sampler;
 use nearbank_driver::{Generation, Plan, Runner};
-use nearbank_engine::MachineOptions;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+use crate::small_device;
 
 const TOKENS: usize = 2;
 
 /// Each prompt's logits, and the cycles that all took.
 fn run(model: &Model, channels: usize, plan: &Plan, prompts: &[Vec<u32>]) -> Result<(Vec<Vec<f32>>, u64)> {
-    let options = MachineOptions::new(DeviceSize::new(channels, 2).unwrap(), Timing::gddr6(250.0).unwrap());
+    let options = small_device(channels, 2, 250.0);
     let mut generation = Generation::new(Runner::new(model, &options, plan)?, prompts, TOKENS, &Sampler::greedy())?;
     let mut logits = vec![vec![]; prompts.len()];
     while !generation.is_done() {

@@ -5,7 +5,7 @@ use nearbank_driver::model::{Config, Source};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use crate::{assert_refused, find, folder_with};
+use super::{assert_refused, find, folder_with};
 
 fn parse(changes: Value) -> anyhow::Result<Config> {
     Ok(find(&folder_with(changes))?.config().clone())

@@ -5,19 +5,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use nearbank_circuits::device::DeviceSize;
-use nearbank_circuits::pim::Timing;
 use nearbank_driver::model::Source;
 use nearbank_driver::{Plan, Runner};
-use nearbank_engine::MachineOptions;
 use proptest::{prelude::*, sample::Index, sample::select, test_runner::RngSeed};
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{assert_refused, find};
+use super::{assert_refused, find};
+use crate::small_device;
 
 /// How many times PyTorch's own BF16 error the circuits may have. This test is to tell rounding from a misread
-/// checkpoint; tests/accuracy holds real models to a closer bound.
+/// checkpoint; accuracy.rs holds real models to a closer bound.
 const ERROR_RATIO: f32 = 2.0;
 const INDEX: &str = "model.safetensors.index.json";
 
@@ -42,7 +41,7 @@ fn error_ratio(folder: &Path, devices: usize) -> Result<f32> {
         file.tensor(name).unwrap().data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
     });
     let model = Source::find(folder.to_str().unwrap())?.load()?;
-    let options = MachineOptions::new(DeviceSize::new(2, 2).unwrap(), Timing::gddr6(250.0).unwrap());
+    let options = small_device(2, 2, 250.0);
     let mut plan = Plan::new(tokens.len());
     (plan.devices, plan.width) = (devices, devices);
     let mut runner = Runner::new(&model, &options, &plan)?;

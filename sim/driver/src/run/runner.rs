@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use nearbank_engine::{MachineOptions, Observer, System, reborrow};
 
-use crate::focus::Focused;
+use super::focus::Focused;
 use crate::model::{Config, Model};
-use crate::program::Turn;
+use crate::operators::program::Turn;
 use crate::transformer::Mapping;
 use crate::{Focus, LayerOutput, Plan, SavedLayer, Usage};
 
@@ -22,7 +22,6 @@ pub struct Runner {
     system: System,
     mapping: Mapping,
     config: Config,
-
     /// Each stage's turn in the coming round.
     turns: Vec<Option<Turn>>,
     /// The tokens in each query's cache, with those still in the pipeline.
@@ -68,7 +67,6 @@ impl Runner {
             system,
             mapping,
             config: model.config().clone(),
-
             turns,
             lengths,
             rounds: 0,
@@ -163,7 +161,9 @@ impl Runner {
         let mut focused = observer.map(|observer| Focused::new(&self.focus, observer, &self.system, &programs));
         let readout =
             self.usage.run(&mut self.system, &programs, focused.as_mut().map(|focused| focused as _))?.readout;
-        self.layer_outputs.iter_mut().zip([readout.layers]).for_each(|(kept, new)| kept.extend(new));
+        if let Some(kept) = &mut self.layer_outputs {
+            kept.extend(readout.layers);
+        }
 
         self.turns.rotate_right(1);
         let logits = readout.logits.into_iter().take(self.config.vocabulary);

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 use nearbank_engine::Observer;
 
-use crate::runner::Step;
-use crate::sampling::Sampler;
+use super::runner::Step;
+use super::sampling::Sampler;
 use crate::{LayerOutput, Runner};
 
 /// A token that has just been sampled.

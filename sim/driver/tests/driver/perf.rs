@@ -1,13 +1,12 @@
 //! The rule that `perf` extrapolates by, beside whole runs of a small model.
 
 use anyhow::Result;
-use nearbank_circuits::device::DeviceSize;
-use nearbank_circuits::pim::Timing;
 use nearbank_driver::model::{Config, Model};
 use nearbank_driver::perf::{Estimate, Estimator};
 use nearbank_driver::sampling::Sampler;
 use nearbank_driver::{Generation, Plan, Runner};
-use nearbank_engine::MachineOptions;
+
+use crate::small_device;
 
 const CONTEXT: usize = 6;
 /// The tokens whose cycles are averaged, since a refresh falls differently on each.
@@ -17,8 +16,7 @@ const TIMED: usize = 4;
 fn both(channels: usize, [devices, stages, width]: [usize; 3], queries: usize) -> Result<(Estimate, Generation)> {
     let mut config = Config::tiny();
     config.layers = 8;
-    let size = DeviceSize::new(channels, 4).and_then(|size| size.with_cores(2)).unwrap();
-    let (options, mut plan) = (MachineOptions::new(size, Timing::gddr6(1000.0).unwrap()), Plan::new(CONTEXT));
+    let (options, mut plan) = (small_device(channels, 4, 1000.0), Plan::new(CONTEXT));
     (plan.devices, plan.stages, plan.width, plan.queries) = (devices, stages, width, queries);
     let estimate = Estimator::new(&config, &options, &plan, 1)?.run(None)?;
     let runner = Runner::new(&Model::seeded(config, 1)?, &options, &plan)?;
@@ -70,7 +68,7 @@ fn the_macs_counted_are_those_of_the_weights() -> Result<()> {
     let mut config = Config::tiny();
     [config.hidden, config.ffn, config.vocabulary, config.heads, config.kv_heads] = [1024, 2048, 512, 8, 8];
     config.head_dim = 128;
-    let options = MachineOptions::new(DeviceSize::new(4, 4).unwrap(), Timing::gddr6(1000.0).unwrap());
+    let options = small_device(4, 4, 1000.0);
     let estimate = Estimator::new(&config, &options, &Plan::new(1), 1)?.run(None)?;
     let weights = config.layers * 1024 * (4 * 1024 + 3 * 2048) + 512 * 1024;
     let products = estimate.mac_use * estimate.token_cycles * (4 * 256) as f64;

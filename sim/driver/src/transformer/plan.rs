@@ -11,9 +11,9 @@ use nearbank_circuits::pim::{BANKS, ROWS, Timing};
 use nearbank_circuits::pnm::BUFFER_WORDS;
 use nearbank_engine::{System, Word};
 
-use crate::memory::words_for;
 use crate::model::Config;
 use crate::operators::Team;
+use crate::operators::memory::words_for;
 use crate::transformer::{Mapping, Share};
 
 /// The most queries that can have a KV cache at once.
@@ -84,7 +84,7 @@ impl Plan {
         let width = width.unwrap_or_else(|| {
             let Some(devices) = devices else { return 1 };
             let divisor = || (1..=config.layers.min(devices)).rfind(|&stages| devices.is_multiple_of(stages));
-            stages.or_else(divisor).and_then(|stages| devices.checked_div(stages)).unwrap_or(1).max(1)
+            stages.or_else(divisor).and_then(|stages| devices.checked_div(stages)).unwrap_or(1).clamp(1, MAX_DEVICES)
         });
         let teams = |devices: usize| devices.checked_div(width).unwrap_or(1).max(1);
         let stages = stages.unwrap_or(teams(devices.unwrap_or(1)).min(config.layers));
@@ -98,7 +98,8 @@ impl Plan {
     }
 
     pub(crate) fn check(&self, config: &Config) -> Result<()> {
-        let Self { devices, stages, width, queries, .. } = *self;
+        let Self { devices, stages, width, queries, positions, .. } = *self;
+        ensure!(positions > 0, "a context has at least one token");
         ensure!(
             (1..=config.layers + 1).contains(&stages),
             "--pp is {stages}; it must be from 1 to {}, the model's layers and its head, so use --tp for more devices",

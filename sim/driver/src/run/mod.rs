@@ -1,0 +1,14 @@
+//! The host's side of a run: sending each round's programs, reading the logits back, and sampling from them.
+
+mod focus;
+mod generation;
+mod readout;
+mod runner;
+pub mod sampling;
+mod usage;
+
+pub use focus::Focus;
+pub use generation::{Generation, NewToken};
+pub use readout::LayerOutput;
+pub use runner::Runner;
+pub use usage::Usage;
