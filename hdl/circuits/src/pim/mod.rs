@@ -11,7 +11,7 @@ mod result_bus;
 pub use bank_port::CellAccess;
 pub use channel::{Channel, ChannelRequest};
 pub use command::{Command, MicroOp};
-pub use control::{ChannelControl, Setting, Timing};
+pub use control::{ChannelControl, DramTime, Setting, Timing};
 pub use pu::{Column, Format, MAX_BEATS, Pu, PuKind, PuOp, REGISTERS, table_segment};
 
 /// Banks in a channel, in groups of four.

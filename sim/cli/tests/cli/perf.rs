@@ -38,6 +38,7 @@ fn the_built_in_shapes_fit_cents_mappings_and_have_no_weights() {
     desk.assert_refused(&["generate", "--model", "llama2-7b"], "only a set of shapes");
     desk.assert_refused(&["perf", "--model", "llama2-70b", "--devices", "4"], "use --devices");
     desk.assert_refused(&words("perf", "--seq 0"), "at least one token");
+    desk.assert_refused(&["place", "--model", "tiny", "--seq", "0"], "at least one token");
     desk.assert_refused(&words("perf", "--seq 65537"), "65536");
 }
 
@@ -55,9 +56,21 @@ fn shards_and_a_resumed_sweep_give_the_files_of_one_run() {
     }
 
     let (table, alone) = (desk.read("whole/sweep.csv"), desk.json(&words("perf", "--seq 64 --pp 2")));
-    let row = format!("\ntiny,2,2,1,64,switch,1000.0,2,2,1,1,{},{},", env!("CARGO_PKG_VERSION"), alone["token_ms"]);
+    let row = format!("\ntiny,2,2,1,64,switch,1000.0,,2,2,1,1,{},{},", env!("CARGO_PKG_VERSION"), alone["token_ms"]);
     assert!(table.contains(&row) && table.contains("refused: --pp is 9"), "{table}");
     assert!(desk.read("whole/throughput.svg").contains("2 devices, pp 2"));
+}
+
+#[test]
+fn a_sweep_keeps_points_with_other_dram_times_apart() {
+    let desk = Desk::new();
+    let sweep = |more: &str| desk.json(&words("sweep", &format!("--seq 16 --out both {more}")));
+    let (standard, changed) = (sweep(""), sweep("--dram trefi=0,tRP=8"));
+    let (standard, point) = (&standard["points"][0], &changed["points"][0]);
+    assert_eq!(json!([changed["ran"], point["settings"]["dram"]]), json!([1, "tRP=8,tREFI=0"]));
+    assert!(point["figures"]["token_cycles"].as_f64() < standard["figures"]["token_cycles"].as_f64());
+    assert!(point["figures"]["cause_cycles"]["refresh"].is_null());
+    assert_eq!(sweep("--dram tRP=8.0,tREFI=0,tRAS=27")["ran"], 0);
 }
 
 #[test]

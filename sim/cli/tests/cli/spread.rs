@@ -53,6 +53,7 @@ fn impossible_plans_are_refused_with_what_would_fit() {
     desk.write("blank", "\n \n");
     for (options, reason) in [
         ("--devices 33", "1 to 32 devices"),
+        ("--devices 4294967296", "1 to 32 devices"),
         ("--devices 0", "1 to 32 devices"),
         ("--devices 2 --tp 3", "--tp is 3"),
         ("--tp 0", "--tp is 0"),

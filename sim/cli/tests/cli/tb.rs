@@ -3,9 +3,11 @@ use crate::Desk;
 #[test]
 fn a_bench_passes_and_leaves_its_waveform() {
     let desk = Desk::new();
-    let bench = &desk.json(&["tb", "Reducer"])["benches"][0];
+    let bench = &desk.json(&["tb", "Reducer", "--junit", "results.xml"])["benches"][0];
     assert!(bench["name"] == "reducer" && bench["passed"] == true && bench["cycles"].as_u64() > Some(100), "{bench}");
     assert!(desk.read(bench["wave"].as_str().unwrap()).contains("result_valid"));
+    let xml = desk.read("results.xml");
+    assert!(xml.contains(r#"tests="1" failures="0""#) && xml.contains(r#"name="reducer""#), "{xml}");
 }
 
 #[test]

@@ -60,3 +60,25 @@ fn bad_traces_are_refused_and_leave_old_files_alone() {
     desk.assert_refused(&["trace", "t", "--channels", "4", "--commands", "c.csv"], "uses 6 channels");
     assert_eq!(desk.read("c.csv"), "kept");
 }
+
+#[test]
+fn a_changed_dram_time_moves_the_command_that_waits_for_it() {
+    let desk = Desk::new();
+    desk.write("t", "AiM MAC_ABK 1 0x80000000 7");
+    desk.write("dram.toml", "dram = ['TRCDRDMAC = 40.5 ns', 'tRP=16']");
+    let report = desk.json(&["trace", "t", "--channels", "1", "--config", "dram.toml", "--commands", "c.csv"]);
+    let log = desk.read("c.csv");
+    let cycles: Vec<u64> = log.lines().skip(1).map(|line| line.split_once(',').unwrap().0.parse().unwrap()).collect();
+    assert!(cycles[1] - cycles[0] == 41 && report["checked"] == false, "{log}");
+    assert_eq!(desk.json(&["trace", "t", "--channels", "1", "--dram", "tRP=16"])["checked"], true);
+    for (times, reason) in [
+        ("tRFC=128", "at 1000 MHz it must be from 0 to 127"),
+        ("tCL=32", "from 0 to 31"),
+        ("tRP=-1", "tRP is -1 ns"),
+        ("tRP=nan", "tRP is NaN ns"),
+        ("tREFI=0.1", "leaves no time for work"),
+        ("tRP=1,trp=2", "gives tRP twice"),
+    ] {
+        desk.assert_refused(&["trace", "t", "--dram", times], reason);
+    }
+}

@@ -1,6 +1,6 @@
 //! Accepts requests, and slips a refresh in between them when one is owed.
 
-use super::timing::{REFRESH_INTERVAL_INDEX, Setting, SettingRegister};
+use super::timing::{REFRESH_INTERVAL_BITS, REFRESH_INTERVAL_INDEX, Setting, SettingRegister};
 use crate::pim::command::CommandTest;
 use crate::pim::{Command, MicroOp};
 use crate::prelude::*;
@@ -12,7 +12,7 @@ struct RefreshTimer {
     pub reset: Signal<In, bool>,
     pub setting: Signal<In, Setting>,
     pub due: Signal<Out, bool>,
-    interval: SettingRegister<12>,
+    interval: SettingRegister<REFRESH_INTERVAL_BITS>,
     enabled: DFF<bool>,
     /// Counts from 2, since `elapsed` is a cycle late.
     age: DFF<Bits<12>>,

@@ -1,7 +1,7 @@
 //! Holds each command back until the timing rules allow it.
 
 use super::expander::Step;
-use super::timing::{CAS_LATENCY_INDEX, RULES, Rule, Setting, SettingRegister};
+use super::timing::{CAS_LATENCY_BITS, CAS_LATENCY_INDEX, GAP_BITS, RULES, Rule, Setting, SettingRegister};
 use crate::pim::{Command, MicroOp};
 use crate::prelude::*;
 
@@ -22,7 +22,7 @@ struct RuleTimer {
     pub setting: Signal<In, Setting>,
     pub start: Signal<In, bool>,
     pub busy: Signal<Out, bool>,
-    gap: SettingRegister<7>,
+    gap: SettingRegister<GAP_BITS>,
     gap_is_long: DFF<bool>,
     remaining: DFF<Bits<7>>,
     running: DFF<bool>,
@@ -59,7 +59,7 @@ struct ReadTimer {
     pub setting: Signal<In, Setting>,
     pub read: Signal<In, bool>,
     pub due: Signal<Out, bool>,
-    cas_latency: SettingRegister<5>,
+    cas_latency: SettingRegister<CAS_LATENCY_BITS>,
     /// One-hot: where a read enters `pending`.
     entry: DFF<Bits<30>>,
     pending: DFF<Bits<30>>,

@@ -1,11 +1,13 @@
 //! The channel's controller.
 
+mod dram_time;
 mod expander;
 mod intake;
 mod issuer;
 mod row_tracker;
 mod timing;
 
+pub use dram_time::DramTime;
 use expander::Expander;
 use intake::Intake;
 use issuer::Issuer;

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::DramTime::{self, *};
 use crate::pim::Command::{self, *};
 use crate::pim::Pu;
 use crate::pim::result_bus::BANK_READ_LATENCY;
@@ -25,7 +26,7 @@ pub(super) struct Rule {
     pub to: &'static [Command],
     /// Cycles that our own pipelines need before the DRAM's time starts to run.
     pipeline: usize,
-    nanoseconds: f64,
+    time: Option<DramTime>,
 }
 
 const OPEN: &[Command] = &[Act, Act16];
@@ -35,49 +36,60 @@ const ANY: &[Command] = Command::ALL;
 /// From `EwMul16` to the write of its product: a register on either side of the PU.
 const PRODUCT_WRITTEN: usize = Pu::MULTIPLY_LATENCY + 2;
 
-const fn rule(from: &'static [Command], to: &'static [Command], pipeline: usize, nanoseconds: f64) -> Rule {
-    Rule { from, to, pipeline, nanoseconds }
+const fn dram(from: &'static [Command], to: &'static [Command], time: DramTime) -> Rule {
+    Rule { from, to, pipeline: 0, time: Some(time) }
 }
 
-/// The nanoseconds are those of aim_simulator's GDDR6-AiM preset. Rules bind the whole channel.
-/// Distances of 3 ns or less, such as tRRD, need none: the issuer always keeps three cycles.
+const fn pipeline(from: &'static [Command], to: &'static [Command], cycles: usize, then: Option<DramTime>) -> Rule {
+    Rule { from, to, pipeline: cycles, time: then }
+}
+
+/// Rules bind the whole channel. Distances of 3 ns or less, such as tRRD, need none: the issuer always keeps
+/// three cycles.
 pub(super) const RULES: [Rule; 21] = [
-    rule(OPEN, &[Rd], 0, 18.0),
-    rule(OPEN, &[Wr, Wra16], 0, 14.0),
-    rule(OPEN, &[Mac, Mac16], 0, 28.0),
-    rule(OPEN, &[Rdcp], 0, 33.0),
-    rule(OPEN, &[Wrcp], 0, 24.0),
-    rule(OPEN, &[Af16], 0, 43.0),
-    rule(OPEN, &[EwMul16], 0, 12.5),
-    rule(OPEN, CLOSE, 0, 27.0),
-    rule(CLOSE, &[Act, Act16, Pre, PreA, Refresh], 0, 16.0),
-    rule(&[Rd, Rdcp, Mac, Mac16], CLOSE, 0, 6.0),
-    rule(&[Wr, Wrcp, Wra16], CLOSE, 0, 20.5),
-    rule(&[Wr, Wra16, Wrgb, Wrmac16], &[Rd, Rdmac16], 0, 9.5),
-    rule(&[Rd], &[Wr, Wra16, Wrgb, Wrmac16], 0, 27.5),
-    rule(&[Tmod], ANY, 0, 16.0),
-    rule(&[Refresh], ANY, 0, 105.0),
+    dram(OPEN, &[Rd], RcdRead),
+    dram(OPEN, &[Wr, Wra16], RcdWrite),
+    dram(OPEN, &[Mac, Mac16], RcdMac),
+    dram(OPEN, &[Rdcp], RcdCopyOut),
+    dram(OPEN, &[Wrcp], RcdCopyIn),
+    dram(OPEN, &[Af16], RcdActivation),
+    dram(OPEN, &[EwMul16], RcdProduct),
+    dram(OPEN, CLOSE, Ras),
+    dram(CLOSE, &[Act, Act16, Pre, PreA, Refresh], Rp),
+    dram(&[Rd, Rdcp, Mac, Mac16], CLOSE, Rtp),
+    dram(&[Wr, Wrcp, Wra16], CLOSE, Wtp),
+    dram(&[Wr, Wra16, Wrgb, Wrmac16], &[Rd, Rdmac16], Wtr),
+    dram(&[Rd], &[Wr, Wra16, Wrgb, Wrmac16], Rtw),
+    dram(&[Tmod], ANY, ModeChange),
+    dram(&[Refresh], ANY, Rfc),
     // Products, table lookups and copies must land before anything can disturb or need them.
-    rule(&[EwMul16], ANY, PRODUCT_WRITTEN, 0.0),
-    rule(&[EwMul16], CLOSE, PRODUCT_WRITTEN, 19.5),
-    rule(&[Af16], Command::REQUESTED, Pu::ACTIVATE_LATENCY, 0.0),
-    rule(&[Af16], CLOSE, Pu::ACTIVATE_LATENCY, 6.0),
-    rule(&[Rdcp], &[Mac, Mac16, EwMul16, Wrcp, Wrgb], BANK_READ_LATENCY + 2, 0.0),
+    pipeline(&[EwMul16], ANY, PRODUCT_WRITTEN, None),
+    pipeline(&[EwMul16], CLOSE, PRODUCT_WRITTEN, Some(Ptp)),
+    pipeline(&[Af16], Command::REQUESTED, Pu::ACTIVATE_LATENCY, None),
+    pipeline(&[Af16], CLOSE, Pu::ACTIVATE_LATENCY, Some(Rtp)),
+    pipeline(&[Rdcp], &[Mac, Mac16, EwMul16, Wrcp, Wrgb], BANK_READ_LATENCY + 2, None),
     // A bank's word must not overtake an accumulator's on the result bus.
-    rule(&[Rdmac16], &[Rd, Rdcp], Pu::READ_LATENCY, 0.0),
+    pipeline(&[Rdmac16], &[Rd, Rdcp], Pu::READ_LATENCY, None),
 ];
 
 pub(super) const CAS_LATENCY_INDEX: usize = RULES.len();
 pub(super) const REFRESH_INTERVAL_INDEX: usize = RULES.len() + 1;
 
-const CAS_LATENCY_NS: f64 = 26.0;
-const REFRESH_INTERVAL_NS: f64 = 1666.5;
+/// The widths of the registers.
+pub(super) const GAP_BITS: usize = 7;
+pub(super) const CAS_LATENCY_BITS: usize = 5;
+pub(super) const REFRESH_INTERVAL_BITS: usize = 12;
 
-/// GDDR6 timing at one clock frequency.
+/// A refresh and a command after it wait out at most six gaps, so an interval of this many leaves time for work.
+const GAPS_IN_A_REFRESH_INTERVAL: usize = 7;
+/// The issuer's own least distance between commands.
+const LEAST_GAP: usize = 3;
+
+/// A DRAM's timing at one clock frequency.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Timing {
     mhz: f64,
-    refresh: bool,
+    nanoseconds: [f64; DramTime::ALL.len()],
 }
 
 impl Timing {
@@ -85,14 +97,50 @@ impl Timing {
     /// break tCCD; below them, queued work could postpone a refresh for too long.
     pub const MHZ: RangeInclusive<f64> = 100.0..=1000.0;
 
-    /// With refresh on. `None` outside [`Timing::MHZ`].
+    /// GDDR6-AiM's, with refresh on. `None` outside [`Timing::MHZ`].
     pub fn gddr6(mhz: f64) -> Option<Self> {
-        Self::MHZ.contains(&mhz).then_some(Self { mhz, refresh: true })
+        let nanoseconds = std::array::from_fn(|index| DramTime::ALL[index].gddr6_ns());
+        Self::MHZ.contains(&mhz).then_some(Self { mhz, nanoseconds })
     }
 
     /// The same, with refresh off.
-    pub fn without_refresh(self) -> Self {
-        Self { refresh: false, ..self }
+    pub fn without_refresh(mut self) -> Self {
+        self.nanoseconds[Refi as usize] = 0.0;
+        self
+    }
+
+    /// The same, with some times changed to so many nanoseconds. The error names one that its register cannot
+    /// hold at this clock, or a refresh interval that would leave no time for work.
+    pub fn with_times(mut self, changes: &[(DramTime, f64)]) -> Result<Self, String> {
+        let mhz = self.mhz;
+        for &(time, nanoseconds) in changes {
+            let most = Self::most_cycles(time) as f64;
+            if !(0.0..=most).contains(&(nanoseconds * mhz / 1000.0)) {
+                let (name, most) = (time.name(), (most * 1e4 / mhz).floor() / 10.0);
+                return Err(format!("{name} is {nanoseconds} ns; at {mhz} MHz it must be from 0 to {most}"));
+            }
+            self.nanoseconds[time as usize] = nanoseconds;
+        }
+        let gaps = RULES.iter().filter_map(|rule| Some(self.cycles(rule.time?).ceil() as usize));
+        let least = (GAPS_IN_A_REFRESH_INTERVAL * gaps.fold(LEAST_GAP, usize::max)).max(2 * Pu::READ_LATENCY);
+        match self.refresh_interval() {
+            Some(interval) if interval < least => Err(format!(
+                "tREFI is {} ns, which leaves no time for work; with these times it must be {} or more, or 0",
+                self.nanoseconds(Refi),
+                (least as f64 * 1000.0 / mhz).floor() + 1.0
+            )),
+            _ => Ok(self),
+        }
+    }
+
+    fn most_cycles(time: DramTime) -> usize {
+        let pipelines = RULES.iter().filter(|rule| rule.time == Some(time)).map(|rule| rule.pipeline);
+        let bits = match time {
+            Cas => CAS_LATENCY_BITS,
+            Refi => REFRESH_INTERVAL_BITS,
+            _ => GAP_BITS,
+        };
+        (1 << bits) - 1 - pipelines.max().unwrap_or(0)
     }
 
     /// The clock frequency.
@@ -100,29 +148,34 @@ impl Timing {
         self.mhz
     }
 
+    /// One of its times.
+    pub fn nanoseconds(&self, time: DramTime) -> f64 {
+        self.nanoseconds[time as usize]
+    }
+
     /// The cycles by which one command must follow another, on the rules that name both.
     pub fn least_distance(&self, from: Command, to: Command) -> usize {
         let binding = RULES.iter().filter(|rule| rule.from.contains(&from) && rule.to.contains(&to));
-        binding.map(|rule| self.gap(rule)).max().unwrap_or(0)
+        binding.map(|rule| self.gap(rule).max(1)).max().unwrap_or(0)
     }
 
     /// The cycles from one refresh to the next; `None` with refresh off.
     pub fn refresh_interval(&self) -> Option<usize> {
-        self.refresh.then_some(self.cycles(REFRESH_INTERVAL_NS) as usize)
+        (self.nanoseconds(Refi) > 0.0).then_some(self.cycles(Refi) as usize)
     }
 
-    fn cycles(&self, nanoseconds: f64) -> f64 {
-        nanoseconds * self.mhz / 1000.0
+    fn cycles(&self, time: DramTime) -> f64 {
+        self.nanoseconds(time) * self.mhz / 1000.0
     }
 
     fn gap(&self, rule: &Rule) -> usize {
-        rule.pipeline + self.cycles(rule.nanoseconds).ceil() as usize
+        rule.pipeline + rule.time.map_or(0, |time| self.cycles(time).ceil() as usize)
     }
 
     /// The value of every timing register. Least times round up, and the refresh interval down.
     pub fn settings(&self) -> Vec<Setting> {
         let gaps = RULES.iter().map(|rule| self.gap(rule));
-        let cas_latency = (self.cycles(CAS_LATENCY_NS).ceil() as usize).max(BANK_READ_LATENCY);
+        let cas_latency = (self.cycles(Cas).ceil() as usize).max(BANK_READ_LATENCY);
         let refresh_interval = self.refresh_interval().unwrap_or(0);
         let setting =
             |(index, cycles): (usize, usize)| Setting { valid: true, index: index.to_bits(), cycles: cycles.to_bits() };

@@ -1,0 +1,68 @@
+//! `nearbank cosim`.
+
+use anyhow::Result;
+use clap::Args;
+use nearbank_circuits::Circuit;
+use nearbank_testbenches::flow::{self, CosimOptions, VerilogSimulator, Workload};
+
+use crate::options::{Block, Vectors, choose};
+use crate::output::{Outcome, Printer, progress};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    block: Block,
+    /// The Verilog simulator: verilator or icarus
+    #[arg(long, default_value = "verilator", value_parser = verilog_simulator)]
+    with: VerilogSimulator,
+    /// Compare at most this many cycles [default: the whole stimulus, or 1000 with Icarus]
+    #[arg(long)]
+    cycles: Option<usize>,
+    /// Seed for the stimulus
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// What the block does: its bench's traffic, or for the device a layer of the tiny model
+    #[arg(long, value_name = "traffic|layer", default_value = "traffic", value_parser = workload)]
+    stimulus: Workload,
+    /// Build Verilator's model without optimisation: far sooner, but no measure of speed. A device always is
+    #[arg(long)]
+    quick: bool,
+    #[command(flatten)]
+    vectors: Vectors,
+}
+
+fn workload(name: &str) -> Result<Workload> {
+    choose(name, "stimulus", [("traffic", Workload::Traffic), ("layer", Workload::Layer)])
+}
+
+fn verilog_simulator(name: &str) -> Result<VerilogSimulator> {
+    choose(name, "simulator", [("verilator", VerilogSimulator::Verilator), ("icarus", VerilogSimulator::Icarus)])
+}
+
+pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let mut options = CosimOptions::default();
+    (options.with, options.cycles) = (arguments.with, arguments.cycles);
+    (options.seed, options.simd) = (arguments.seed, arguments.vectors.simd);
+    let circuit = arguments.block.circuit()?;
+    let is_device = matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..));
+    (options.workload, options.quick) = (arguments.stimulus, arguments.quick || is_device);
+    if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
+        progress("a large device is slow; each channel adds minutes");
+    }
+    let report = flow::cosim(circuit, &options)?;
+    match &report.mismatch {
+        None => printer.line(format_args!("Every output matches in all {} cycles.", report.cycles))?,
+        Some(mismatch) => printer.line(format_args!("MISMATCH at {mismatch}"))?,
+    }
+    let rate = |seconds: f64| report.cycles as f64 / seconds;
+    printer.line(format_args!(
+        "{}: {:.0} cycles/s. Compiled simulator ({}): {:.0} cycles/s, {:.1} times as fast.",
+        report.with,
+        rate(report.verilog_seconds),
+        report.simd,
+        rate(report.compiled_seconds),
+        report.speedup
+    ))?;
+    printer.json(&report)?;
+    Ok(Outcome::of(report.matches))
+}

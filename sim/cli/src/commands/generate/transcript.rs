@@ -1,0 +1,83 @@
+//! The text of a generation, printed as it is made.
+
+use anyhow::Result;
+use nearbank_driver::model::Tokenizer;
+use nearbank_driver::sampling::top;
+use nearbank_driver::{Generation, NewToken};
+use serde::Serialize;
+
+use crate::output::{Printer, bar};
+
+#[derive(Default, Serialize)]
+pub struct Continuation {
+    pub prompt_tokens: Vec<u32>,
+    pub tokens: Vec<u32>,
+    text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    top_ids: Vec<Vec<u32>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    top_logits: Vec<Vec<f32>>,
+}
+
+/// Keeps a model's control characters from acting on the terminal.
+fn printable(text: &str) -> String {
+    let show = |c: char| {
+        if c.is_control() && !matches!(c, '\n' | '\t') { c.escape_default().to_string() } else { c.to_string() }
+    };
+    text.chars().map(show).collect()
+}
+
+/// Turns new tokens into text. The first prompt's is printed as it is made, and the others' at the end.
+pub struct Transcript<'a> {
+    pub texts: &'a [String],
+    pub tokenizer: &'a Tokenizer,
+    pub logits: Option<u32>,
+    pub printer: &'a Printer,
+}
+
+impl Transcript<'_> {
+    pub fn follow(
+        &self,
+        generation: &mut Generation,
+        prompts: &[Vec<u32>],
+        mut next_token: impl FnMut(&mut Generation) -> Result<Option<NewToken>>,
+    ) -> Result<Vec<Continuation>> {
+        let start = |prompt: &Vec<u32>| Continuation { prompt_tokens: prompt.clone(), ..Continuation::default() };
+        let mut queries: Vec<_> = prompts.iter().map(start).collect();
+        let mut streams: Vec<_> = prompts.iter().map(|prompt| self.tokenizer.stream(prompt)).collect();
+        // Text that is being printed shows the progress itself, so the bar lasts only until its first token.
+        let work = generation.tokens_left();
+        let mut waiting = Some(bar("Generating", if self.printer.is_json() { work } else { prompts[0].len() } as u64));
+        while !generation.is_done() {
+            waiting.iter().for_each(|bar| bar.set_position((work - generation.tokens_left()) as u64));
+            let Some(NewToken { prompt, token, logits, .. }) = next_token(generation)? else { continue };
+            if !self.printer.is_json() && waiting.take().is_some() {
+                self.printer.text(printable(&self.texts[0]))?;
+            }
+            let (query, text) = (&mut queries[prompt], streams[prompt].push(token)?);
+            if prompt == 0 {
+                self.printer.text(printable(&text))?;
+            }
+            query.tokens.push(token);
+            query.text += &text;
+            if let Some(count) = self.logits {
+                let (ids, values) = top(&logits, count as usize).into_iter().unzip();
+                query.top_ids.push(ids);
+                query.top_logits.push(values);
+            }
+        }
+        for (index, (query, stream)) in queries.iter_mut().zip(streams).enumerate() {
+            if index > 0 {
+                self.printer.text(format_args!("\n{}{}", printable(&self.texts[index]), printable(&query.text)))?;
+            }
+            let rest = stream.finish()?;
+            self.printer.line(printable(&rest))?;
+            query.text += &rest;
+            for (step, (ids, logits)) in (1..).zip(query.top_ids.iter().zip(&query.top_logits)) {
+                let pairs: Vec<_> = ids.iter().zip(logits).map(|(id, logit)| format!("{id}: {logit:.3}")).collect();
+                self.printer.line(format_args!("logits {step}  {}", pairs.join(", ")))?;
+            }
+        }
+        Ok(queries)
+    }
+}

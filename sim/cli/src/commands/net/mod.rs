@@ -1,0 +1,169 @@
+//! `nearbank net`.
+
+mod plot;
+mod soak;
+mod summary;
+mod sweep;
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nearbank_circuits::torus::Routing;
+use nearbank_testbenches::net::{Experiment, NetReport, Pattern};
+use nearbank_testbenches::wave::View;
+
+use crate::options::{Simulation, Vectors, choose};
+use crate::output::{Draft, Outcome, Printer, Wave, bar, share_bar};
+
+/// Runs at once hold no more routers than the largest torus, to bound the memory.
+const MAX_ROUTERS: usize = 32 * 32 * 32;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Arguments {
+    /// The torus, 1 to 32 nodes a side
+    #[arg(long, value_name = "XxYxZ", default_value = "4x4x4")]
+    dims: String,
+    /// uniform, tornado, neighbor, bitcomp, bitrev, shuffle, transpose, hotspot or all-to-all
+    #[arg(long, value_name = "NAME", default_value = "uniform")]
+    traffic: String,
+    /// Offered flits/node/cycle, up to 1
+    #[arg(long, default_value_t = 0.2, value_parser = number::<f64>)]
+    load: f64,
+    /// deterministic or adaptive
+    #[arg(long, default_value = "adaptive")]
+    routing: String,
+    /// Flits in a packet, up to half the buffer; a range such as 1-8 mixes lengths
+    #[arg(long, value_name = "FLITS", default_value = "8")]
+    packet: String,
+    /// Flits of buffer for each channel of a port, up to 32
+    #[arg(long, value_name = "FLITS", default_value_t = 32, value_parser = number::<usize>)]
+    buffer: usize,
+    /// Cycles that each link adds, up to 64
+    #[arg(long, value_name = "CYCLES", default_value_t = 0, value_parser = number::<usize>)]
+    link_delay: usize,
+    /// The share of packets that ask for in-order delivery; all of them if given alone
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, num_args = 0..=1, default_missing_value = "1")]
+    ordered: f64,
+    /// The share of hotspot's packets that go to node 0
+    #[arg(long, value_name = "SHARE", default_value_t = 0.1)]
+    hot_share: f64,
+    /// The chance that a receiver withholds its credits in a cycle, up to 0.95
+    #[arg(long, value_name = "CHANCE", default_value_t = 0.0)]
+    stall: f64,
+    /// Switch the bubble rule off, which lets the torus deadlock
+    #[arg(long)]
+    no_bubble: bool,
+    /// Cycles before the measurement
+    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = number::<u64>)]
+    warmup: u64,
+    /// Cycles to measure
+    #[arg(long, value_name = "N", default_value_t = 5000, value_parser = number::<u64>)]
+    cycles: u64,
+    /// Write every link's use here, as CSV
+    #[arg(long, value_name = "FILE")]
+    links: Option<PathBuf>,
+    /// Run a series of loads instead, and write sweep.csv and sweep.svg in this folder
+    #[arg(long, value_name = "DIR")]
+    sweep: Option<PathBuf>,
+    /// The sweep's loads [default: twelve, up to a tenth past the bound]
+    #[arg(long, value_delimiter = ',', value_parser = number::<f64>)]
+    loads: Vec<f64>,
+    /// Overload random tori with random traffic instead, for this many router-cycles, as in 1e9
+    #[arg(long, value_name = "N", value_parser = number::<f64>)]
+    soak: Option<f64>,
+    #[command(flatten)]
+    simulation: Simulation,
+    #[command(flatten)]
+    vectors: Vectors,
+}
+
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, T::Err> {
+    text.trim().replace('_', "").parse()
+}
+
+impl Arguments {
+    fn experiment(&self) -> Result<Experiment> {
+        let shape = self.dims.parse().map_err(|problem| anyhow!("--dims {:?}: {problem}", self.dims))?;
+        let traffic = self.traffic.to_lowercase().replace("neighbour", "neighbor").replace("alltoall", "all-to-all");
+        let pattern = choose(&traffic, "pattern", Pattern::ALL.iter().map(|&pattern| (pattern.name(), pattern)))?;
+        let (shortest, longest) = self.packet.split_once('-').unwrap_or((&self.packet, &self.packet));
+        let flits =
+            |text| number(text).ok().with_context(|| format!("--packet {:?}: give flits, as in 8 or 1-8", self.packet));
+
+        let mut experiment = Experiment::new(shape, pattern, self.load);
+        experiment.routing = choose(&self.routing, "routing", Routing::ALL.iter().map(|&way| (way.name(), way)))?;
+        (experiment.packet, experiment.buffer) = (flits(shortest)?..=flits(longest)?, self.buffer);
+        (experiment.link_delay, experiment.bubble) = (self.link_delay, !self.no_bubble);
+        (experiment.ordered, experiment.hot_share, experiment.stall) = (self.ordered, self.hot_share, self.stall);
+        (experiment.warmup, experiment.cycles) = (self.warmup, self.cycles);
+        (experiment.seed, experiment.mhz) = (self.simulation.seed, self.simulation.timing.mhz());
+        experiment.simd = self.vectors.simd;
+        experiment.check()?;
+        Ok(experiment)
+    }
+}
+
+pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let Arguments { sweep, soak, loads, links, simulation, .. } = arguments;
+    let experiment = arguments.experiment()?;
+    ensure!(sweep.is_some() || loads.is_empty(), "--loads are those of a sweep; give --sweep DIR too, or use --load");
+    ensure!(
+        sweep.is_none() && soak.is_none() || links.is_none() && simulation.wave.path.is_none(),
+        "--links and --wave record one run; leave out --sweep and --soak"
+    );
+    match (sweep, soak) {
+        (Some(_), Some(_)) => Err(anyhow!("choose --sweep or --soak, not both")),
+        (Some(folder), None) => sweep::run(&experiment, loads, folder, simulation.threads(), printer),
+        (None, &Some(router_cycles)) => soak::run(router_cycles, &experiment, simulation.threads(), printer),
+        (None, None) => run_once(experiment, arguments, printer),
+    }
+}
+
+fn run_once(mut experiment: Experiment, arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let links = arguments.links.as_deref().map(Draft::create).transpose()?;
+    let wave = arguments.simulation.wave.start(View::TORUS, experiment.mhz)?;
+    experiment.tap = wave.as_ref().map(|wave| wave.tap.clone()).unwrap_or_default();
+    let report = experiment.run_with_progress(share_bar("Simulating"))?;
+    wave.map(Wave::finish).transpose()?;
+    if let Some(file) = links {
+        file.explain(summary::write_links(&report, file.writer()?))?;
+        file.finish()?;
+    }
+    summary::print(&experiment, &report, printer)?;
+    Ok(Outcome::of(report.passed()))
+}
+
+/// Those under load; the drain does not count.
+fn router_cycles(experiment: &Experiment) -> u64 {
+    experiment.shape.nodes() as u64 * experiment.cycles
+}
+
+/// The experiments' reports, in their order, without `links`. `done` hears of each as it ends.
+fn run_all(experiments: &[Experiment], threads: usize, done: impl Fn(&NetReport) + Sync) -> Result<Vec<NetReport>> {
+    let largest = experiments.iter().map(|experiment| experiment.shape.nodes()).max().unwrap_or(1);
+    let runs: Vec<_> = experiments.iter().map(|experiment| (experiment, OnceLock::new())).collect();
+    let next = AtomicUsize::new(0);
+    let bar = bar("Simulating", experiments.iter().map(router_cycles).sum());
+    let work = || {
+        while let Some((experiment, result)) = runs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let shown = Cell::new(0);
+            let show = |share: f64| {
+                let done = (share * router_cycles(experiment) as f64) as u64;
+                bar.inc(done - shown.replace(done));
+            };
+            let report = result.get_or_init(|| {
+                let mut report = experiment.run_with_progress(show)?;
+                show(1.0);
+                report.links = vec![];
+                anyhow::Ok(report)
+            });
+            report.iter().for_each(&done);
+        }
+    };
+    std::thread::scope(|scope| (0..threads.min(MAX_ROUTERS / largest)).for_each(|_| drop(scope.spawn(work))));
+    runs.into_iter().map(|(_, result)| result.into_inner().expect("every experiment ran")).collect()
+}

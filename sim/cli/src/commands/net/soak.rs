@@ -1,0 +1,62 @@
+//! Random overloads, until enough router-cycles have passed.
+
+use anyhow::{Result, ensure};
+use nearbank_testbenches::net::{Experiment, NetReport, soak_experiments};
+use serde_json::json;
+
+use super::summary::verdict;
+use super::{router_cycles, run_all};
+use crate::output::{Outcome, Printer};
+
+const MAX_ROUTER_CYCLES: f64 = 1e11;
+
+fn replay_command(experiment: &Experiment) -> String {
+    let Experiment { shape, load, buffer, link_delay, ordered, hot_share, stall, warmup, cycles, seed, .. } =
+        experiment;
+    let (pattern, routing, packet) = (experiment.pattern.name(), experiment.routing.name(), &experiment.packet);
+    format!(
+        "nearbank net --dims {shape} --traffic {pattern} --load {load} --routing {routing} --packet {}-{} \
+         --buffer {buffer} --link-delay {link_delay} --ordered {ordered} --hot-share {hot_share} --stall {stall} \
+         --warmup {warmup} --cycles {cycles} --seed {seed}{}",
+        packet.start(),
+        packet.end(),
+        if experiment.bubble { "" } else { " --no-bubble" }
+    )
+}
+
+/// Of `settings`, only the seed, the instruction set and the bubble rule count.
+pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer) -> Result<Outcome> {
+    ensure!((1.0..=MAX_ROUTER_CYCLES).contains(&wanted), "a soak takes 1 to {MAX_ROUTER_CYCLES:e} router-cycles");
+    let (mut experiments, mut total) = (vec![], 0);
+    for mut experiment in soak_experiments(settings.seed) {
+        (experiment.simd, experiment.bubble) = (settings.simd, settings.bubble);
+        total += router_cycles(&experiment);
+        experiments.push(experiment);
+        if total as f64 >= wanted {
+            break;
+        }
+    }
+
+    let reports = run_all(&experiments, threads, |_| ())?;
+
+    let mut failures = vec![];
+    for (experiment, report) in experiments.iter().zip(&reports).filter(|(_, report)| !report.passed()) {
+        printer.line(format_args!("{}\n  replay with: {}", verdict(report), replay_command(experiment)))?;
+        failures.push(json!({ "replay": replay_command(experiment), "report": report }));
+    }
+    let sum = |count: fn(&NetReport) -> u64| reports.iter().map(count).sum::<u64>();
+    let (runs, packets) = (reports.len(), sum(|report| report.packets));
+    printer.line(format_args!(
+        "{} of {runs} runs passed: {total} router-cycles of overload, {packets} packets checked.",
+        runs - failures.len()
+    ))?;
+    printer.json(&json!({
+        "runs": runs,
+        "router_cycles": total,
+        "packets": packets,
+        "lost": sum(|report| report.lost),
+        "deadlock": reports.iter().any(|report| report.deadlock),
+        "failures": failures,
+    }))?;
+    Ok(Outcome::of(failures.is_empty()))
+}

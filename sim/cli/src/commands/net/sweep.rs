@@ -1,0 +1,102 @@
+//! A series of loads.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use nearbank_testbenches::net::{Experiment, NetReport};
+use serde::Serialize;
+use serde_json::json;
+
+use super::summary::{Labelled, title, verdict};
+use super::{plot, run_all};
+use crate::output::{Draft, Outcome, Printer, make_folder, progress};
+
+/// The default loads, as shares of the bound.
+const SHARES: [f64; 12] = [0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1];
+const MAX_LOADS: usize = 200;
+
+#[derive(Serialize)]
+struct Row {
+    offered: f64,
+    accepted: f64,
+    accepted_min_node: f64,
+    latency: Option<f64>,
+    latency_p50: Option<u64>,
+    latency_p99: Option<u64>,
+    status: &'static str,
+    link_use_max: f64,
+    bound: f64,
+    zero_load_latency: f64,
+}
+
+fn status(report: &NetReport) -> &'static str {
+    match report {
+        NetReport { deadlock: true, .. } => "deadlock",
+        _ if !report.passed() => "failed",
+        NetReport { saturated: true, .. } => "saturated",
+        _ => "stable",
+    }
+}
+
+fn write_table(reports: &[NetReport], out: impl Write) -> Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    for report in reports {
+        let NetReport { offered, accepted, accepted_min_node, latency, link_use_max, bound, .. } = *report;
+        table.serialize(Row {
+            offered,
+            accepted,
+            accepted_min_node,
+            latency,
+            latency_p50: report.latency_percentiles.map(|spread| spread.p50),
+            latency_p99: report.latency_percentiles.map(|spread| spread.p99),
+            status: status(report),
+            link_use_max,
+            bound,
+            zero_load_latency: report.zero_load_latency,
+        })?;
+    }
+    Ok(table.flush()?)
+}
+
+fn experiments(base: &Experiment, loads: &[f64]) -> Result<Vec<Experiment>> {
+    ensure!(loads.len() <= MAX_LOADS, "a sweep takes at most {MAX_LOADS} loads, not {}", loads.len());
+    let bound = base.bound()?;
+    let default_loads = SHARES.map(|share| (share * bound).min(1.0));
+    let mut loads = if loads.is_empty() { &default_loads } else { loads }.to_vec();
+    loads.sort_by(f64::total_cmp);
+    loads.dedup();
+    let at = |load| {
+        let mut experiment = base.clone();
+        experiment.load = load;
+        experiment.check().map(|()| experiment)
+    };
+    loads.into_iter().map(at).collect()
+}
+
+pub fn run(base: &Experiment, loads: &[f64], folder: &Path, threads: usize, printer: &Printer) -> Result<Outcome> {
+    let experiments = experiments(base, loads)?;
+    make_folder(folder)?;
+    let (csv, svg) = (folder.join("sweep.csv"), folder.join("sweep.svg"));
+    let (table, picture) = (Draft::create(&csv)?, Draft::create(&svg)?);
+    let reports = run_all(&experiments, threads, |report| progress(format_args!("load {:.3} done", report.offered)))?;
+
+    table.explain(write_table(&reports, table.writer()?))?;
+    picture.write(plot::latency_against_load(&title(base), &reports)?)?;
+    table.finish()?;
+    picture.finish()?;
+
+    printer.line(format_args!("{}\noffered  accepted  latency in cycles", title(base)))?;
+    for report in &reports {
+        let latency = match report.latency {
+            _ if !report.passed() => verdict(report),
+            Some(mean) => format!("{mean:.1}"),
+            None => if report.saturated { "saturated" } else { "no packets" }.into(),
+        };
+        printer.line(format_args!("{:>7.3}  {:>8.3}  {latency}", report.offered, report.accepted))?;
+    }
+    let (csv, svg) = (csv.to_string_lossy(), svg.to_string_lossy());
+    printer.line(format_args!("The bound is {:.3} flits/node/cycle. Wrote {csv} and {svg}.", reports[0].bound))?;
+    printer.json(&Labelled::new(base, json!({ "points": reports, "csv": csv, "svg": svg })))?;
+    Ok(Outcome::of(reports.iter().all(NetReport::passed)))
+}

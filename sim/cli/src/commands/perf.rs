@@ -1,0 +1,175 @@
+//! `nearbank perf`.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::time::Instant;
+
+use anyhow::Result;
+use nearbank_driver::Plan;
+use nearbank_driver::model::{Config, Source};
+use nearbank_driver::perf::{Energy, Estimate, Estimator, Measured, SAMPLING_MS};
+use nearbank_engine::MachineOptions;
+use serde::{Deserialize, Serialize};
+
+use crate::options::{Context, DeviceRun, Dram, ModelName, Spread};
+use crate::output::{Outcome, Printer, Recorders, share_bar};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelName,
+    #[command(flatten)]
+    context: Context,
+    #[command(flatten)]
+    spread: Spread,
+    #[command(flatten)]
+    run: DeviceRun,
+}
+
+/// Everything that a result depends on, with no default left open. Sweeps store it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub model: String,
+    pub devices: usize,
+    pub pp: usize,
+    pub tp: usize,
+    pub seq: usize,
+    pub fabric: String,
+    pub mhz: f64,
+    /// The DRAM times that were changed, as `--dram` takes them.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub dram: String,
+    pub channels: usize,
+    pub pnm_units: usize,
+    pub cores: usize,
+    pub seed: u64,
+    /// The model's hidden size, FFN size, layers, heads, KV heads, head size and vocabulary.
+    pub shapes: [usize; 7],
+    pub version: String,
+}
+
+/// An [`Estimate`] under its JSON keys. Sweeps store it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Figures {
+    pub token_ms: f64,
+    pub tokens_per_s: f64,
+    pub extrapolated: bool,
+    pub token_cycles: f64,
+    pub lock_step_tokens_per_s: f64,
+    pub simulated_cycles: Measured,
+    pub stages_in_team: usize,
+    pub in_turn: bool,
+    pub operator_cycles: BTreeMap<String, f64>,
+    pub cause_cycles: BTreeMap<String, f64>,
+    pub mac_use: f64,
+    pub mac_bound: f64,
+    pub energy_estimate_mj: f64,
+    pub energy_parts_mj: Energy,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    settings: &'a Settings,
+    #[serde(flatten)]
+    figures: Figures,
+    wall_s: f64,
+}
+
+impl Settings {
+    pub fn new(model: &str, config: &Config, options: &MachineOptions, plan: &Plan, seed: u64) -> Self {
+        let Config { hidden, ffn, layers, heads, kv_heads, head_dim, vocabulary, .. } = *config;
+        Self {
+            model: model.into(),
+            devices: plan.devices,
+            pp: plan.stages,
+            tp: plan.width,
+            seq: plan.positions,
+            fabric: plan.fabric.to_string(),
+            mhz: options.timing.mhz(),
+            dram: Dram::changes(options.timing),
+            channels: options.size.channels(),
+            pnm_units: options.size.slices(),
+            cores: options.size.cores(),
+            seed,
+            shapes: [hidden, ffn, layers, heads, kv_heads, head_dim, vocabulary],
+            version: env!("CARGO_PKG_VERSION").into(),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let Self { model, devices, pp, tp, seq, fabric, mhz, dram, channels, .. } = self;
+        let system = format!("{devices} x {channels} channels (pp {pp}, tp {tp}, {fabric})");
+        let with = if dram.is_empty() { "" } else { " with " };
+        format!("{model} at {seq} tokens, on {system} at {mhz} MHz{with}{dram}")
+    }
+}
+
+impl Figures {
+    pub fn new(estimate: &Estimate, mhz: f64) -> Self {
+        fn named(cycles: &BTreeMap<impl Display, f64>) -> BTreeMap<String, f64> {
+            cycles.iter().map(|(name, &cycles)| (name.to_string(), cycles)).collect()
+        }
+        Self {
+            token_ms: estimate.token_ms,
+            tokens_per_s: estimate.tokens_per_s,
+            extrapolated: true,
+            token_cycles: estimate.token_cycles,
+            lock_step_tokens_per_s: mhz * 1e6 / estimate.slowest_round_cycles,
+            simulated_cycles: estimate.measured,
+            stages_in_team: estimate.stages_in_team,
+            in_turn: estimate.in_turn,
+            operator_cycles: named(&estimate.operators),
+            cause_cycles: named(&estimate.causes),
+            mac_use: estimate.mac_use,
+            mac_bound: estimate.mac_bound,
+            energy_estimate_mj: estimate.energy.total(),
+            energy_parts_mj: estimate.energy,
+        }
+    }
+}
+
+pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let (options, seed, started) = (arguments.run.options()?, arguments.run.simulation.seed, Instant::now());
+    let source = Source::find(&arguments.model.name)?;
+    let config = source.config();
+    let plan = arguments.spread.full_plan(config, arguments.context);
+    let settings = Settings::new(&arguments.model.name, config, &options, &plan, seed);
+    let mut recorders = Recorders::new(&arguments.run, plan.width)?;
+    let mut estimator = Estimator::new(config, &recorders.probing(&options), &plan, seed)?;
+    recorders.attach(estimator.system().simulator())?;
+    let estimate = estimator.run_with_progress(recorders.observer(), share_bar("Simulating"))?;
+    recorders.finish()?;
+
+    let figures = Figures::new(&estimate, settings.mhz);
+    let report = Report { settings: &settings, figures, wall_s: started.elapsed().as_secs_f64() };
+    printer.cycle_table("operator", &estimate.operators)?;
+    printer.cycle_table("cause", &estimate.causes)?;
+    print_summary(&report, printer)?;
+    printer.json(&report)?;
+    Ok(Outcome::Done)
+}
+
+fn print_summary(Report { settings, figures, wall_s }: &Report<'_>, printer: &Printer) -> Result<()> {
+    let Figures { token_ms, tokens_per_s, lock_step_tokens_per_s, energy_estimate_mj, .. } = figures;
+    let Measured { embedding, round, layer, head, crossing, .. } = figures.simulated_cycles;
+    let stages = match (figures.stages_in_team, figures.in_turn) {
+        (1, _) => "one stage".into(),
+        (count, true) => format!("{count} stages in turn"),
+        (count, false) => format!("{count} stages side by side"),
+    };
+    let parts = [("embedding", embedding), ("round", round), ("layer", layer), ("head", head), ("crossing", crossing)];
+    let parts = parts.iter().filter(|part| part.1 > 0).map(|(name, cycles)| format!("{name} {cycles}"));
+    printer.line(format_args!(
+        "\n{}\n\
+         Simulated cycles, for {stages}: {}. That took {wall_s:.1} s.\n\
+         Extrapolated: {token_ms:.3} ms a token, with {SAMPLING_MS} ms on the host; {tokens_per_s:.0} tokens/s.\n\
+         With every stage waiting for the slowest, as in `generate`: {lock_step_tokens_per_s:.0} tokens/s.\n\
+         The PUs multiply in {:.1}% of the cycles; the DRAM's timing allows {:.1}%.\n\
+         Estimated from command counts: {energy_estimate_mj:.3} mJ a token in the DRAM and on the links.",
+        settings.title(),
+        parts.collect::<Vec<_>>().join(", "),
+        100.0 * figures.mac_use,
+        100.0 * figures.mac_bound,
+    ))
+}

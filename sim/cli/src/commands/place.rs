@@ -1,0 +1,61 @@
+//! `nearbank place`.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use clap::Args;
+use nearbank_circuits::pim::BANKS;
+use nearbank_driver::model::Source;
+use nearbank_driver::{Plan, Share};
+use serde_json::json;
+
+use crate::options::{Context, ModelName, Size, Spread};
+use crate::output::{Outcome, Printer};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelName,
+    #[command(flatten)]
+    context: Context,
+    #[command(flatten)]
+    spread: Spread,
+    #[command(flatten)]
+    size: Size,
+}
+
+fn span(range: &Range<usize>) -> String {
+    match range.len() {
+        0 => "none".into(),
+        1 => range.start.to_string(),
+        _ => format!("{}-{}", range.start, range.end - 1),
+    }
+}
+
+fn print_share(share: &Share, printer: &Printer) -> Result<()> {
+    let Share { stage, device, free_rows, .. } = share;
+    let [channels, layers, banks] = [&share.channels, &share.layers, &(0..BANKS)].map(span);
+    printer
+        .line(format_args!("device {device}, channels {channels}, banks {banks}: stage {stage}, layers {layers}"))?;
+    for region in &share.regions {
+        printer.line(format_args!("  rows {:<12} {}", span(&region.rows), region.holds))?;
+    }
+    let room = share.free_tokens.map_or(String::new(), |tokens| format!(": {tokens} more tokens of KV cache"));
+    printer.line(format_args!("  rows {:<12} free{room}", span(&(share.rows.end - free_rows..share.rows.end))))
+}
+
+pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let source = Source::find(&arguments.model.name)?;
+    let config = source.config();
+    let plan = arguments.spread.full_plan(config, arguments.context);
+    let shares = plan.place(config, arguments.size.device()?)?;
+    shares.iter().try_for_each(|share| print_share(share, printer))?;
+    let Plan { devices, stages, width, queries, positions, .. } = plan;
+    printer.line(format_args!(
+        "It fits: --devices {devices} --pp {stages} --tp {width}, with {queries} x {positions} tokens of KV cache."
+    ))?;
+    printer.json(&json!({
+        "devices": devices, "pp": stages, "tp": width, "queries": queries, "seq": positions, "placement": shares,
+    }))?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,56 @@
+//! `nearbank prove`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use itertools::Itertools;
+use nearbank_testbenches::flow::{Proof, ProofReport, Verdict, proofs};
+use serde_json::json;
+
+use crate::options::{Kind, Suite};
+use crate::output::{Outcome, Printer};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    suite: Suite,
+    /// The time allowed for each search. A proof that runs out of it is reported as bounded
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    seconds: u32,
+    /// Keep each proof's Verilog, harness, scripts and waveforms in a folder of its name, under this one
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+pub fn run(Arguments { suite, seconds, keep }: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let kind = Kind {
+        singular: "proof",
+        plural: "proofs",
+        all: proofs(),
+        name: Proof::name,
+        about: Proof::claim,
+        about_key: "claim",
+    };
+    suite.run(&kind, json!({}), printer, |proof| {
+        let report = proof.run(*seconds, keep.as_ref().map(|keep| keep.join(proof.name())).as_deref())?;
+        let text = describe(proof, &report);
+        Ok((report, text))
+    })
+}
+
+fn describe(proof: &Proof, report: &ProofReport) -> Result<String, String> {
+    let verdict = match report.verdict {
+        Verdict::Unbounded => "proved, unbounded".into(),
+        Verdict::Bounded { cycles } => format!("bounded, holds for {cycles} cycles"),
+        Verdict::Failed { cycle } => format!("FAILED in cycle {cycle}; --keep DIR saves the waveform"),
+        other => format!("{other:?}"),
+    };
+    let found = |verb: &str, cycle: Option<usize>| match cycle {
+        Some(cycle) => format!("{verb} in cycle {cycle}"),
+        None => format!("NOT {verb}"),
+    };
+    let cover = format!("cover  {}: {}", report.goal, found("reached", report.covered_in));
+    let bugs = report.bugs.iter().map(|bug| format!("bug    {}: {}", bug.bug, found("caught", bug.caught_in)));
+    let text = [verdict, format!("claim  {}", proof.claim()), cover].into_iter().chain(bugs).join("\n  ");
+    if report.passed { Ok(text) } else { Err(text) }
+}

@@ -1,0 +1,77 @@
+//! `nearbank trace`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use nearbank_driver::trace::Trace;
+use nearbank_engine::Machine;
+use nearbank_testbenches::benches::{DramWatch, Failure};
+use serde_json::json;
+
+use crate::input::read_text;
+use crate::options::{DeviceRun, Dram};
+use crate::output::{Outcome, Printer, Recorders, share_bar};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A trace in aim_simulator's format
+    file: PathBuf,
+    /// Refresh the DRAM, which aim_simulator does not
+    #[arg(long)]
+    refresh: bool,
+    /// Run each line as an instruction of its own, and join none
+    #[arg(long)]
+    literal: bool,
+    #[command(flatten)]
+    run: DeviceRun,
+}
+
+pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    let Arguments { file, refresh, literal, run } = arguments;
+    let parse = if *literal { Trace::parse_literal } else { Trace::parse };
+    let trace = parse(&read_text(file)?).with_context(|| file.display().to_string())?;
+    let mut options = run.options()?;
+    // The checker has GDDR6-AiM's times, and no others.
+    let checked = Dram::changes(options.timing).is_empty();
+    if !refresh {
+        options.timing = options.timing.without_refresh();
+    }
+    let (mhz, refresh) = (options.timing.mhz(), options.timing.refresh_interval().is_some());
+    let mut recorders = Recorders::new(run, 1)?;
+    let mut machine = Machine::new(&recorders.probing(&options))?;
+    recorders.attach(machine.simulator())?;
+    let mut watch = DramWatch::new(machine.simulator(), mhz).context("the device has no command ports")?;
+    watch.needs_refresh = refresh;
+    let mut observers = (recorders, checked.then_some(watch));
+    let replay = match trace.replay_with_progress(&mut machine, Some(&mut observers), share_bar("Replaying")) {
+        Ok(replay) => Ok(replay),
+        Err(error) => Err(error.downcast::<Failure>()?),
+    };
+    observers.0.finish()?;
+    let replay = match replay {
+        Ok(replay) => replay,
+        Err(violation) => {
+            printer.line(format_args!("DRAM TIMING VIOLATION at {violation}"))?;
+            printer.json(&json!({ "violation": violation.to_string() }))?;
+            return Ok(Outcome::CheckFailed);
+        }
+    };
+
+    let (time_ns, lines, instructions) = (replay.cycles as f64 * 1e3 / mhz, trace.lines(), trace.instructions());
+    printer.line(format_args!("{:<8} {:>12}", "command", "count"))?;
+    for (name, count) in replay.commands.iter().filter(|&(_, &count)| count > 0) {
+        printer.line(format_args!("{name:<8} {count:>12}"))?;
+    }
+    printer.line(format_args!(
+        "\n{lines} lines ran as {instructions} instructions, with {}.\n\
+         Simulated at {mhz} MHz with refresh {}: {} cycles, {time_ns:.1} ns.",
+        if checked { "no DRAM timing violation" } else { "the DRAM checker off, as --dram changes its times" },
+        if refresh { "on" } else { "off" },
+        replay.cycles
+    ))?;
+    printer.json(&json!({
+        "time_ns": time_ns, "commands": replay.commands, "cycles": replay.cycles, "mhz": mhz,
+        "refresh": refresh, "lines": lines, "instructions": instructions, "checked": checked, "violation": null,
+    }))?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,26 @@
+//! The options that several commands share, from the command line or a config file.
+
+mod block;
+pub mod config_file;
+mod dram;
+mod model;
+mod simulation;
+mod suite;
+mod wave;
+
+use anyhow::{Context as _, Result};
+
+pub use block::{Block, Packets, RouterSize};
+pub use dram::Dram;
+pub use model::{Context, DEFAULT_MODEL, DEFAULT_PROMPT, EMPTY_PROMPT, ModelName, Spread};
+pub use simulation::{DeviceRun, Simulation, Size, Threads, Vectors, smallest_by_default, timing};
+pub use suite::{Kind, Suite};
+pub use wave::{FocusFlags, WaveFlags};
+
+/// The one of `choices` that has this name, in any letter case and with `_` for `-`.
+pub fn choose<T>(wanted: &str, kind: &str, choices: impl IntoIterator<Item = (&'static str, T)>) -> Result<T> {
+    let (names, mut values): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
+    let index = names.iter().position(|name| name.eq_ignore_ascii_case(&wanted.trim().replace('_', "-")));
+    let index = index.with_context(|| format!("there is no {kind} {wanted:?}; choose from {}", names.join(", ")))?;
+    Ok(values.swap_remove(index))
+}

@@ -1,0 +1,54 @@
+//! The options that name a model, and spread it over devices.
+
+use clap::Args;
+use nearbank_driver::Plan;
+use nearbank_driver::model::Config;
+use nearbank_engine::Fabric;
+
+pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M";
+pub const DEFAULT_PROMPT: &str = "The capital of France is";
+pub const EMPTY_PROMPT: &str = "the prompt is empty; give --prompt some text";
+
+#[derive(Args)]
+pub struct ModelName {
+    /// A Hugging Face name, a folder, `tiny` for the built-in seeded model, or the shapes of llama2-7b, -13b or -70b
+    #[arg(long = "model", id = "model", value_name = "MODEL", default_value = DEFAULT_MODEL)]
+    pub name: String,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Spread {
+    /// Devices, from 1 to 32 [default: --pp times --tp]
+    #[arg(long)]
+    pub devices: Option<usize>,
+    /// Pipeline stages; if they outnumber the devices, neighbours share one [default: as many as fit]
+    #[arg(long)]
+    pub pp: Option<usize>,
+    /// Devices that split each matrix of a stage [default: those that the stages leave]
+    #[arg(long)]
+    pub tp: Option<usize>,
+    /// What joins the devices: switch or torus:XxYxZ
+    #[arg(long, default_value = "switch")]
+    pub fabric: Fabric,
+}
+
+impl Spread {
+    /// With a KV cache for every stage.
+    pub fn full_plan(&self, config: &Config, context: Context) -> Plan {
+        self.plan(config, usize::MAX, context.seq.unwrap_or(config.context.min(4096)))
+    }
+
+    /// One KV cache for each stage keeps the pipeline full, so no plan has more.
+    pub fn plan(&self, config: &Config, queries: usize, positions: usize) -> Plan {
+        let mut plan = Plan::new(positions).spread(config, self.devices, self.pp, self.tp);
+        (plan.fabric, plan.queries) = (self.fabric, queries.min(plan.stages));
+        plan
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Context {
+    /// Tokens in each KV cache; there is a cache for each stage [default: the model's context, up to 4096]
+    #[arg(long)]
+    pub seq: Option<usize>,
+}

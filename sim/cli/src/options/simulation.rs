@@ -1,0 +1,120 @@
+//! The options that say what is simulated, and how.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use nearbank_circuits::device::DeviceSize;
+use nearbank_circuits::pim::Timing;
+use nearbank_engine::MachineOptions;
+use nearbank_netlist::Simd;
+
+use super::{Dram, WaveFlags};
+
+#[derive(Args)]
+pub struct Simulation {
+    /// Clock frequency, from 100 to 1000; DRAM times become cycles of it
+    #[arg(long = "mhz", id = "mhz", value_name = "MHZ", default_value = "250", value_parser = timing)]
+    pub timing: Timing,
+    /// Seed for everything random
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    #[command(flatten)]
+    threads: Threads,
+    #[command(flatten)]
+    pub wave: WaveFlags,
+}
+
+/// Threads meet in every cycle, so more of them than this gain little.
+const DEFAULT_THREADS: usize = 8;
+
+#[derive(Args)]
+pub struct Threads {
+    /// Most threads to use [default: one for each processor, up to 8]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
+}
+
+impl Simulation {
+    pub fn threads(&self) -> usize {
+        self.threads.count()
+    }
+}
+
+impl Threads {
+    pub fn count(&self) -> usize {
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or(DEFAULT_THREADS, usize::from).min(processors)
+    }
+}
+
+pub fn timing(text: &str) -> Result<Timing> {
+    let (low, high) = Timing::MHZ.into_inner();
+    Timing::gddr6(text.trim().parse()?)
+        .with_context(|| format!("the controller serves clocks from {low} to {high} MHz"))
+}
+
+#[derive(Args)]
+pub struct Size {
+    /// PIM channels in the device, from 1 to 32
+    #[arg(long, default_value_t = DeviceSize::default().channels())]
+    channels: usize,
+    /// PNM accumulators, reducers and exponent units in the device, from 1 to 32 of each
+    #[arg(long, default_value_t = DeviceSize::default().slices())]
+    pnm_units: usize,
+    /// RISC-V cores in the device, from 1 to 8
+    #[arg(long, default_value_t = DeviceSize::default().cores())]
+    cores: usize,
+}
+
+/// Makes the flags of [`Size`] default to the smallest device.
+pub fn smallest_by_default(flag: clap::Arg) -> clap::Arg {
+    if ["channels", "pnm_units", "cores"].contains(&flag.get_id().as_str()) { flag.default_value("1") } else { flag }
+}
+
+impl Size {
+    pub fn device(&self) -> Result<DeviceSize> {
+        DeviceSize::new(self.channels, self.pnm_units)
+            .context("--channels and --pnm-units must each be from 1 to 32")?
+            .with_cores(self.cores)
+            .context("--cores must be from 1 to 8")
+    }
+}
+
+#[derive(Args)]
+pub struct Vectors {
+    /// The compiled simulator's instruction set: portable, avx2 or avx512; all give the same results
+    #[arg(long, default_value_t = Simd::best(), value_parser = simd)]
+    pub simd: Simd,
+}
+
+fn simd(text: &str) -> Result<Simd> {
+    let names: Vec<_> = Simd::available().iter().map(Simd::to_string).collect();
+    let known = Simd::available().into_iter().find(|simd| simd.to_string().eq_ignore_ascii_case(text.trim()));
+    known.with_context(|| format!("this processor runs {}", names.join(", ")))
+}
+
+/// The options of the commands that run a whole device.
+#[derive(Args)]
+pub struct DeviceRun {
+    #[command(flatten)]
+    size: Size,
+    #[command(flatten)]
+    pub simulation: Simulation,
+    #[command(flatten)]
+    dram: Dram,
+    /// Write every DRAM command here, as CSV
+    #[arg(long, value_name = "FILE")]
+    pub commands: Option<PathBuf>,
+    #[command(flatten)]
+    vectors: Vectors,
+}
+
+impl DeviceRun {
+    pub fn options(&self) -> Result<MachineOptions> {
+        let mut options = MachineOptions::new(self.size.device()?, self.dram.apply(self.simulation.timing)?);
+        options.threads = self.simulation.threads();
+        options.simulator.simd = self.vectors.simd;
+        Ok(options)
+    }
+}
