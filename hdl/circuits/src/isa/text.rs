@@ -74,63 +74,91 @@ fn parse_value(field: Field, text: &str, symbols: &Symbols) -> Result<u64, IsaEr
     })
 }
 
-/// The words of a line as `(name, value)`. Spaces may surround the `=`.
-fn split_operands(text: &str) -> Result<Vec<(Option<&str>, &str)>, IsaError> {
-    let mut operands: Vec<(Option<&str>, &str)> = vec![];
-    for (index, piece) in text.split('=').enumerate() {
+/// `name=text`, or `text` alone.
+#[derive(Clone, Copy)]
+struct Written<'a> {
+    name: Option<&'a str>,
+    text: &'a str,
+}
+
+/// The words of a line. Spaces may surround an `=`.
+fn split_words(line: &str) -> Result<Vec<Written<'_>>, IsaError> {
+    let mut written = vec![];
+    for (index, piece) in line.split('=').enumerate() {
         let mut words = piece.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
         if index > 0 {
-            let (Some((None, name)), Some(value)) = (operands.pop(), words.next()) else {
+            let (Some(Written { name: None, text: name }), Some(text)) = (written.pop(), words.next()) else {
                 return error("`=` needs a name before it and a value after it".into());
             };
-            operands.push((Some(name), value));
+            written.push(Written { name: Some(name), text });
         }
-        operands.extend(words.map(|word| (None, word)));
+        written.extend(words.map(|text| Written { name: None, text }));
     }
-    Ok(operands)
+    Ok(written)
+}
+
+fn opcode_named(mnemonic: &str) -> Result<Opcode, IsaError> {
+    let known: Vec<_> = Opcode::ALL.iter().map(|&opcode| Form::of(opcode).mnemonic).collect();
+    match known.iter().position(|name| name.eq_ignore_ascii_case(mnemonic)) {
+        Some(code) => Ok(Opcode::ALL[code]),
+        None => {
+            error(format!("there is no instruction {}; {}", quoted(mnemonic), hint(mnemonic, &known, "choose from")))
+        }
+    }
+}
+
+/// CENT gives three instructions a channel's number where the others have a mask.
+fn unnamed_value(opcode: Opcode, field: Field, value: u64) -> Result<u64, IsaError> {
+    match (opcode, field) {
+        (Opcode::WrSbk | Opcode::RdSbk | Opcode::WrAbk, Field::Channels) if value < PORTS as u64 => Ok(1 << value),
+        (Opcode::WrSbk | Opcode::RdSbk | Opcode::WrAbk, Field::Channels) => {
+            error(format!("there is no channel {value}; for a mask write channels={value:#x}"))
+        }
+        _ => Ok(value),
+    }
+}
+
+/// Words without a name fill, in order, the operands that are named nowhere on the line.
+fn read_operands(opcode: Opcode, words: &[Written], symbols: &Symbols) -> Result<Vec<(Field, u64)>, IsaError> {
+    let form = Form::of(opcode);
+    let field_named = |name: &str| form.fields().find(|field| field.name().eq_ignore_ascii_case(name));
+    // The named ones come last, so that a word too many is reported as a repeat of one.
+    let mut places = form.operands.to_vec();
+    places.sort_by_cached_key(|&field| words.iter().any(|word| word.name.and_then(field_named) == Some(field)));
+
+    let (mut given, mut places) = (vec![], places.into_iter());
+    for &Written { name, text } in words {
+        let (field, value) = match (name, field_named(name.unwrap_or(text))) {
+            (Some(_), Some(field)) => (field, parse_value(field, text, symbols)?),
+            (None, Some(field)) if field.is_flag() => (field, 1),
+            (Some(name), None) => {
+                let hint = hint(name, &form.fields().map(Field::name).collect::<Vec<_>>(), "it has");
+                return error(format!("{} has no operand {}; {hint}", form.mnemonic, quoted(name)));
+            }
+            (None, _) => {
+                let Some(field) = places.next() else {
+                    return error(format!("{} is one operand too many; options need their names", quoted(text)));
+                };
+                (field, unnamed_value(opcode, field, parse_value(field, text, symbols)?)?)
+            }
+        };
+        if given.iter().any(|&(taken, _)| taken == field) {
+            return error(format!("{} is given twice", field.name()));
+        }
+        given.push((field, value));
+    }
+    Ok(given)
 }
 
 impl Instruction {
     /// Assembles one instruction, with no comment. `symbols` names the addresses of routines.
     pub fn parse(text: &str, symbols: &Symbols) -> Result<Self, IsaError> {
-        let words = split_operands(text)?;
-        let Some((&(None, mnemonic), words)) = words.split_first() else {
+        let words = split_words(text)?;
+        let Some((&Written { name: None, text: mnemonic }, words)) = words.split_first() else {
             return error("an instruction starts with its name".into());
         };
-        let Some(&opcode) = Opcode::ALL.iter().find(|&&code| Form::of(code).mnemonic.eq_ignore_ascii_case(mnemonic))
-        else {
-            let known: Vec<_> = Opcode::ALL.iter().map(|&code| Form::of(code).mnemonic).collect();
-            return error(format!(
-                "there is no instruction {}; {}",
-                quoted(mnemonic),
-                hint(mnemonic, &known, "choose from")
-            ));
-        };
-
-        let form = Form::of(opcode);
-        let field_named = |name: &str| form.fields().find(|field| field.name().eq_ignore_ascii_case(name));
-        let (mut given, mut unnamed) = (vec![], form.operands.iter());
-        for &(name, text) in words {
-            let (field, value) = match (name, field_named(name.unwrap_or(text))) {
-                (Some(_), Some(field)) => (field, parse_value(field, text, symbols)?),
-                (None, Some(field)) if field.is_flag() => (field, 1),
-                (Some(name), None) => {
-                    let hint = hint(name, &form.fields().map(Field::name).collect::<Vec<_>>(), "it has");
-                    return error(format!("{} has no operand {}; {hint}", form.mnemonic, quoted(name)));
-                }
-                (None, _) => {
-                    let Some(&field) = unnamed.find(|&&field| given.iter().all(|&(taken, _)| taken != field)) else {
-                        return error(format!("{} is one operand too many; options need their names", quoted(text)));
-                    };
-                    (field, unnamed_value(opcode, field, parse_value(field, text, symbols)?)?)
-                }
-            };
-            if given.iter().any(|&(taken, _)| taken == field) {
-                return error(format!("{} is given twice", field.name()));
-            }
-            given.push((field, value));
-        }
-        Self::with_fields(opcode, &given)
+        let opcode = opcode_named(mnemonic)?;
+        Self::with_fields(opcode, &read_operands(opcode, words, symbols)?)
     }
 
     /// Disassembles it, with every operand named and options at their defaults left out.
@@ -152,17 +180,6 @@ impl Instruction {
     }
 }
 
-/// CENT gives three instructions a channel's number where the others have a mask.
-fn unnamed_value(opcode: Opcode, field: Field, value: u64) -> Result<u64, IsaError> {
-    match (opcode, field) {
-        (Opcode::WrSbk | Opcode::RdSbk | Opcode::WrAbk, Field::Channels) if value < PORTS as u64 => Ok(1 << value),
-        (Opcode::WrSbk | Opcode::RdSbk | Opcode::WrAbk, Field::Channels) => {
-            error(format!("there is no channel {value}; for a mask write channels={value:#x}"))
-        }
-        _ => Ok(value),
-    }
-}
-
 impl fmt::Display for Instruction {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.pad(&self.to_text(&[]))
@@ -174,5 +191,17 @@ impl FromStr for Instruction {
 
     fn from_str(text: &str) -> Result<Self, IsaError> {
         Self::parse(text, &[])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unnamed_operands_fill_what_is_not_named_before_or_after_them() {
+        for line in ["EXP count=2 8 16", "EXP 8 count=2 16", "EXP 8 16 count=2", "EXP 16 target=8 count=2"] {
+            assert_eq!(line.parse(), Ok(Instruction::exp(2, 8, 16)), "{line}");
+        }
     }
 }
