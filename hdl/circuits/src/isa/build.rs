@@ -111,11 +111,6 @@ impl Draft {
 }
 
 impl Instruction {
-    /// How many words or registers it covers.
-    pub fn count(&self) -> usize {
-        self.repeats.index() + 1
-    }
-
     /// `MAC_ABK`: in every bank, `register += word * operand` for `count` words. `fresh` first clears it.
     pub fn mac_abk(
         channels: Channels,

@@ -1,12 +1,18 @@
 //! The instruction set and its encoding. docs/isa.md is the programmer's view.
+//!
+//! `form` is the table of operands. The constructors in `build` and the assembler in `text` both work from it, and
+//! both end in `check`. `status` is what a device reports when it meets an illegal instruction all the same.
 
 mod build;
+mod check;
 mod form;
 mod status;
 mod text;
 
+use nearbank_netlist::Pack;
+
 pub use build::{Cell, Channels, Operand, Words};
-pub use form::IsaError;
+pub use check::IsaError;
 pub use status::{Fault, Status};
 pub use text::{nearest, parse_number};
 
@@ -63,7 +69,7 @@ choice! {
 }
 
 record! {
-    /// One instruction, in at most 128 bits. Build it with the functions below, which check its ranges.
+    /// One instruction, in at most 128 bits. Its constructors and [`Instruction::parse`] check its ranges.
     #[non_exhaustive]
     pub struct Instruction {
         /// Bit `k` selects channel `k`. For `Riscv`, the argument.
@@ -100,6 +106,27 @@ record! {
         fresh: bool,
         /// For `RdMac`.
         format: Format,
+    }
+}
+
+impl Instruction {
+    /// How many words or registers it covers.
+    pub fn count(&self) -> usize {
+        self.repeats.index() + 1
+    }
+
+    /// The bits that the device's instruction port takes.
+    pub fn encode(&self) -> u128 {
+        self.to_words().into_iter().rev().fold(0, |bits, piece| bits << 32 | u128::from(piece))
+    }
+
+    /// The inverse of [`Instruction::encode`], for legal instructions.
+    pub fn decode(bits: u128) -> Result<Self, IsaError> {
+        let instruction = Self::from_words(&[0, 32, 64, 96].map(|shift| (bits >> shift) as u32));
+        if instruction.encode() != bits {
+            return Err(IsaError::new(format!("{bits:#034x} holds a reserved code")));
+        }
+        instruction.check().map(|()| instruction)
     }
 }
 
