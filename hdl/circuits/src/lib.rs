@@ -23,10 +23,8 @@ pub mod on_chip;
 pub mod pim;
 pub mod pnm;
 pub mod riscv;
-mod router_build;
 pub mod stream;
 pub mod torus;
 
-pub use catalogue::Circuit;
+pub use catalogue::{Circuit, RouterBuild};
 pub use cluster::Cluster;
-pub use router_build::RouterBuild;

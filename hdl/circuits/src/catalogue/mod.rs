@@ -1,17 +1,20 @@
 //! The blocks that users simulate, export and time by name.
 
+mod router_build;
+
 use nearbank_netlist::{Design, Error, lower};
 use rust_hdl_core::prelude::Block;
 
-use crate::RouterBuild;
-use crate::axis::{AxisPu, AxisRouter};
+pub use router_build::RouterBuild;
+
+use crate::axis::AxisPu;
 use crate::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use crate::device::{Device, DeviceSize};
 use crate::on_chip::BankRows;
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use crate::riscv::Riscv;
-use crate::torus::{AdaptiveRouter, DeterministicRouter, Routing};
+use crate::torus::Routing;
 
 /// A top-level block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +36,7 @@ pub enum Circuit {
     SharedBuffer,
     /// [`Riscv`].
     Riscv,
-    /// [`DeterministicRouter`] or [`AdaptiveRouter`].
+    /// [`crate::torus::DeterministicRouter`] or [`crate::torus::AdaptiveRouter`].
     Router(Routing),
     /// [`CxlPort`].
     CxlPort,
@@ -43,7 +46,7 @@ pub enum Circuit {
     Device(DeviceSize),
     /// [`AxisPu`].
     AxisPu,
-    /// [`AxisRouter`], with 64-bit flits and queues of 32.
+    /// [`crate::axis::AxisRouter`], with 64-bit flits and queues of 32.
     AxisRouter(Routing),
     /// [`crate::on_chip::OnChipDevice`].
     OnChipDevice(DeviceSize, BankRows),
@@ -52,7 +55,7 @@ pub enum Circuit {
 }
 
 impl Circuit {
-    /// Every block, the device at the given size and the switch for four devices.
+    /// Every block that has a name of its own: the device at the given size, and the switch for four devices.
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
         let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv];
@@ -100,31 +103,29 @@ impl Circuit {
             Circuit::Exponent => design_of(Exponent::default),
             Circuit::SharedBuffer => design_of(SharedBuffer::default),
             Circuit::Riscv => design_of(Riscv::default),
-            Circuit::Router(Routing::Deterministic) => Ok(design_of(DeterministicRouter::default)?.named("router")),
-            Circuit::Router(Routing::Adaptive) => Ok(design_of(AdaptiveRouter::default)?.named("router_adaptive")),
             Circuit::CxlPort => design_of(CxlPort::default),
             Circuit::CxlSwitch(devices) => design_of(|| CxlSwitch::new(devices)),
             Circuit::Device(size) => design_of(|| Device::new(size)),
-            Circuit::AxisPu => self.with_own_name(design_of(AxisPu::default)),
-            Circuit::AxisRouter(Routing::Deterministic) => {
-                self.with_own_name(design_of(AxisRouter::<1, 64, 5>::default))
-            }
-            Circuit::AxisRouter(Routing::Adaptive) => self.with_own_name(design_of(AxisRouter::<2, 64, 5>::default)),
             Circuit::OnChipDevice(size, rows) => Ok(rows.device(size)?.named("device_on_chip")),
-            Circuit::ResizedRouter(build) => self.with_own_name(build.design()),
+            Circuit::AxisPu => Ok(design_of(AxisPu::default)?.named("pu_axis")),
+            Circuit::Router(_) | Circuit::AxisRouter(_) | Circuit::ResizedRouter(_) => {
+                let build = RouterBuild::of(self).expect("it is a router");
+                Ok(build.design()?.named(&self.name().replace('-', "_")))
+            }
         }
-    }
-
-    fn with_own_name(self, design: Result<Design, Error>) -> Result<Design, Error> {
-        Ok(design?.named(&self.name().replace('-', "_")))
     }
 }
 
 /// Builds and lowers a block on a stack of its own: a device is built by value, and outgrows a thread's default.
-pub(crate) fn design_of<B: Block>(build: impl FnOnce() -> B + Send) -> Result<Design, Error> {
+pub(crate) fn design_of<B: Block>(build: impl Fn() -> B + Sync) -> Result<Design, Error> {
+    on_large_stack(&|| lower(&build()))
+}
+
+/// Not generic, so that the thread's code is compiled once and not for each block.
+fn on_large_stack(work: &(dyn Fn() -> Result<Design, Error> + Sync)) -> Result<Design, Error> {
     const STACK_BYTES: usize = 64 << 20;
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || lower(&build()));
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -2,9 +2,8 @@
 
 use nearbank_netlist::{Design, Error};
 
-use crate::Circuit;
+use super::{Circuit, design_of};
 use crate::axis::AxisRouter;
-use crate::catalogue::design_of;
 use crate::torus::{Router, Routing, SLOTS};
 
 /// A router with one of the flit widths and queue depths that are built. For another, lower a [`Router`] or an
@@ -89,11 +88,11 @@ impl RouterBuild {
         if Self::of(standard) == Some(self) { standard } else { Circuit::ResizedRouter(self) }
     }
 
-    pub(crate) fn at_default_size(self) -> Circuit {
+    pub(super) fn at_default_size(self) -> Circuit {
         if self.is_axis { Circuit::AxisRouter(self.routing) } else { Circuit::Router(self.routing) }
     }
 
-    pub(crate) fn design(self) -> Result<Design, Error> {
+    pub(super) fn design(self) -> Result<Design, Error> {
         macro_rules! of_width {
             ($router:ident, $bits:literal) => {
                 match (self.routing, self.queue_flits) {
