@@ -3,7 +3,7 @@
 use nearbank_netlist::{Design, Error};
 
 use crate::catalogue::design_of;
-use crate::cxl::{Interconnect, MAX_DEVICES, Topology, Wire, ports};
+use crate::cxl::{Interconnect, MAX_DEVICES, Topology, Wire};
 use crate::device::{Device, DeviceSize};
 use crate::isa::{Instruction, Status};
 use crate::pim::{BANKS, CellAccess, MicroOp, Setting};

@@ -7,7 +7,7 @@ pub(crate) use rust_hdl_widgets::prelude::{DFF, RAM, ROM};
 pub(crate) use smart_default::SmartDefault;
 
 pub(crate) use crate::float::{Bf16, LANES, Word};
-pub(crate) use crate::stream::{ControlDelay, Delay, Memory, Queue, Sink, Skid, Source};
+pub(crate) use crate::stream::{ControlDelay, Delay, Memory, Queue, Sink, Skid, SkidQueue, Source};
 
 /// A constant of a value known when the block is built.
 pub(crate) fn constant<const N: usize>(value: usize) -> Constant<Bits<N>> {
@@ -22,6 +22,11 @@ pub(crate) fn zero<T: Synth>() -> Constant<T> {
 /// A constant whose bits are set where `member` holds.
 pub(crate) fn bit_set<const N: usize>(member: impl Fn(usize) -> bool) -> Constant<Bits<N>> {
     Constant::new((0..N).fold(Bits::default(), |set, bit| set.replace_bit(bit, member(bit))))
+}
+
+/// An array port of a length chosen at run time.
+pub(crate) fn ports<P: Default>(count: usize) -> Vec<P> {
+    (0..count).map(|_| P::default()).collect()
 }
 
 /// Defines a struct that signals can carry. Its first field takes the lowest bits.
@@ -41,6 +46,17 @@ macro_rules! record {
             }
         }
     };
+}
+
+/// Lets `.into()` read a record out of plain bits.
+macro_rules! from_bits {
+    ($($name:ident),+) => {$(
+        impl From<Bits<{ $name::BITS }>> for $name {
+            fn from(bits: Bits<{ $name::BITS }>) -> Self {
+                nearbank_netlist::Pack::from_words(&nearbank_netlist::Pack::to_words(bits))
+            }
+        }
+    )+};
 }
 
 /// Defines an enum that signals can carry. Variants are numbered from zero, and the first is the default.

@@ -1,6 +1,6 @@
 //! Turns the packets that a router delivers back into AXI4-Stream beats.
 
-use super::outbound::Outbound;
+use super::packetizer::Head;
 use super::{Address, AxisSource};
 use crate::prelude::*;
 use crate::torus::LinkControl;
@@ -14,7 +14,7 @@ record! {
     }
 }
 
-/// Drops each [`super::packetizer::Head`], and labels the beats that follow it.
+/// Drops each [`Head`], and labels the beats that follow it.
 ///
 /// It has room for all the packets that the router has credits for, and returns a credit when a packet's last
 /// beat has been taken. Reset empties it.
@@ -28,11 +28,12 @@ pub(super) struct Depacketizer<const W: usize, const A: usize> {
     pub frames: AxisSource<W>,
     pub source: Signal<Out, Address>,
     /// In step with each other. The credits do the work of their `room`.
-    beats: Outbound<Bits<W>, A, 1>,
-    labels: Outbound<Label, A, 1>,
+    beats: SkidQueue<Bits<W>, A, 1>,
+    labels: SkidQueue<Label, A, 1>,
     packet: DFF<Label>,
     beats_left: DFF<Bits<7>>,
     freed: DFF<bool>,
+    head: Signal<Local, Head>,
     is_beat: Signal<Local, bool>,
     label: Signal<Local, Label>,
 }
@@ -42,17 +43,14 @@ impl<const W: usize, const A: usize> Logic for Depacketizer<W, A> {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, beats, labels, beats_left, freed);
-        dff_setup!(self, clock, packet);
-        self.beats_left.d.next = self.beats_left.q.val();
+        clock!(self, clock, beats, labels, freed);
+        dff_setup!(self, clock, packet, beats_left);
         self.is_beat.next = self.framing.val().valid && !self.framing.val().head;
+        self.head.next = self.flit.val().get_bits::<64>(0).into();
         if self.framing.val().head {
-            self.beats_left.d.next = self.flit.val().get_bits::<7>(24);
-            self.packet.d.next.source.x = self.flit.val().get_bits::<5>(32);
-            self.packet.d.next.source.y = self.flit.val().get_bits::<5>(37);
-            self.packet.d.next.source.z = self.flit.val().get_bits::<5>(42);
-            self.packet.d.next.source.unordered = self.flit.val().get_bit(47);
-            self.packet.d.next.ends_frame = self.flit.val().get_bit(48);
+            self.beats_left.d.next = self.head.val().beats;
+            self.packet.d.next.source = self.head.val().source;
+            self.packet.d.next.ends_frame = self.head.val().ends_frame;
         } else if self.is_beat.val() {
             self.beats_left.d.next = self.beats_left.q.val() - 1;
         }

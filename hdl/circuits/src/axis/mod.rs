@@ -4,7 +4,6 @@
 //! registered, `tready` included. A beat is always whole: there is no `tkeep` or `tstrb`.
 
 mod depacketizer;
-mod outbound;
 mod packetizer;
 mod pu;
 mod router;

@@ -2,7 +2,7 @@
 
 use super::{Address, AxisSink};
 use crate::prelude::*;
-use crate::torus::{FlowControl, LinkControl, SLOTS};
+use crate::torus::{FlowControl, LinkControl, SLOTS, longest_packet};
 
 record! {
     /// A packet whose beats are all in the queue.
@@ -27,6 +27,8 @@ record! {
     }
 }
 
+from_bits!(Head);
+
 /// Ends a packet at `tlast`, or when it has as many beats as a slot holds. Latency 0.
 #[derive(LogicBlock, SmartDefault)]
 struct Cutter<const A: usize> {
@@ -43,7 +45,7 @@ struct Cutter<const A: usize> {
     most_beats: DFF<Bits<7>>,
     frame_was_cut: DFF<bool>,
     /// By `flow.slots`, from 2: the longest packet, less its head.
-    #[default(std::array::from_fn(|extra| constant((1 << A) / (2 + extra) / 2 * 2 - 1)))]
+    #[default(std::array::from_fn(|extra| constant(longest_packet(1 << A, 2 + extra) - 1)))]
     capacities: [Constant<Bits<7>>; SLOTS - 1],
 }
 

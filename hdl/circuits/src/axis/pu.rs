@@ -1,6 +1,5 @@
 //! A PU that takes its work and gives its results as AXI4-Streams.
 
-use super::outbound::Outbound;
 use super::{AxisSink, AxisSource};
 use crate::pim::{Column, Format, Pu, PuKind, PuOp};
 use crate::prelude::*;
@@ -147,8 +146,8 @@ struct PuCollector {
     pub products: AxisSource<256>,
     reading_is_last: Delay<bool, { Pu::READ_LATENCY }>,
     product_is_last: Delay<bool, { Pu::MULTIPLY_LATENCY }>,
-    waiting_readings: Outbound<Reading, 6, STOP_LEVEL>,
-    waiting_products: Outbound<Product, 6, STOP_LEVEL>,
+    waiting_readings: SkidQueue<Reading, 6, STOP_LEVEL>,
+    waiting_products: SkidQueue<Product, 6, STOP_LEVEL>,
 }
 
 impl Logic for PuCollector {

@@ -4,7 +4,7 @@ use nearbank_netlist::{Design, Error};
 
 use super::{Circuit, design_of};
 use crate::axis::AxisRouter;
-use crate::torus::{Router, Routing, SLOTS};
+use crate::torus::{self, Router, Routing, SLOTS};
 
 /// A router with one of the flit widths and queue depths that are built. For another, lower a [`Router`] or an
 /// [`AxisRouter`] with those parameters.
@@ -63,7 +63,7 @@ impl RouterBuild {
 
     /// The flits, head included, of the longest packet with this [`crate::torus::FlowControl::slots`].
     pub fn longest_packet(self, slots: usize) -> usize {
-        self.queue_flits / slots.max(1) / 2 * 2
+        torus::longest_packet(self.queue_flits, slots.max(1))
     }
 
     /// The greatest [`crate::torus::FlowControl::slots`] that allows packets this long, or why none does.

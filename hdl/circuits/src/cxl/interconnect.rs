@@ -3,7 +3,7 @@
 use super::adapter::{Route, SLOTS, TorusAdapter};
 use super::cable::CxlCable;
 use super::link::PLANES;
-use super::{CxlSwitch, Fabric, HOST_LINKS, MAX_DEVICES, Topology, Wire, ports};
+use super::{CxlSwitch, Fabric, HOST_LINKS, MAX_DEVICES, Topology, Wire};
 use crate::prelude::*;
 use crate::torus::{Header, LinkControl, Routing, Shape, Torus, TorusConfig};
 

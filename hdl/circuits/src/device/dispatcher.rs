@@ -46,8 +46,7 @@ pub(super) struct Dispatcher {
     pub want: Signal<Out, Want>,
     buffer: Queue<Instruction, BUFFER_ADDRESS_BITS, { (1 << BUFFER_ADDRESS_BITS) - 4 }>,
     decode: Decode,
-    decoded: Queue<Decoded, 4, 6>,
-    to_check: Skid<Decoded>,
+    decoded: SkidQueue<Decoded, 4, 6>,
     scoreboard: Scoreboard,
     to_sequence: Skid<Cleared>,
     supervisor: Supervisor,
@@ -63,12 +62,11 @@ impl Logic for Dispatcher {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, buffer, decode, decoded, to_check, scoreboard, to_sequence);
+        clock!(self, clock, buffer, decode, decoded, scoreboard, to_sequence);
         clock!(self, clock, supervisor, sequencer, purpose, rooms, all_have_room);
         self.buffer.reset.next = self.reset.val();
         self.decode.reset.next = self.reset.val();
         self.decoded.reset.next = self.reset.val();
-        self.to_check.reset.next = self.reset.val();
         self.scoreboard.reset.next = self.reset.val();
         self.to_sequence.reset.next = self.reset.val();
         self.supervisor.reset.next = self.reset.val();
@@ -89,8 +87,7 @@ impl Logic for Dispatcher {
         self.decoded.push.next = self.decode.decoded_valid.val();
         self.decoded.data.next = self.decode.decoded.val();
 
-        Source::<Decoded>::join(&mut self.decoded.head, &mut self.to_check.inlet);
-        Source::<Decoded>::join(&mut self.to_check.outlet, &mut self.scoreboard.inlet);
+        Source::<Decoded>::join(&mut self.decoded.head, &mut self.scoreboard.inlet);
         Source::<Cleared>::join(&mut self.scoreboard.outlet, &mut self.to_sequence.inlet);
         Source::<Cleared>::join(&mut self.to_sequence.outlet, &mut self.supervisor.inlet);
         Source::<Cleared>::join(&mut self.supervisor.outlet, &mut self.sequencer.inlet);

@@ -165,9 +165,6 @@ pub struct Device {
 impl Device {
     /// A device of the given size.
     pub fn new(size: DeviceSize) -> Self {
-        fn signals<D: Direction, T: Synth>(count: usize) -> Vec<Signal<D, T>> {
-            (0..count).map(|_| Signal::default()).collect()
-        }
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
@@ -188,10 +185,10 @@ impl Device {
             sending: Signal::default(),
             receiving: Signal::default(),
             received: Signal::default(),
-            command: signals(size.channels),
-            access: signals(size.channels * BANKS),
-            write_data: signals(size.channels * BANKS),
-            read_data: signals(size.channels * BANKS),
+            command: ports(size.channels),
+            access: ports(size.channels * BANKS),
+            write_data: ports(size.channels * BANKS),
+            read_data: ports(size.channels * BANKS),
             dispatcher: Dispatcher::default(),
             host_port: HostPort::default(),
             cxl: CxlController::default(),

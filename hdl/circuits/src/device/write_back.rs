@@ -119,8 +119,7 @@ pub(super) struct WriteBack {
     pub write: Signal<Out, BufferAccess>,
     /// Sent with the last write: a reader takes longer to reach the buffer than the write does.
     pub retired: Signal<Out, Ticket>,
-    queued_claims: Queue<Claim, CLAIM_ADDRESS_BITS, CLAIM_LEVEL>,
-    oldest: Skid<Claim>,
+    queued_claims: SkidQueue<Claim, CLAIM_ADDRESS_BITS, CLAIM_LEVEL>,
     /// Deeper than the PNM's pipelines, so it never fills.
     pnm_claims: Queue<Claim, CLAIM_ADDRESS_BITS, 1>,
     channel_tallies: Replicas<Tally, PORTS>,
@@ -131,9 +130,11 @@ pub(super) struct WriteBack {
     writing: ControlDelay<BufferAccess, 1>,
     retiring: ControlDelay<Ticket, 1>,
     is_queued: Signal<Local, bool>,
+    oldest: Signal<Local, Claim>,
     for_host: Signal<Local, bool>,
     for_remote: Signal<Local, bool>,
     for_channels: Signal<Local, bool>,
+    for_core: Signal<Local, bool>,
     serves: Signal<Local, bool>,
     available: Signal<Local, Bits<PORTS>>,
     served: Signal<Local, Claim>,
@@ -145,10 +146,9 @@ impl Logic for WriteBack {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, queued_claims, oldest, pnm_claims, host_tally, remote_tally);
+        clock!(self, clock, queued_claims, pnm_claims, host_tally, remote_tally);
         clock!(self, clock, complete, ordered, writing, retiring);
         self.queued_claims.reset.next = self.reset.val();
-        self.oldest.reset.next = self.reset.val();
         self.pnm_claims.reset.next = self.reset.val();
         self.host_tally.reset.next = self.reset.val();
         self.remote_tally.reset.next = self.reset.val();
@@ -156,6 +156,7 @@ impl Logic for WriteBack {
         self.writing.reset.next = self.reset.val();
         self.retiring.reset.next = self.reset.val();
 
+        // Queue the new claim.
         self.is_queued.next = self.claim.val().producer == Producer::Channels
             || self.claim.val().producer == Producer::Host
             || self.claim.val().producer == Producer::Remote;
@@ -164,12 +165,13 @@ impl Logic for WriteBack {
         self.pnm_claims.push.next = self.claim.val().producer != Producer::Nobody && !self.is_queued.val();
         self.pnm_claims.data.next = self.claim.val();
         self.room.next = self.queued_claims.room.val();
-        Source::<Claim>::join(&mut self.queued_claims.head, &mut self.oldest.inlet);
 
+        // Serve the oldest once each of its ports has a word.
+        self.oldest.next = self.queued_claims.head.data.val();
         self.serves.next = self.complete.q.val() && !self.pnm_coming.val();
-        self.for_host.next = self.oldest.outlet.data.val().producer == Producer::Host;
-        self.for_remote.next = self.oldest.outlet.data.val().producer == Producer::Remote;
-        self.for_channels.next = self.oldest.outlet.data.val().producer == Producer::Channels;
+        self.for_host.next = self.oldest.val().producer == Producer::Host;
+        self.for_remote.next = self.oldest.val().producer == Producer::Remote;
+        self.for_channels.next = self.oldest.val().producer == Producer::Channels;
         self.remote_tally.add.next = self.remote_due.val();
         self.remote_tally.take.next = self.serves.val() && self.for_remote.val();
         self.host_tally.add.next = self.host_due.val();
@@ -180,7 +182,7 @@ impl Logic for WriteBack {
             self.channel_tallies[k].reset.next = self.reset.val();
             self.channel_tallies[k].add.next = self.channel_due[k].val();
             self.channel_tallies[k].take.next =
-                self.serves.val() && self.for_channels.val() && self.oldest.outlet.data.val().ports.get_bit(k);
+                self.serves.val() && self.for_channels.val() && self.oldest.val().ports.get_bit(k);
             self.available.next = self.available.val().replace_bit(k, self.channel_tallies[k].any.val());
         }
         if self.for_host.val() {
@@ -188,27 +190,28 @@ impl Logic for WriteBack {
         } else if self.for_remote.val() {
             self.available.next = self.available.val().replace_bit(0, self.remote_tally.any.val());
         }
-        self.complete.d.next = self.oldest.outlet.valid.val()
-            && !(self.oldest.outlet.data.val().ports & !self.available.val()).any()
+        self.complete.d.next = self.queued_claims.head.valid.val()
+            && !(self.oldest.val().ports & !self.available.val()).any()
             && !self.serves.val()
             && !self.reset.val();
-        self.oldest.outlet.ready.next = self.serves.val();
+        self.queued_claims.head.ready.next = self.serves.val();
         self.pnm_claims.head.ready.next = self.pnm_coming.val();
 
+        // Order this cycle's write.
+        self.for_core.next = self.core_write.val().ports.get_bits::<8>(0).any();
         self.served.next = self.core_write.val();
         if self.pnm_coming.val() {
             self.served.next = self.pnm_claims.head.data.val();
         } else if self.serves.val() {
-            self.served.next = self.oldest.outlet.data.val();
+            self.served.next = self.oldest.val();
         }
         self.ordered.d.next.ports = self.served.val().ports;
         self.ordered.d.next.from_channels = self.serves.val() && self.for_channels.val();
         self.ordered.d.next.from_remote = self.serves.val() && self.for_remote.val();
         self.ordered.d.next.from_host = self.serves.val() && self.for_host.val();
         self.ordered.d.next.from_pnm = self.pnm_coming.val();
-        self.ordered.d.next.from_core = self.core_write.val().ports.get_bits::<8>(0).any();
-        self.writes.next =
-            self.pnm_coming.val() || self.serves.val() || self.core_write.val().ports.get_bits::<8>(0).any();
+        self.ordered.d.next.from_core = self.for_core.val();
+        self.writes.next = self.pnm_coming.val() || self.serves.val() || self.for_core.val();
         self.writing.d.next.valid = self.writes.val();
         self.writing.d.next.base = self.served.val().base;
         self.writing.d.next.spread = self.writes.val();

@@ -10,12 +10,14 @@ mod delay;
 mod memory;
 mod queue;
 mod skid;
+mod skid_queue;
 
 pub(crate) use block_memory::BlockMemory;
 pub use delay::{ControlDelay, Delay};
 pub use memory::Memory;
 pub use queue::Queue;
 pub use skid::Skid;
+pub(crate) use skid_queue::SkidQueue;
 
 use crate::prelude::*;
 

@@ -32,6 +32,11 @@ record! {
     }
 }
 
+/// The flits, head included, that each of `slots` packets may have in a queue. Packets start at even addresses.
+pub(crate) const fn longest_packet(queue_flits: usize, slots: usize) -> usize {
+    queue_flits / slots / 2 * 2
+}
+
 /// The sending end of a link with flits of `W` bits.
 #[derive(LogicInterface, Default)]
 #[join = "Inlet"]

@@ -30,6 +30,7 @@ mod shape;
 mod starvation;
 mod turns;
 
+pub(crate) use link::longest_packet;
 pub use link::{FlowControl, Header, Inlet, LinkControl, Outlet};
 pub use network::{Torus, TorusConfig};
 pub use router::{AdaptiveRouter, DeterministicRouter, Router, RouterStatus, Routing};

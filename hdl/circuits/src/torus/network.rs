@@ -106,19 +106,16 @@ impl<const CHANNELS: usize> Torus<CHANNELS> {
     /// # Panics
     /// If `config` has a [`TorusConfig::problem`].
     pub fn new(config: &TorusConfig) -> Self {
-        fn signals<D: Direction, T: Synth>(count: usize) -> Vec<Signal<D, T>> {
-            (0..count).map(|_| Signal::default()).collect()
-        }
         assert_eq!(config.problem(), None);
         let (count, [width, height, _]) = (config.routers(), config.shape.sizes());
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
-            inject_data: signals(count),
-            inject_control: signals(count),
-            eject_data: signals(count),
-            eject_control: signals(count),
-            status: signals(count),
+            inject_data: ports(count),
+            inject_control: ports(count),
+            eject_data: ports(count),
+            eject_control: ports(count),
+            status: ports(count),
             routers: Replicas::new(count),
             cables: Replicas::new(if config.link_delay > 0 { LINKS * count } else { 0 }),
             data: Default::default(),

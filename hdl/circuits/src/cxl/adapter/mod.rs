@@ -12,10 +12,11 @@ use splitter::Splitter;
 use super::link::{CxlLink, PLANES};
 use super::{Beat, MAX_DEVICES, Wire};
 use crate::prelude::*;
-use crate::torus::{Inlet, Outlet};
+use crate::torus::{DeterministicRouter, Inlet, Outlet, longest_packet};
 
 /// The packets that a router's queue holds, when each may have ten flits.
 pub(super) const SLOTS: usize = 3;
+const _: () = assert!(longest_packet(DeterministicRouter::QUEUE_FLITS, SLOTS) >= 10);
 
 /// A device's x, y and z, as the low bits of a [`crate::torus::Header`].
 pub(super) type Route = Bits<24>;

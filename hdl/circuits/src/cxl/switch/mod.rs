@@ -13,7 +13,7 @@ use ingress::Ingress;
 use metronome::Metronome;
 
 use super::link::{CxlLink, PLANES};
-use super::{Beat, DeviceCount, HOST_LINKS, MAX_DEVICES, Wire, ports};
+use super::{Beat, DeviceCount, HOST_LINKS, MAX_DEVICES, Wire};
 use crate::prelude::*;
 
 /// The most links: the host's, then the devices'.

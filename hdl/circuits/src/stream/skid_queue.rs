@@ -2,9 +2,11 @@
 
 use crate::prelude::*;
 
-/// A [`Queue`] whose `head.ready` may come from outside the chip. `room` is the queue's.
+/// A [`Queue`] and then a [`Skid`], for a reader whose `head.ready` settles late or comes from off the chip.
+///
+/// `push` and `room` are the queue's. Latency 3; one word a cycle. Outputs are registered. Reset empties it.
 #[derive(LogicBlock, Default)]
-pub(super) struct Outbound<T: Synth, const A: usize, const LEVEL: usize> {
+pub(crate) struct SkidQueue<T: Synth, const A: usize, const LEVEL: usize> {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub push: Signal<In, bool>,
@@ -15,7 +17,7 @@ pub(super) struct Outbound<T: Synth, const A: usize, const LEVEL: usize> {
     slice: Skid<T>,
 }
 
-impl<T: Synth, const A: usize, const LEVEL: usize> Logic for Outbound<T, A, LEVEL> {
+impl<T: Synth, const A: usize, const LEVEL: usize> Logic for SkidQueue<T, A, LEVEL> {
     named_block!();
 
     #[hdl_gen]
