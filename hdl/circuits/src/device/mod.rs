@@ -9,6 +9,7 @@ mod host_port;
 mod legality;
 mod scoreboard;
 mod sequencer;
+mod size;
 mod supervisor;
 mod write_back;
 
@@ -16,6 +17,7 @@ use channel_link::ChannelLink;
 use core_bridge::{CoreArbiter, CoreReply, CoreWatch};
 use dispatcher::Dispatcher;
 use host_port::HostPort;
+pub use size::DeviceSize;
 use write_back::{WriteBack, WritePort};
 
 use crate::cxl::{CxlController, Wire};
@@ -24,52 +26,6 @@ use crate::pim::{BANKS, CellAccess, Channel, ChannelRequest, MicroOp, Setting};
 use crate::pnm::{PORTS, PnmSlice, SharedBuffer};
 use crate::prelude::*;
 use crate::riscv::{BufferRequest, CodeWrite, MAX_CORES, Riscv, Trap};
-
-/// How much of a device there is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DeviceSize {
-    channels: usize,
-    slices: usize,
-    cores: usize,
-}
-
-impl DeviceSize {
-    /// A device with this many channels, and this many each of accumulators, reducers and exponent
-    /// units, and eight RISC-V cores. `None` unless both are from 1 to 32.
-    pub fn new(channels: usize, slices: usize) -> Option<Self> {
-        [channels, slices].iter().all(|count| (1..=PORTS).contains(count)).then_some(Self {
-            channels,
-            slices,
-            cores: MAX_CORES,
-        })
-    }
-
-    /// The same with this many RISC-V cores. `None` unless that is from 1 to 8.
-    pub fn with_cores(self, cores: usize) -> Option<Self> {
-        (1..=MAX_CORES).contains(&cores).then_some(Self { cores, ..self })
-    }
-
-    /// RISC-V cores.
-    pub fn cores(&self) -> usize {
-        self.cores
-    }
-
-    /// PIM channels.
-    pub fn channels(&self) -> usize {
-        self.channels
-    }
-
-    /// PNM slices: an accumulator, a reducer and an exponent unit each.
-    pub fn slices(&self) -> usize {
-        self.slices
-    }
-}
-
-impl Default for DeviceSize {
-    fn default() -> Self {
-        Self { channels: PORTS, slices: PORTS, cores: MAX_CORES }
-    }
-}
 
 /// One CENT device, with its DRAM cell arrays outside.
 ///
@@ -165,6 +121,7 @@ pub struct Device {
 impl Device {
     /// A device of the given size.
     pub fn new(size: DeviceSize) -> Self {
+        let (channels, slices, cores) = (size.channels(), size.slices(), size.cores());
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
@@ -185,26 +142,26 @@ impl Device {
             sending: Signal::default(),
             receiving: Signal::default(),
             received: Signal::default(),
-            command: ports(size.channels),
-            access: ports(size.channels * BANKS),
-            write_data: ports(size.channels * BANKS),
-            read_data: ports(size.channels * BANKS),
+            command: ports(channels),
+            access: ports(channels * BANKS),
+            write_data: ports(channels * BANKS),
+            read_data: ports(channels * BANKS),
             dispatcher: Dispatcher::default(),
             host_port: HostPort::default(),
             cxl: CxlController::default(),
             shared_buffer: SharedBuffer::default(),
-            slices: Replicas::new(size.slices),
-            links: Replicas::new(size.channels),
-            channels: Replicas::new(size.channels),
+            slices: Replicas::new(slices),
+            links: Replicas::new(channels),
+            channels: Replicas::new(channels),
             write_ports: Replicas::default(),
             write_back: WriteBack::default(),
-            cores: Replicas::new(size.cores),
-            core_replies: Replicas::new(size.cores),
+            cores: Replicas::new(cores),
+            core_replies: Replicas::new(cores),
             core_arbiter: CoreArbiter::default(),
             core_watch: CoreWatch::default(),
-            slice_count: constant(size.slices),
-            core_count: constant(size.cores),
-            present_channels: bit_set(|channel| channel < size.channels),
+            slice_count: constant(slices),
+            core_count: constant(cores),
+            present_channels: bit_set(|channel| channel < channels),
             no_request: zero(),
             no_trap: zero(),
         }

@@ -2,16 +2,14 @@
 
 mod accumulator;
 mod exponent;
-mod network;
 mod reducer;
 mod shared_buffer;
 mod slice;
 
 pub use accumulator::Accumulator;
 pub use exponent::Exponent;
-pub use network::{BufferAccess, Packet};
 pub use reducer::Reducer;
-pub use shared_buffer::SharedBuffer;
+pub use shared_buffer::{BufferAccess, Packet, SharedBuffer};
 pub(crate) use slice::{PnmOrder, PnmSlice};
 
 /// Ports of the Shared Buffer, and its banks. Port `k` serves channel `k` and PNM slice `k`.

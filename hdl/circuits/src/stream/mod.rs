@@ -5,15 +5,14 @@
 //! Fixed-latency pipelines cannot stall, so they carry `valid` alone, and whoever feeds them first
 //! makes sure that there is room at the far end.
 
-mod block_memory;
 mod delay;
 mod memory;
 mod queue;
 mod skid;
 mod skid_queue;
 
-pub(crate) use block_memory::BlockMemory;
 pub use delay::{ControlDelay, Delay};
+pub(crate) use memory::BlockMemory;
 pub use memory::Memory;
 pub use queue::Queue;
 pub use skid::Skid;

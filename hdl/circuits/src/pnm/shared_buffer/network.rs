@@ -1,29 +1,8 @@
 //! The butterfly network between the Shared Buffer's banks and its ports.
 
-use super::PORTS;
+use super::{BufferAccess, Packet};
+use crate::pnm::PORTS;
 use crate::prelude::*;
-
-record! {
-    /// A word that may be absent.
-    pub struct Packet {
-        /// The word. It keeps its last value while absent.
-        word: Word,
-        /// It is present.
-        valid: bool,
-    }
-}
-
-record! {
-    /// One cycle's access to the Shared Buffer by all of its ports.
-    pub struct BufferAccess {
-        /// The access happens.
-        valid: bool,
-        /// Port 0's word.
-        base: Bits<11>,
-        /// Port `k` has word `base + k`, modulo the buffer's size. Otherwise all read `base`.
-        spread: bool,
-    }
-}
 
 /// A registered four-way switch, which settles one base-4 digit of a word's position.
 ///
