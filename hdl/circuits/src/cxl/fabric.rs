@@ -66,13 +66,13 @@ pub struct Topology {
 
 impl Topology {
     /// The most nodes in a torus of devices.
-    pub const MAX_NODES: usize = 512;
+    const MAX_NODES: usize = 512;
     /// The delays that a cable can have.
-    pub const CABLE_CYCLES: RangeInclusive<usize> = 2..=64;
+    pub(super) const CABLE_CYCLES: RangeInclusive<usize> = 2..=64;
     /// A cable's delay: half of the 30 ns that CENT allows for the two between one device and another.
-    pub const CABLE_NS: f64 = 15.0;
+    const CABLE_NS: f64 = 15.0;
 
-    /// With cables of [`Topology::CABLE_NS`] at this clock, rounded up to [`Topology::CABLE_CYCLES`].
+    /// With cables of 15 ns at this clock, rounded up to two cycles or more. A torus may have up to 512 nodes.
     /// The error says why there can be no such system.
     pub fn new(devices: usize, fabric: Fabric, mhz: f64) -> Result<Self, String> {
         let count = DeviceCount::new(devices)

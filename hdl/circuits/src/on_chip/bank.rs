@@ -11,10 +11,8 @@ const COLUMN_BITS: usize = COLUMNS.ilog2() as usize;
 /// [`Memory`] of its own, so that lanes can be written apart. Starts zeroed. Reset closes the row, clears
 /// `overrun` and keeps the contents.
 #[derive(LogicBlock, SmartDefault)]
-pub struct OnChipBank<const A: usize> {
-    /// The clock.
+pub(super) struct OnChipBank<const A: usize> {
     pub clock: Signal<In, Clock>,
-    /// Synchronous reset.
     pub reset: Signal<In, bool>,
     /// Which bank this is.
     pub bank: Signal<In, Bits<4>>,

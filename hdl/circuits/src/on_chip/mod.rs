@@ -2,9 +2,8 @@
 
 mod bank;
 
+use bank::OnChipBank;
 use nearbank_netlist::{Design, Error};
-
-pub use bank::OnChipBank;
 
 use crate::catalogue::design_of;
 use crate::cxl::Wire;
@@ -50,10 +49,10 @@ impl BankRows {
     }
 }
 
-/// A [`Device`] with an [`OnChipBank`] of `2^A` words on each of its cell ports. Wiring only.
+/// A [`Device`] with `2^A` words of on-chip memory on each of its cell ports. Wiring only.
 ///
-/// The other ports, their timing and the reset are the device's. It still keeps to the DRAM times that `setting`
-/// loads, so a program takes as many cycles as it would on DRAM.
+/// The other ports, their timing and the reset are the device's. The banks start zeroed, and a reset keeps their
+/// contents. It still keeps to the DRAM times that `setting` loads, so a program takes as many cycles as on DRAM.
 #[derive(LogicBlock)]
 pub struct OnChipDevice<const A: usize> {
     /// The clock.

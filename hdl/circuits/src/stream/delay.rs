@@ -4,8 +4,7 @@ use crate::prelude::*;
 
 /// `N` registers in a row, for data. No reset.
 #[derive(LogicBlock, Default)]
-pub struct Delay<T: Synth, const N: usize> {
-    /// The clock.
+pub(crate) struct Delay<T: Synth, const N: usize> {
     pub clock: Signal<In, Clock>,
     /// The value going in.
     pub d: Signal<In, T>,
@@ -30,10 +29,8 @@ impl<T: Synth, const N: usize> Logic for Delay<T, N> {
 
 /// `N` registers in a row, for operations and valid bits. Reset clears them all.
 #[derive(LogicBlock, SmartDefault)]
-pub struct ControlDelay<T: Synth, const N: usize> {
-    /// The clock.
+pub(crate) struct ControlDelay<T: Synth, const N: usize> {
     pub clock: Signal<In, Clock>,
-    /// Synchronous reset.
     pub reset: Signal<In, bool>,
     /// The value going in.
     pub d: Signal<In, T>,

@@ -6,8 +6,7 @@ use crate::prelude::*;
 ///
 /// Read latency 1. A read misses a write made in the same cycle. Starts zeroed; no reset.
 #[derive(LogicBlock, Default)]
-pub struct Memory<T: Synth, const A: usize> {
-    /// The clock.
+pub(crate) struct Memory<T: Synth, const A: usize> {
     pub clock: Signal<In, Clock>,
     /// The word to read.
     pub read_address: Signal<In, Bits<A>>,

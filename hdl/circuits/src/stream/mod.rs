@@ -11,11 +11,10 @@ mod queue;
 mod skid;
 mod skid_queue;
 
-pub use delay::{ControlDelay, Delay};
-pub(crate) use memory::BlockMemory;
-pub use memory::Memory;
+pub(crate) use delay::{ControlDelay, Delay};
+pub(crate) use memory::{BlockMemory, Memory};
 pub use queue::Queue;
-pub use skid::Skid;
+pub(crate) use skid::Skid;
 pub(crate) use skid_queue::SkidQueue;
 
 use crate::prelude::*;

@@ -7,10 +7,8 @@ use crate::prelude::*;
 /// The word that arrives while a stall is still travelling back waits in a spare register.
 /// Latency 1; one word a cycle. Reset empties it.
 #[derive(LogicBlock, Default)]
-pub struct Skid<T: Synth> {
-    /// The clock.
+pub(crate) struct Skid<T: Synth> {
     pub clock: Signal<In, Clock>,
-    /// Synchronous reset.
     pub reset: Signal<In, bool>,
     /// Words in.
     pub inlet: Sink<T>,

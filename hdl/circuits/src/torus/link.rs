@@ -94,9 +94,4 @@ impl Header {
     pub fn flits(self) -> usize {
         (self.0 >> Self::FOLLOWERS_BIT & 0x7f) as usize + 1
     }
-
-    /// Whether the packet keeps its place in its flow.
-    pub fn is_ordered(self) -> bool {
-        self.0 >> Self::ORDERED_BIT == 1
-    }
 }

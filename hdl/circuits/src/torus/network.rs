@@ -1,7 +1,5 @@
 //! Routers wired into a torus.
 
-use std::ops::RangeInclusive;
-
 use nearbank_netlist::{Design, Error, lower};
 
 use super::cable::Cable;
@@ -16,10 +14,10 @@ pub struct TorusConfig {
     pub shape: Shape,
     /// The router.
     pub routing: Routing,
-    /// Copies of the whole torus, one for each class of message; by default 1. They share nothing, so
+    /// Copies of the whole torus, one for each class of message: 1 to 4, and by default 1. They share nothing, so
     /// requests on one plane can never block the responses on another.
     pub planes: usize,
-    /// Cycles that each link adds; by default none.
+    /// Cycles that each link adds, up to 64; by default none.
     pub link_delay: usize,
     /// [`FlowControl::slots`]; by default 4, which allows packets of 8 flits.
     pub slots: usize,
@@ -28,11 +26,6 @@ pub struct TorusConfig {
 }
 
 impl TorusConfig {
-    /// The values of `planes`.
-    pub const PLANES: RangeInclusive<usize> = 1..=4;
-    /// The values of `link_delay`.
-    pub const LINK_DELAY: RangeInclusive<usize> = 0..=64;
-
     /// The defaults.
     pub fn new(shape: Shape, routing: Routing) -> Self {
         Self { shape, routing, planes: 1, link_delay: 0, slots: SLOTS, bubble: true }
@@ -46,8 +39,8 @@ impl TorusConfig {
     /// Why it cannot be built, if it cannot.
     pub fn problem(&self) -> Option<String> {
         let limits = [
-            ("planes", self.planes, Self::PLANES),
-            ("cycles of link delay", self.link_delay, Self::LINK_DELAY),
+            ("planes", self.planes, 1..=4),
+            ("cycles of link delay", self.link_delay, 0..=64),
             ("slots in a queue", self.slots, 2..=SLOTS),
         ];
         let (name, value, range) = limits.into_iter().find(|(_, value, range)| !range.contains(value))?;
