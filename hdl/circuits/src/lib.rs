@@ -1,4 +1,17 @@
-//! The CENT near-memory accelerator as synchronous rust-hdl circuits.
+//! The CENT near-memory accelerator and a router for a 3D torus, as synchronous rust-hdl circuits.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`device`] | A whole device, which runs the instructions of [`isa`] on the next four |
+//! | [`pim`] | A DRAM channel: its controller, its Global Buffer, and a processing unit beside each bank |
+//! | [`pnm`] | The Shared Buffer, and the accumulators, reducers and exponent units on its ports |
+//! | [`riscv`] | The cores, for rare scalar work |
+//! | [`cxl`] | A device's port, and the switch or the adapters that join devices into a [`Cluster`] |
+//! | [`torus`] | The router, and a torus of them |
+//! | [`axis`], [`on_chip`] | For FPGA projects: the PU and the router on AXI4-Streams, and a device with no DRAM |
+//! | [`float`], [`stream`] | The arithmetic, queues and memories that the rest is built from |
+//!
+//! [`Circuit`] names the blocks that can be simulated and exported alone, and gives their netlists.
 //!
 //! Every block has one clock and, where it holds control state, one synchronous, active-high reset.
 //! A block's documentation is its data sheet. Latency counts clock edges: an input in cycle `n`

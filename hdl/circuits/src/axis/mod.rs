@@ -2,6 +2,8 @@
 //!
 //! `clock` is ACLK. `reset` is synchronous and active high, so it is the inverse of ARESETn. Every output is
 //! registered, `tready` included. A beat is always whole: there is no `tkeep` or `tstrb`.
+//!
+//! [`AxisRouter`] puts a `Packetizer` and a `Depacketizer` on a router's local port.
 
 mod depacketizer;
 mod packetizer;

@@ -85,7 +85,7 @@ impl<const W: usize, const A: usize> Logic for AxisNode<W, A> {
 /// A [`Router`] that takes and delivers AXI4-Stream frames of any length. `W` must be 64 or more. Wiring only.
 ///
 /// **Sending.** `s_axis_tdest` names a node of the torus, and must not change within a frame. A frame travels in
-/// packets of a head flit and up to `2^A / flow.slots`, rounded down to even, less one beats.
+/// packets no longer than the router allows: a head flit, and then a flit for each beat.
 ///
 /// **Receiving.** `m_axis_tid` names the sender, which must also be an `AxisRouter`. Frames with one `tid` come in
 /// order and do not interleave; those with different ones interleave, a packet at a time. A receiver must not wait

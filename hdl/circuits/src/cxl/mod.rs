@@ -7,6 +7,9 @@
 //!
 //! Messages travel as [`Beat`]s on two planes that share no queue, one for requests and one for
 //! responses. docs/cxl.md has the formats, and says where they differ from the specification.
+//!
+//! The port, the switch and the adapter each have a `link` layer at their end of a cable. [`Topology`] describes a
+//! system's fabric, and [`Interconnect`] builds it.
 
 mod adapter;
 mod cable;

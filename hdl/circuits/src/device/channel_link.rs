@@ -6,7 +6,7 @@ use crate::pim::ChannelRequest;
 use crate::pnm::Packet;
 use crate::prelude::*;
 
-/// Lets a channel run at its own pace. Requests take three cycles to pass.
+/// Lets a channel run at its own pace. Requests take three cycles to pass. Reset empties both queues.
 #[derive(LogicBlock, Default)]
 pub(super) struct ChannelLink {
     pub clock: Signal<In, Clock>,

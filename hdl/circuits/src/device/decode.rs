@@ -48,6 +48,7 @@ record! {
 }
 
 record! {
+    /// An instruction as the scoreboard and the sequencer need it.
     pub(super) struct Decoded {
         channels: Bits<32>,
         op: MicroOp,
@@ -146,7 +147,9 @@ impl Logic for MaskEnds {
     }
 }
 
-/// Latency [`Decode::LATENCY`]; one instruction a cycle, with no stalls.
+/// Gives each instruction its role, its spans of the Shared Buffer and its fault, if it has one.
+///
+/// Latency [`Decode::LATENCY`]; one instruction a cycle, with no stalls. Reset drops those in flight.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Decode {
     pub clock: Signal<In, Clock>,
@@ -195,19 +198,8 @@ impl Logic for Decode {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, in_flight, ends, partial_low, partial_high, strided, waiting, waiting_role);
-        clock!(
-            self,
-            clock,
-            extent,
-            reach,
-            assembled,
-            full_extent,
-            measured,
-            finished,
-            source_end,
-            target_end,
-            legality
-        );
+        clock!(self, clock, extent, reach, assembled, full_extent, measured);
+        clock!(self, clock, finished, source_end, target_end, legality);
         self.in_flight.reset.next = self.reset.val();
         self.in_flight.d.next = self.valid.val();
 

@@ -13,7 +13,8 @@ use crate::riscv::Call;
 /// Buffers, decodes, checks and sequences instructions.
 ///
 /// Nothing after it can stall, so it steps only while every queue that it feeds has room. `delivery`,
-/// `pnm_order`, `to_host` and `errand` are timed to meet the words that `read` asks for.
+/// `pnm_order`, `to_host` and `errand` are timed to meet the words that `read` asks for. Reset drops every
+/// instruction.
 #[derive(LogicBlock, Default)]
 pub(super) struct Dispatcher {
     pub clock: Signal<In, Clock>,

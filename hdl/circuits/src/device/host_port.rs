@@ -4,7 +4,7 @@ use super::write_back::WriteOrder;
 use crate::pnm::Packet;
 use crate::prelude::*;
 
-/// One word a cycle to the host, and one in two cycles from it.
+/// One word a cycle to the host, and one in two cycles from it, which is the write-back's pace. Reset empties both.
 #[derive(LogicBlock, Default)]
 pub(super) struct HostPort {
     pub clock: Signal<In, Clock>,

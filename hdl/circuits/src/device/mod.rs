@@ -1,5 +1,19 @@
 //! A whole device: instruction buffer, decoder, Shared Buffer, PNM slices, RISC-V cores, PIM channels
 //! and CXL port.
+//!
+//! ```text
+//! instructions -> Dispatcher: Decode with Legality -> Scoreboard -> Supervisor -> Sequencer
+//!                                                         ^                         |   |
+//!                                                         | retired           claim |   | read
+//!                                                         +------- WriteBack <------+   v
+//!                                                                      | order      SharedBuffer
+//!                                                                      v             ^      | words
+//!                                                                  WritePort --------+      v
+//!                                                                      ^          ChannelLink - Channel, PnmSlice,
+//!                                                                      +--------- HostPort, CxlController, Riscv
+//! ```
+//!
+//! The cores reach the buffer through `core_bridge`.
 
 mod channel_link;
 mod core_bridge;

@@ -17,6 +17,7 @@ record! {
 }
 
 record! {
+    /// An instruction that waits for nothing.
     pub(super) struct Cleared {
         decoded: Decoded,
         /// The entry to retire with the instruction's last write.
@@ -79,13 +80,17 @@ impl Logic for Entry {
     }
 }
 
-/// Latency 1 with no conflict; one instruction a cycle.
+/// Passes instructions on in order, each once no earlier write conflicts with it, and enters its own write.
+///
+/// Latency 1 with no conflict; one instruction a cycle. It stalls while the next of its [`ENTRIES`] is in use.
+/// Reset forgets every write.
 #[derive(LogicBlock, Default)]
 pub(super) struct Scoreboard {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub inlet: Sink<Decoded>,
     pub outlet: Source<Cleared>,
+    /// These free an entry: the first for the write-back, and the second for a `RISCV`.
     pub retired: Signal<In, Ticket>,
     pub call_retired: Signal<In, Ticket>,
     /// Some write has yet to land.

@@ -37,8 +37,10 @@ record! {
     }
 }
 
+/// A step is a `read` with its `purpose`, and a `claim` for the write that it will cause; or it is a `call`.
+///
 /// Latency 2. It steps only while `proceed` is high. `ACC` takes two steps for each group of words,
-/// and `RISCV` one in all.
+/// and `RISCV` one in all. Reset drops the instruction in hand.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Sequencer {
     pub clock: Signal<In, Clock>,
@@ -104,6 +106,7 @@ impl Logic for Sequencer {
             self.reading.d.next.base = self.now.val().target.first;
             self.purposed.d.next.pnm.hold = true;
         } else if self.steps.val() && self.now.val().fence {
+            // No fault gets this far, so the fence is a `RISCV`'s.
             self.called.d.next.valid = true;
             self.called.d.next.argument = self.now.val().channels;
             self.called.d.next.entry = self.now.val().op.row;

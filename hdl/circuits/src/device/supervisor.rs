@@ -5,7 +5,8 @@ use super::scoreboard::{Cleared, Ticket};
 use crate::isa::{Fault, Status};
 use crate::prelude::*;
 
-/// Passes legal instructions in the cycle in which they come. An illegal one stays at `inlet`.
+/// Passes legal instructions in the cycle in which they come. An illegal one stays at `inlet`, and `status`
+/// names it until reset.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Supervisor {
     pub clock: Signal<In, Clock>,

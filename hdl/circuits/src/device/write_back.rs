@@ -101,6 +101,8 @@ impl Logic for Tally {
 
 /// PNM results cannot wait, and are written as they come. A claim on the channels, the host or the inbox
 /// is served when all of its words are due and the PNM leaves a cycle free: one in two cycles at most.
+///
+/// Latency 1 from serving a claim to `order` and `write`. Reset drops every claim.
 #[derive(LogicBlock, Default)]
 pub(super) struct WriteBack {
     pub clock: Signal<In, Clock>,

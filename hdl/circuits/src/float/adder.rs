@@ -68,19 +68,8 @@ impl Logic for Adder {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, given, compared, ordered, ordered_has_nan, unpacked, distance, unpacked_scale);
-        clock!(
-            self,
-            clock,
-            fine,
-            coarse_distance,
-            cancels,
-            fine_scale,
-            coarse,
-            total,
-            total_scale,
-            normalizer,
-            rounder
-        );
+        clock!(self, clock, fine, coarse_distance, cancels, fine_scale, coarse);
+        clock!(self, clock, total, total_scale, normalizer, rounder);
 
         // Stage 1: compare the magnitudes.
         self.given.d.next.first = self.a.val();

@@ -1,6 +1,10 @@
 //! Pipelined floating-point arithmetic. docs/numbers.md states the rules that it follows.
 //!
-//! Every block here takes one input a cycle, never stalls and holds no control state.
+//! Every block here takes one input a cycle, never stalls and holds no control state, so it has no reset. Its
+//! `LATENCY` is the cycles to its output.
+//!
+//! A `Multiplier` gives an exact term and a `BlockSum` adds sixteen; a `Normalizer` and a `Rounder` turn either back
+//! into a number. `Adder` and `Exponential` go from BF16 to BF16.
 
 mod adder;
 mod block_sum;

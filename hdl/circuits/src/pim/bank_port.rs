@@ -28,8 +28,10 @@ record! {
     }
 }
 
+/// Turns each DRAM command into this bank's cell access and its PU's operation. One a cycle, with no stalls.
+///
 /// Counting from a command: its read and PU operation go out in cycle 1, data arrives in cycle 2,
-/// and its write or its word for the result bus goes out in cycle 3.
+/// and its write or its word for the result bus goes out in cycle 3. Reset drops those in flight.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct BankPort {
     pub clock: Signal<In, Clock>,

@@ -1,4 +1,12 @@
 //! Processing in memory: a DRAM channel with a processing unit beside each of its sixteen banks.
+//!
+//! ```text
+//! requests -+-> ChannelControl -- command --+-------------------+
+//!           |                               v                   v
+//!           +-> GlobalBuffer -- word --> 16 x (BankPort, Pu) -> ResultBus -> result
+//!                                           ^ v
+//!                                        the cells, outside
+//! ```
 
 mod bank_port;
 mod channel;

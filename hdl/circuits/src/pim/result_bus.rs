@@ -15,6 +15,8 @@ record! {
 }
 
 /// Merges the banks' words by group and then by channel, or gathers one lane from each PU.
+///
+/// Latency 2 from `readouts` and 1 from `readings`, with no stalls. The timing rules keep the two apart.
 #[derive(LogicBlock, Default)]
 pub(super) struct ResultBus {
     pub clock: Signal<In, Clock>,

@@ -1,4 +1,6 @@
 //! The units near the memory controllers, and the Shared Buffer that feeds them.
+//!
+//! A `PnmSlice` puts one [`Accumulator`], [`Reducer`] and [`Exponent`] on a port of the [`SharedBuffer`].
 
 mod accumulator;
 mod exponent;

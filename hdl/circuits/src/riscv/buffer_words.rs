@@ -237,6 +237,8 @@ impl Logic for WordControl {
     }
 }
 
+/// Serves a core's loads and stores from the two words, with one `request` at a time. Reset loses gathered stores.
+///
 /// `word`, `store` and `store_refused` are for the instruction in Commit, and `access` follows them.
 #[derive(LogicBlock, Default)]
 pub(super) struct BufferWords {

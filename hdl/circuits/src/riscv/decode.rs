@@ -78,7 +78,7 @@ fn control(opcode: usize, function: usize) -> Control {
     }
 }
 
-/// Latency 1.
+/// Looks up each fetched word's [`Control`]. Latency 1. It holds `op` without `advance`, and `flush` drops it.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct InstructionDecode {
     pub clock: Signal<In, Clock>,

@@ -31,7 +31,7 @@ record! {
     }
 }
 
-/// Latency 1.
+/// Works out every kind of result at once, and leaves the choice to Commit. Latency 1. `flush` drops it.
 #[derive(LogicBlock, Default)]
 pub(super) struct Execute {
     pub clock: Signal<In, Clock>,

@@ -114,6 +114,8 @@ impl Logic for ProgramOrder {
     }
 }
 
+/// Lets each instruction go once its operands will be there, at most one a cycle. `flush` drops those that wait.
+///
 /// `issued` is valid in the cycle in which an instruction leaves. `advance` is registered.
 #[derive(LogicBlock, Default)]
 pub(super) struct Issue {

@@ -24,6 +24,8 @@ record! {
     }
 }
 
+/// Turns a load or store into an [`Access`], unless it is misaligned or unmapped.
+///
 /// Latency 1 to `access`. `bad_access` and `buffer_store` are for the instruction in Commit.
 #[derive(LogicBlock, Default)]
 pub(super) struct AccessCheck {

@@ -1,4 +1,12 @@
 //! The RISC-V cores, for the rare scalar work. docs/riscv.md is the programmer's view.
+//!
+//! ```text
+//! Caller -> Fetch -> InstructionDecode -> Issue -> OperandRead -> Execute -+-> Flow, Results
+//!             ^                                                            +-> IntegerMultiplier, Divider
+//!        LocalMemory <-----------------------------------------------------+-> AccessCheck -> BufferWords
+//! ```
+//!
+//! `processor` wires these up. The stages before Commit have no reset of their own: a reset flushes them.
 
 mod buffer_words;
 mod caller;

@@ -52,7 +52,7 @@ impl Logic for HalfProduct {
     }
 }
 
-/// One product at a time. Latency 8.
+/// One product at a time. Latency 8 from `start` to `answer`. `function` is the low two bits of `funct3`.
 #[derive(LogicBlock, Default)]
 pub(super) struct IntegerMultiplier {
     pub clock: Signal<In, Clock>,

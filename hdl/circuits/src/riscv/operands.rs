@@ -112,7 +112,7 @@ impl Logic for ImmediateField {
     }
 }
 
-/// Latency 2 from `issued` to `operands`.
+/// Chooses an instruction's operands. Latency 2 from `issued` to `operands`, with no stalls. `flush` drops it.
 #[derive(LogicBlock, Default)]
 pub(super) struct OperandRead {
     pub clock: Signal<In, Clock>,

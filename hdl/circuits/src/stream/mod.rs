@@ -4,6 +4,9 @@
 //! `valid` holds it and its data until then, and never waits for `ready` before raising it.
 //! Fixed-latency pipelines cannot stall, so they carry `valid` alone, and whoever feeds them first
 //! makes sure that there is room at the far end.
+//!
+//! [`Queue`] stands at that far end. `Skid` cuts the paths between two stream stages, and `SkidQueue` is both. The
+//! queues of CXL messages and of a router's packets have rules of their own, and live with their users.
 
 mod delay;
 mod memory;

@@ -6,6 +6,8 @@ use crate::prelude::*;
 use crate::torus::LinkControl;
 
 /// Takes a flit a cycle, and returns a packet's credit when its message leaves. Latency 4 from the tail.
+///
+/// It never stalls the router: its queue has room for every packet that there are credits for. Reset empties it.
 #[derive(LogicBlock, Default)]
 pub(super) struct Joiner {
     pub clock: Signal<In, Clock>,

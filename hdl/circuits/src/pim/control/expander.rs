@@ -5,6 +5,7 @@ use crate::pim::{Command, MicroOp};
 use crate::prelude::*;
 
 record! {
+    /// One DRAM command.
     pub(super) struct Step {
         op: MicroOp,
         /// It continues a stream of one column command or ends it with `Tmod`, so no
@@ -13,7 +14,9 @@ record! {
     }
 }
 
-/// Latency 1.
+/// Gives a plan's `Tmod`, precharge and activate, as it needs them, and then a column command for each beat.
+///
+/// Latency 1; one step a cycle, with no gap between plans. Reset drops the plan in hand.
 #[derive(LogicBlock, Default)]
 pub(super) struct Expander {
     pub clock: Signal<In, Clock>,

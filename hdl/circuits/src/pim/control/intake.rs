@@ -41,7 +41,7 @@ impl Logic for RefreshTimer {
     }
 }
 
-/// Latency 1. Takes work only while there is `room` behind it.
+/// Passes on a request or a refresh, only while there is `room` behind it. Latency 1. Reset forgets what is owed.
 ///
 /// `room` answers late, so it rests for seven cycles after a request that will take eight or more.
 /// That costs no rate, and keeps down the work that a refresh can find ahead of it.

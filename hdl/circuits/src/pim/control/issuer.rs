@@ -87,7 +87,7 @@ impl Logic for ReadTimer {
     }
 }
 
-/// Latency 1 for a step that follows, and otherwise 3 or more.
+/// Issues the steps in order. Latency 1 for a step that follows, and otherwise 3 or more. Reset stops every timer.
 ///
 /// A command starts its rules' timers one cycle after it is taken. They show a cycle later, and
 /// permission for the next command is registered too, which makes the least distance of three.

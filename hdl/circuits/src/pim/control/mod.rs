@@ -1,4 +1,10 @@
 //! The channel's controller.
+//!
+//! ```text
+//! requests -> Intake -> RowTracker -> Queue -> Expander -> Issuer -> command
+//! ```
+//!
+//! `timing` has the DRAM's rules, which the issuer enforces.
 
 mod dram_time;
 mod expander;

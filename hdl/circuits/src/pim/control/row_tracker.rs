@@ -84,7 +84,9 @@ impl Logic for BankState {
     }
 }
 
-/// Latency 5; one operation a cycle, with no stalls.
+/// Makes a [`Plan`] of each operation but `Nop`.
+///
+/// Latency 5; one operation a cycle, with no stalls. Reset takes every bank as closed, in normal mode.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct RowTracker {
     pub clock: Signal<In, Clock>,

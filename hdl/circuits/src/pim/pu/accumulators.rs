@@ -154,6 +154,8 @@ impl Logic for DigitFile {
 }
 
 /// Adds `sum` to a register, or passes a register on to the readout.
+///
+/// Latency [`Accumulators::LATENCY`] to `request` and `total`; one operation a cycle, on any register.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Accumulators {
     pub clock: Signal<In, Clock>,

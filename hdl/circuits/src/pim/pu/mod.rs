@@ -1,4 +1,10 @@
 //! The near-bank processing unit.
+//!
+//! ```text
+//! op -> DotProduct -+-> Accumulators -> Readout --+-> reading
+//!           ^       +-> ProductRounder -> product |
+//!           +------------- Activation <-----------+
+//! ```
 
 mod accumulators;
 mod activation;

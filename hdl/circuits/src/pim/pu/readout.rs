@@ -50,19 +50,8 @@ impl Logic for Resolver {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(
-            self,
-            clock,
-            stored,
-            first_digit,
-            located,
-            ordered,
-            low_carried,
-            waiting_scale,
-            upper_carry,
-            inverted_scale,
-            final_scale
-        );
+        clock!(self, clock, stored, first_digit, located, ordered, low_carried);
+        clock!(self, clock, waiting_scale, upper_carry, inverted_scale, final_scale);
 
         // Stage 1: find the lowest bin and its digit.
         self.bin.next = 0.into();
