@@ -10,49 +10,32 @@
 //! A construct that cannot be translated faithfully is an [`Error`] that names the block and the
 //! signal. Some faults are lost before rust-hdl builds its syntax tree; [`check_source`] finds those.
 
+mod circuit;
 mod compile;
 mod design;
 mod error;
-mod flatten;
-mod graph;
 mod interpret;
 mod lower;
-mod pack;
-mod replicas;
 mod sim;
-#[doc(hidden)]
-pub mod simd;
-mod source_check;
 mod verilog;
 
+pub use circuit::{BitReader, BitWriter, Pack, Replicas, check_source};
 pub use compile::{Style, compile, compile_compact, compile_styled};
 pub use design::{Design, Direction, PortInfo};
 pub use error::Error;
 pub use interpret::Interpreter;
 pub use lower::lower;
-pub use pack::{BitReader, BitWriter, Pack};
-pub use replicas::Replicas;
+#[doc(hidden)]
+pub use sim::simd;
+pub use sim::simd::{LANES, Lanes};
 pub use sim::{
     Io, Kernel, Model, Options, Port, PortLanes, Simd, Simulator, WaveFile, WaveFormat, WaveSignal, Waveform,
 };
-pub use simd::{LANES, Lanes};
-pub use source_check::check_source;
 pub use verilog::VerilogFile;
 
+/// For the code that [`named_block!`] and [`compile_styled`] write.
 #[doc(hidden)]
 pub mod private {
     pub use crate::lower::name_tag;
     pub use crate::sim::{Cursor, Instances, Outcome, Ram, Variant};
-}
-
-/// Gives a block's Verilog module the name of its Rust type. Write it inside `impl Logic`.
-///
-/// rust-hdl does not expose type names, so a block without this line is named after its field.
-#[macro_export]
-macro_rules! named_block {
-    () => {
-        fn timing(&self) -> Vec<TimingInfo> {
-            $crate::private::name_tag::<Self>()
-        }
-    };
 }

@@ -5,9 +5,9 @@
 use std::collections::HashSet;
 
 use crate::Design;
+use crate::design::Names;
+use crate::design::graph::{Binary, NodeId, Op};
 use crate::design::{Driver, Instance, MemoryPorts, Module, Net};
-use crate::graph::{Binary, NodeId, Op};
-use crate::lower::Names;
 
 /// Longer expressions get a wire of their own.
 const MAX_INLINE_LENGTH: usize = 64;

@@ -2,8 +2,8 @@
 //!
 //! Only the simulator's graph gets them. The Verilog keeps the structure of the source.
 
-use crate::flatten::rebuild;
-use crate::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
+use crate::design::flatten::rebuild;
+use crate::design::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
 
 /// A value without the constant zeros around it, and the number of those below it.
 #[derive(Clone, Copy)]

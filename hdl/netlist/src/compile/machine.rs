@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::layout::{Layout, Memory, Register};
+use crate::design::flatten::rebuild;
+use crate::design::graph::{Graph, NodeId, Op};
+use crate::design::layout::{Layout, Memory, Register};
 use crate::design::{Direction, Driver};
-use crate::flatten::rebuild;
-use crate::graph::{Graph, NodeId, Op};
 use crate::sim::BUNDLES;
 
 /// A memory's write port keeps its old data between writes if a word is this many slots or more.
@@ -51,24 +51,6 @@ fn stem(name: &str) -> &str {
 fn number<K: Ord>(known: &mut BTreeMap<K, usize>, key: K) -> usize {
     let next = known.len();
     *known.entry(key).or_insert(next)
-}
-
-impl Memory {
-    /// The first slot of the read address, write address, write enable, write data and read data.
-    pub fn slots(&self) -> [usize; 5] {
-        let ports = self.ports;
-        [ports.read_address, ports.write_address, ports.write_enable, ports.write_data, self.read_data]
-    }
-
-    /// The slots that say what it is asked.
-    pub fn request(&self) -> std::ops::Range<usize> {
-        self.ports.read_address..self.ports.write_data + self.words
-    }
-
-    /// The slots that it reads into.
-    pub fn reply(&self) -> std::ops::Range<usize> {
-        self.read_data..self.read_data + self.words
-    }
 }
 
 impl Machine {

@@ -5,7 +5,6 @@
 
 mod algebra;
 mod emit;
-mod layout;
 mod machine;
 mod packing;
 mod rare;
@@ -16,9 +15,9 @@ mod section;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use layout::{Layout, Register};
 pub(crate) use machine::{Machine, Update};
 
+use crate::design::layout::Layout;
 use crate::{Design, Error};
 
 /// The code that a block type is compiled to. It changes no result.

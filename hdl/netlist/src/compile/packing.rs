@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Layout;
+use crate::design::flatten::rebuild;
+use crate::design::graph::{Graph, NodeId, Op, WORD_BITS};
+use crate::design::layout::Layout;
 use crate::design::{Driver, MemoryPorts};
-use crate::flatten::rebuild;
-use crate::graph::{Graph, NodeId, Op, WORD_BITS};
 
 /// A register looks for room in this many of the latest slots, so that neighbours stay together.
 const OPEN_SLOTS: usize = 2;

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use num_traits::ToPrimitive;
 
 use super::machine::Machine;
-use crate::flatten::rebuild;
-use crate::graph::{Binary, Graph, NodeId, Op};
+use crate::design::flatten::rebuild;
+use crate::design::graph::{Binary, Graph, NodeId, Op};
 
 /// A narrower field is too often all ones.
 const NARROWEST: usize = 8;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fixedbitset::FixedBitSet;
 
 use super::machine::{Machine, Update};
-use crate::graph::{Binary, NodeId, Op};
+use crate::design::graph::{Binary, NodeId, Op};
 
 /// Each region has a flag of its own.
 pub(super) const MOST_REGIONS: usize = 48;

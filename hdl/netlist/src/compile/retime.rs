@@ -12,9 +12,10 @@ use petgraph::graphmap::DiGraphMap;
 
 use super::machine::{Machine, Slot};
 use crate::Lanes;
-use crate::flatten::rebuild;
-use crate::graph::{Graph, NodeId, Op};
-use crate::sim::{BUNDLES, Cursor, Instances, Interpreter};
+use crate::design::flatten::rebuild;
+use crate::design::graph::{Graph, NodeId, Op};
+use crate::interpret::LaneInterpreter;
+use crate::sim::{BUNDLES, Cursor, Instances};
 
 /// A shorter delay is cheaper as registers than as a line.
 const SHORTEST_LINE: usize = 3;
@@ -88,7 +89,7 @@ impl Machine {
 
     /// The slots in each of the first cycles. No input reaches a register within its lead.
     fn first_cycles(&self, cycles: usize) -> Vec<Vec<Lanes>> {
-        let mut interpreter = Interpreter::new(Self { memories: vec![], ..self.clone() });
+        let mut interpreter = LaneInterpreter::new(Self { memories: vec![], ..self.clone() });
         let mut instances = Instances { rams: vec![], cursors: vec![], count: 1, changed: [0; BUNDLES] };
         let mut slots = vec![Lanes::default(); self.slots.len()];
         let cycle = |_| {

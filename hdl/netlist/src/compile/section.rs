@@ -7,7 +7,7 @@ use num_traits::ToPrimitive;
 use super::machine::Update;
 use super::rare::Rare;
 use super::schedule::{Home, Ring, Schedule};
-use crate::graph::{Binary, NodeId, Op, WORD_BITS};
+use crate::design::graph::{Binary, NodeId, Op, WORD_BITS};
 use crate::{LANES, Lanes};
 
 /// The straight line breaks after about this many operations and stores.

@@ -6,8 +6,9 @@ use rand_chacha::ChaCha8Rng;
 
 use super::machine::{Machine, Slot};
 use crate::Lanes;
-use crate::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
-use crate::sim::{BUNDLES, Instances, Interpreter};
+use crate::design::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
+use crate::interpret::LaneInterpreter;
+use crate::sim::{BUNDLES, Instances};
 
 const INPUTS: usize = 3;
 const CYCLES: usize = 90;
@@ -181,7 +182,7 @@ fn run(machine: &Machine) -> Vec<Lanes> {
     let (machine, mut random) = (unrolled(machine.clone()), ChaCha8Rng::seed_from_u64(0));
     let mut slots: Vec<_> = machine.slots.iter().map(|slot| Lanes([slot.start[0]; _])).collect();
     let mut instances = Instances { rams: vec![], cursors: vec![], count: 16, changed: [0; BUNDLES] };
-    let (ports, mut interpreter, mut seen) = (machine.ports.clone(), Interpreter::new(machine), vec![]);
+    let (ports, mut interpreter, mut seen) = (machine.ports.clone(), LaneInterpreter::new(machine), vec![]);
     for cycle in 0..CYCLES {
         slots[..INPUTS].fill_with(|| Lanes(random.random()));
         interpreter.tick(&mut instances, &mut slots, cycle > 0);

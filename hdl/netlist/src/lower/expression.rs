@@ -7,7 +7,7 @@ use rust_hdl_core::ast::{VerilogExpression as Expression, VerilogOp as Operator,
 use super::module::{Access, Body};
 use super::path::{loop_value, resolve};
 use super::scope::parse_literal;
-use crate::graph::{Binary, NodeId, Op, WORD_BITS, ones};
+use crate::design::graph::{Binary, NodeId, Op, WORD_BITS, ones};
 
 type Result<T> = std::result::Result<T, String>;
 

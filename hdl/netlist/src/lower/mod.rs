@@ -1,19 +1,21 @@
 //! From a rust-hdl block to a [`Design`].
+//!
+//! [`scope`] takes a snapshot of the hierarchy, whose leaves are each a [`primitive`]. Every other block becomes a
+//! [`module`]: its `update` is run symbolically, by [`statement`], [`expression`] and [`path`].
 
 mod expression;
 mod module;
-mod names;
 mod path;
 mod primitive;
 mod scope;
 mod statement;
 
+use heck::ToSnakeCase;
 use rust_hdl_core::prelude::*;
 
-use crate::design::Module;
+use crate::design::{Module, Names};
 use crate::{Design, Error};
 
-pub(crate) use names::Names;
 pub use scope::name_tag;
 
 /// Lowers a circuit. It need not be connected, and its present state is ignored.
@@ -39,7 +41,7 @@ impl Library {
                 return Ok(index);
             }
         }
-        module.name = self.names.claim(&names::snake_case(&module.rust_type));
+        module.name = self.names.claim(&module.rust_type.to_snake_case());
         self.modules.push(module);
         Ok(self.modules.len() - 1)
     }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use rust_hdl_core::prelude::*;
 
+use super::Library;
 use super::primitive::{Primitive, recognise};
 use super::scope::{AtomInfo, Scope};
-use super::{Library, Names};
 use crate::Error;
-use crate::design::{Driver, Field, Instance, MemoryPorts, Module, Net, Shape};
-use crate::graph::{Graph, NodeId, Op};
+use crate::design::graph::{Graph, NodeId, Op};
+use crate::design::{Driver, Field, Instance, MemoryPorts, Module, Names, Net, Shape};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Access {

@@ -4,7 +4,7 @@ use num_traits::{ToPrimitive, Zero};
 use rust_hdl_core::prelude::*;
 
 use super::scope::{AtomInfo, Scope, parse_literal};
-use crate::graph::WORD_BITS;
+use crate::design::graph::WORD_BITS;
 
 const MAX_ROM_ADDRESS_BITS: usize = 12;
 const MAX_RAM_ADDRESS_BITS: usize = 24;

@@ -3,8 +3,7 @@
 use num_bigint::BigUint;
 use rust_hdl_core::prelude::*;
 
-use super::names::without_paths;
-use crate::replicas::COUNT_SEPARATOR;
+use crate::circuit::COUNT_SEPARATOR;
 
 const NAME_TAG: &str = "type ";
 
@@ -109,4 +108,10 @@ impl Probe for Walker {
             None => self.top = Some(scope),
         }
     }
+}
+
+/// `a::Delay<b::Term, 3>` becomes `Delay<Term, 3>`.
+fn without_paths(type_name: &str) -> String {
+    let last_segment = |piece: &str| piece.rsplit("::").next().unwrap_or(piece).to_owned();
+    type_name.split_inclusive(['<', '>', ',', ' ']).map(last_segment).collect()
 }

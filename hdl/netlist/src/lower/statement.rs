@@ -9,7 +9,7 @@ use super::expression::Value;
 use super::module::{Access, Body};
 use super::path::resolve;
 use crate::Error;
-use crate::graph::{Binary, NodeId};
+use crate::design::graph::{Binary, NodeId};
 
 impl Body {
     pub fn run_block(&mut self, statements: &[Statement]) -> Result<(), Error> {

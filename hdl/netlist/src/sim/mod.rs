@@ -4,13 +4,13 @@
 //! not matter: apply the clock edge to each, then copy the outputs that changed.
 
 mod cursor;
-mod interpreter;
 mod kernel;
 mod link;
 mod plan;
 mod port;
 mod ram;
 mod shard;
+pub mod simd;
 mod threads;
 mod wave;
 mod wiring;
@@ -18,12 +18,11 @@ mod wiring;
 use std::collections::HashMap;
 
 pub use cursor::Cursor;
-pub(crate) use interpreter::Interpreter;
 pub(crate) use kernel::BUNDLES;
 pub use kernel::{Instances, Kernel, Outcome, Simd, Variant};
 pub use port::{Io, Port, PortLanes};
-pub(crate) use ram::Interleaved;
 pub use ram::Ram;
+pub(crate) use ram::{Interleaved, unequal};
 pub use threads::Model;
 pub use wave::{WaveFile, WaveFormat, WaveSignal, Waveform};
 

@@ -9,11 +9,13 @@ use super::link::Run;
 use super::port::{Place, Port};
 use super::shard::{Bundle, Group, Runner, Shard};
 use super::wiring::{End, Wire, connect};
-use super::{BUNDLES, Cursor, Instances, Interpreter, Kernel, Options, Probe, Ram, Simulator, Variant};
-use crate::compile::{Layout, Machine, Register};
+use super::{BUNDLES, Cursor, Instances, Kernel, Options, Probe, Ram, Simulator, Variant};
+use crate::compile::Machine;
+use crate::design::flatten::Flattener;
+use crate::design::graph::{NodeId, Op};
+use crate::design::layout::{Layout, Register};
 use crate::design::{Direction, Driver, Module};
-use crate::flatten::Flattener;
-use crate::graph::{NodeId, Op};
+use crate::interpret::LaneInterpreter;
 use crate::{Design, Error, LANES};
 
 /// Up to this many instances in a shard are faster one by one than as lanes.
@@ -178,7 +180,7 @@ impl<'a> Form<'a> {
         };
         let runner = match self.kernel {
             Some(kernel) => Runner::Compiled(simd.select(kernel, is_lone)),
-            None => Runner::Interpreted(Box::new(Interpreter::new(self.machine.clone()))),
+            None => Runner::Interpreted(Box::new(LaneInterpreter::new(self.machine.clone()))),
         };
         shard.add_group(Group { runner, first_slot, first_bundle, instances });
         Run { first: (first_slot * LANES) as u32, stride: stride as u32 }

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
+use super::Instances;
 use super::kernel::{Detected, Runnable};
 use super::link::{Link, State};
 use super::port::Place;
-use super::{Instances, Interpreter};
+use crate::interpret::LaneInterpreter;
 use crate::{LANES, Lanes};
 
 pub(super) enum Runner {
     Compiled(Runnable),
-    Interpreted(Box<Interpreter>),
+    Interpreted(Box<LaneInterpreter>),
 }
 
 /// Up to sixteen instances of one block type.

@@ -4,7 +4,7 @@ use std::io::Result;
 
 use super::formats::Sink;
 use crate::design::Field;
-use crate::graph::WORD_BITS;
+use crate::design::graph::WORD_BITS;
 use crate::sim::{Io, Probe, Simulator};
 
 /// The first signal.

@@ -2,14 +2,14 @@
 
 use num_traits::ToPrimitive;
 
-use super::{Instances, Outcome};
 use crate::compile::{Machine, Update};
-use crate::graph::{Binary, NodeId, Op, WORD_BITS};
+use crate::design::graph::{Binary, NodeId, Op, WORD_BITS};
+use crate::sim::{Instances, Outcome, unequal};
 use crate::simd::scalar;
 use crate::{LANES, Lanes};
 
 /// A [`Machine`] that has no delay lines, and the values of its nodes.
-pub(crate) struct Interpreter {
+pub(crate) struct LaneInterpreter {
     machine: Machine,
     /// The nodes that the registers and the derived outputs need, constants aside.
     for_edge: Vec<NodeId>,
@@ -22,7 +22,7 @@ fn each(lane: impl Fn(usize) -> u32) -> Lanes {
     Lanes(std::array::from_fn(lane))
 }
 
-impl Interpreter {
+impl LaneInterpreter {
     pub fn new(machine: Machine) -> Self {
         let graph = &machine.graph;
         let needed = |updates: &[Update]| {
@@ -56,7 +56,7 @@ impl Interpreter {
         let mut outcome = Outcome::default();
         for &(slot, next) in updates {
             let (old, new) = (std::mem::replace(&mut slots[slot], values[next.0]), &values[next.0]);
-            let lanes = super::ram::unequal(&old.0, &new.0) & u16::MAX >> (LANES - instances.count);
+            let lanes = unequal(&old.0, &new.0) & u16::MAX >> (LANES - instances.count);
             outcome.stirred |= u64::from(lanes != 0);
             if let Some(bundle) = machine.slots[slot].bundle.filter(|_| lanes != 0) {
                 instances.changed[bundle] |= lanes;

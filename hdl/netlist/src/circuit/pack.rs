@@ -2,7 +2,7 @@
 
 use rust_hdl_core::prelude::*;
 
-use crate::graph::WORD_BITS;
+use crate::design::graph::WORD_BITS;
 
 /// A signal type that converts to and from bits, laid out as rust-hdl does: first field lowest.
 pub trait Pack: Synth {

@@ -1,8 +1,17 @@
 //! The netlist: a module for each block type, made of nets, logic and instances.
+//!
+//! A module's logic is a [`graph`]. To be simulated, its hierarchy is dissolved by [`flatten`], and its state is given
+//! slots by [`layout`].
+
+pub(crate) mod flatten;
+pub(crate) mod graph;
+pub(crate) mod layout;
+mod names;
+
+use graph::{Graph, NodeId, WORD_BITS};
+pub(crate) use names::Names;
 
 use crate::Error;
-use crate::graph::{Graph, NodeId, WORD_BITS};
-use crate::lower::Names;
 
 /// Of a module's name. With an extension it must be a file's, and Verilator shortens names of 128 characters.
 const MAX_NAME_LENGTH: usize = 100;

@@ -1,12 +1,15 @@
 //! Runs a design that has no compiled kernels, one operation at a time.
 
+mod lanes;
+
 use std::collections::HashMap;
 
+pub(crate) use lanes::LaneInterpreter;
 use num_traits::ToPrimitive;
 
+use crate::design::flatten::Flattener;
+use crate::design::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
 use crate::design::{Direction, Driver, MemoryPorts};
-use crate::flatten::Flattener;
-use crate::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
 use crate::{Design, Error};
 
 /// A memory, as the nodes on its ports. Cells that are not in `cells` hold zero.

@@ -2,9 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::design::flatten::Flattener;
+use crate::design::graph::{Graph, NodeId, Op};
 use crate::design::{Direction, Driver, MemoryPorts, Module, Net};
-use crate::flatten::Flattener;
-use crate::graph::{Graph, NodeId, Op};
 use crate::{Design, Error};
 
 /// A block as operations on slots, each slot holding one word of every instance.
@@ -48,6 +48,24 @@ pub(crate) struct Memory {
     pub read_data: usize,
     pub words: usize,
     pub depth: usize,
+}
+
+impl Memory {
+    /// The first slot of the read address, write address, write enable, write data and read data.
+    pub fn slots(&self) -> [usize; 5] {
+        let ports = self.ports;
+        [ports.read_address, ports.write_address, ports.write_enable, ports.write_data, self.read_data]
+    }
+
+    /// The slots that say what it is asked.
+    pub fn request(&self) -> std::ops::Range<usize> {
+        self.ports.read_address..self.ports.write_data + self.words
+    }
+
+    /// The slots that it reads into.
+    pub fn reply(&self) -> std::ops::Range<usize> {
+        self.read_data..self.read_data + self.words
+    }
 }
 
 impl<'a> Layout<'a> {

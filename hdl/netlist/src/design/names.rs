@@ -49,14 +49,3 @@ impl Names {
             .expect("names never run out")
     }
 }
-
-/// `a::Delay<b::Term, 3>` becomes `Delay<Term, 3>`.
-pub(super) fn without_paths(type_name: &str) -> String {
-    let last_segment = |piece: &str| piece.rsplit("::").next().unwrap_or(piece).to_owned();
-    type_name.split_inclusive(['<', '>', ',', ' ']).map(last_segment).collect()
-}
-
-/// `Delay<BeatSum, 3>` becomes `delay_beat_sum_3`.
-pub(super) fn snake_case(rust_type: &str) -> String {
-    heck::AsSnakeCase(rust_type).to_string()
-}

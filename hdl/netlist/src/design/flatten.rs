@@ -1,7 +1,7 @@
 //! Dissolves a module's hierarchy into one graph whose operations fit a simulator word.
 
+use crate::design::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
 use crate::design::{Driver, Module, Net};
-use crate::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
 use crate::{Design, Error};
 
 /// One instance in the hierarchy.
