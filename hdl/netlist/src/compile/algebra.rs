@@ -26,13 +26,9 @@ pub(super) fn build(graph: &mut Graph, op: &Op, width: usize, operands: &[NodeId
     shorter.unwrap_or_else(|| rebuild(graph, op, width, operands))
 }
 
-fn is_zero(graph: &Graph, id: NodeId) -> bool {
-    graph.value(id).is_some_and(|value| value.bits() == 0)
-}
-
 fn field(graph: &mut Graph, id: NodeId) -> Field {
     let (trimmed, parts) = (graph.trim(id), graph.parts(id));
-    let shift = if parts.len() > 1 && is_zero(graph, parts[0]) { graph[parts[0]].width } else { 0 };
+    let shift = if parts.len() > 1 && graph.is_zero(parts[0]) { graph[parts[0]].width } else { 0 };
     Field { value: graph.slice(trimmed, shift, graph[trimmed].width - shift), shift }
 }
 
@@ -73,7 +69,7 @@ fn second_shift(graph: &mut Graph, shifted: NodeId, by: NodeId) -> Option<NodeId
             let [first, by] = [first, by].map(|amount| field(graph, amount));
             joined(graph, first, by).map(|sum| graph.binary(Binary::Shr, a, sum))
         }
-        Op::Mux { select, then, otherwise } if is_zero(graph, otherwise) => {
+        Op::Mux { select, then, otherwise } if graph.is_zero(otherwise) => {
             let then = second_shift(graph, then, by)?;
             Some(unbounded_shift(graph, select, then).unwrap_or_else(|| graph.mux(select, then, otherwise)))
         }
@@ -90,7 +86,7 @@ fn unbounded_shift(graph: &mut Graph, is_small: NodeId, shifted: NodeId) -> Opti
     };
     let low_bits = graph[low].width;
     let shifts_all_out = low_bits >= graph[a].width.next_power_of_two().ilog2() as usize;
-    (is_zero(graph, zero) && shifts_all_out && low_bits + graph[rest].width <= WORD_BITS).then(|| {
+    (graph.is_zero(zero) && shifts_all_out && low_bits + graph[rest].width <= WORD_BITS).then(|| {
         let amount = graph.concat([low, rest]);
         graph.binary(Binary::Shr, a, amount)
     })
@@ -108,9 +104,8 @@ fn field_of_choice(graph: &mut Graph, of: NodeId, offset: usize, width: usize) -
 /// `low` under copies of its top bit is `low` computed at the full width, if it cannot overflow.
 fn sign_extension(graph: &mut Graph, low: NodeId, high: NodeId) -> Option<NodeId> {
     let Op::Mux { select, then, otherwise } = graph[high].op else { return None };
-    let is_ones = graph.value(then)?.count_ones() == graph[then].width as u64;
     let is_sign = graph[select].op == Op::Slice { of: low, offset: graph[low].width - 1 };
-    (is_ones && is_sign && is_zero(graph, otherwise)).then_some(())?;
+    (is_sign && graph.is_ones(then) && graph.is_zero(otherwise)).then_some(())?;
     widened(graph, low, graph[low].width + graph[high].width)
 }
 
@@ -118,7 +113,7 @@ fn sign_extension(graph: &mut Graph, low: NodeId, high: NodeId) -> Option<NodeId
 fn widened(graph: &mut Graph, id: NodeId, width: usize) -> Option<NodeId> {
     let positive = |graph: &mut Graph, id: NodeId| {
         let sign = graph.slice(id, graph[id].width - 1, 1);
-        is_zero(graph, sign).then(|| graph.slice(id, 0, width))
+        graph.is_zero(sign).then(|| graph.slice(id, 0, width))
     };
     match graph[id].op {
         Op::Mux { select, then, otherwise } => {

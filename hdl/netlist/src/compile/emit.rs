@@ -7,12 +7,20 @@ use super::schedule::{OUTPUTS, Schedule};
 use super::section::Section;
 use crate::sim::{BUNDLES, Variant};
 
-/// A module in [`crate::simd`], and the x86 features that it needs.
-type Path = (&'static str, Option<&'static str>);
+/// An instruction set that a kernel is written for.
+#[derive(Clone, Copy, PartialEq)]
+struct Path {
+    /// In [`crate::simd`].
+    module: &'static str,
+    x86_features: Option<&'static str>,
+}
 
-const VECTOR_PATHS: [Path; 3] =
-    [("portable", None), ("avx2", Some("avx2")), ("avx512", Some("avx512f,avx512bw,avx512dq,avx512vl"))];
-const SCALAR_PATH: Path = ("scalar", None);
+const SCALAR: Path = Path { module: "scalar", x86_features: None };
+const PORTABLE: Path = Path { module: "portable", x86_features: None };
+const AVX2: Path = Path { module: "avx2", x86_features: Some("avx2") };
+const AVX512: Path = Path { module: "avx512", x86_features: Some("avx512f,avx512bw,avx512dq,avx512vl") };
+/// In the order of [`crate::Simd`].
+const VECTOR_PATHS: [Path; 3] = [PORTABLE, AVX2, AVX512];
 const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 
 /// A kernel that is ready to be written.
@@ -28,7 +36,7 @@ pub(super) fn source(kernels: &[Source<'_>]) -> String {
     for (index, kernel) in kernels.iter().enumerate() {
         // A module for each function lets the compiler work on them in parallel.
         let mut add = |path: Path| {
-            let (gate, name) = (if path.1.is_some() { X86 } else { "" }, path.0);
+            let (gate, name) = (if path.x86_features.is_some() { X86 } else { "" }, path.module);
             modules += &format!(
                 "{gate} #[allow(unused, clippy::all)] mod {name}_{index} {{\n\
                  use nearbank_netlist::{{private::*, simd::{{align_stack, flags_if, seldom, {name}::*}}}};\n{}}}\n",
@@ -38,7 +46,7 @@ pub(super) fn source(kernels: &[Source<'_>]) -> String {
         };
         let paths: String = VECTOR_PATHS.into_iter().filter(|_| kernel.style != Style::Lone).map(&mut add).collect();
         let lone = match kernel.style {
-            Style::Lone | Style::LanesOrLone => format!("Some({})", add(SCALAR_PATH)),
+            Style::Lone | Style::LanesOrLone => format!("Some({})", add(SCALAR)),
             Style::Lanes | Style::Compact => "None".into(),
         };
         table += &format!(
@@ -72,12 +80,13 @@ impl Source<'_> {
     /// A vector holds `WIDTH` of a slot's lanes, so `edge` and `outputs` are called for each part `p` in use. Given
     /// a window that starts at that part, they need one base address; inlined, LLVM would spill one for each slot.
     fn functions(&self, path: Path) -> String {
-        let (schedule, is_lone) = (&self.schedule, path == SCALAR_PATH);
-        let enable = path.1.map_or(String::new(), |feature| format!("#[target_feature(enable = \"{feature}\")]"));
+        let (schedule, is_lone) = (&self.schedule, path == SCALAR);
+        let enable =
+            path.x86_features.map_or(String::new(), |feature| format!("#[target_feature(enable = \"{feature}\")]"));
         let (places, rings, memories) = (schedule.places, schedule.rings.len(), schedule.memory_flags.len());
-        let (slots, count, inline) = match path.0 {
-            "scalar" => (places.div_ceil(crate::LANES), "1usize", "#[inline]"),
-            "avx512" => (places, "*count", "#[inline]"),
+        let (slots, count, inline) = match path {
+            SCALAR => (places.div_ceil(crate::LANES), "1usize", "#[inline]"),
+            AVX512 => (places, "*count", "#[inline]"),
             _ => (places, "*count", "#[inline(never)]"),
         };
         let function = |name: &str, inline: &str, body: String| {

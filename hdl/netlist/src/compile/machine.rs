@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::design::flatten::rebuild;
 use crate::design::graph::{Graph, NodeId, Op};
-use crate::design::layout::{Layout, Memory, Register};
+use crate::design::layout::{Layout, Memory, Register, Update, next_values};
 use crate::design::{Direction, Driver};
 use crate::sim::BUNDLES;
 
 /// A memory's write port keeps its old data between writes if a word is this many slots or more.
 const HELD_WORDS: usize = 3;
-
-/// A slot and its next value.
-pub(crate) type Update = (usize, NodeId);
+/// The instructions that a register costs beside its logic: a load, a store and a comparison.
+pub(super) const REGISTER_COST: usize = 3;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Slot {
@@ -40,6 +39,13 @@ pub(crate) struct Machine {
     pub memories: Vec<Memory>,
     /// Outputs that are computed from the state after the edge.
     pub derived: Vec<Update>,
+}
+
+/// What some nodes are computed from.
+#[derive(Default)]
+pub(super) struct Cone {
+    pub slots: BTreeSet<usize>,
+    pub operations: BTreeSet<NodeId>,
 }
 
 /// A name without the index of an array's element.
@@ -91,18 +97,17 @@ impl Machine {
         }
     }
 
-    /// The slots that nodes are computed from, and the operations on the way.
-    pub fn cone(&self, roots: impl IntoIterator<Item = NodeId>) -> (BTreeSet<usize>, BTreeSet<NodeId>) {
-        let (mut pending, mut operations, mut slots) = (Vec::from_iter(roots), BTreeSet::new(), BTreeSet::new());
+    pub(super) fn cone(&self, roots: impl IntoIterator<Item = NodeId>) -> Cone {
+        let (mut pending, mut cone) = (Vec::from_iter(roots), Cone::default());
         while let Some(id) = pending.pop() {
             match &self.graph[id].op {
-                Op::Leaf(slot) => drop(slots.insert(*slot)),
+                Op::Leaf(slot) => drop(cone.slots.insert(*slot)),
                 Op::Const(_) => {}
-                op if operations.insert(id) => pending.extend(op.operands()),
+                op if cone.operations.insert(id) => pending.extend(op.operands()),
                 _ => {}
             }
         }
-        (slots, operations)
+        cone
     }
 
     /// The slots that something other than the logic reads, which must stay as they are.
@@ -111,21 +116,22 @@ impl Machine {
     }
 
     fn roots(&self) -> impl Iterator<Item = NodeId> {
-        self.clocked.iter().chain(&self.derived).map(|update| update.1)
+        next_values(&self.clocked).chain(next_values(&self.derived))
     }
 
-    /// Roughly the instructions in an edge that skips nothing. A slot costs a load, a store and a comparison.
+    /// Roughly the instructions in an edge that skips nothing.
     pub fn cost(&self) -> usize {
-        self.cone(self.roots()).1.len() + 3 * self.clocked.len()
+        self.cone(self.roots()).operations.len() + REGISTER_COST * self.clocked.len()
     }
 
     /// Copies the live nodes to a new graph. `build` makes each from the old one and its new operands.
     pub fn rewrite(&mut self, mut build: impl FnMut(&mut Graph, &Op, usize, &[NodeId]) -> NodeId) {
-        let uses = self.graph.use_counts(self.roots());
-        let (old, mut copies) = (std::mem::take(&mut self.graph), vec![NodeId(usize::MAX); uses.len()]);
-        for (id, node) in old.nodes().iter().enumerate().filter(|(id, _)| uses[*id] > 0) {
+        let old = std::mem::take(&mut self.graph);
+        let mut copies = vec![NodeId(usize::MAX); old.nodes().len()];
+        for id in old.live(self.roots()) {
+            let node = &old[id];
             let operands: Vec<_> = node.op.operands().iter().map(|operand| copies[operand.0]).collect();
-            copies[id] = build(&mut self.graph, &node.op, node.width, &operands);
+            copies[id.0] = build(&mut self.graph, &node.op, node.width, &operands);
         }
         self.clocked.iter_mut().chain(&mut self.derived).for_each(|update| update.1 = copies[update.1.0]);
     }
@@ -144,7 +150,7 @@ impl Machine {
         let (pinned, mut kept, mut twins) = (self.pinned(), HashMap::new(), BTreeMap::new());
         for &(slot, next) in &self.clocked {
             let start = &self.slots[slot].start;
-            let stays_zero = self.graph.value(next).is_some_and(|value| value.bits() == 0) && start == &[0];
+            let stays_zero = self.graph.is_zero(next) && start == &[0];
             if !pinned.contains(&slot) {
                 let twin = (!stays_zero).then(|| *kept.entry((next, start)).or_insert(slot));
                 twins.extend((twin != Some(slot)).then_some((slot, twin)));
@@ -167,9 +173,9 @@ impl Machine {
     fn drop_unread(&mut self) {
         let (next_of, mut live) = (BTreeMap::from_iter(self.clocked.iter().copied()), self.pinned());
         let pinned = live.iter().filter_map(|slot| next_of.get(slot).copied());
-        let mut pending: Vec<_> = pinned.chain(self.derived.iter().map(|output| output.1)).collect();
+        let mut pending: Vec<_> = pinned.chain(next_values(&self.derived)).collect();
         while !pending.is_empty() {
-            let found = self.cone(pending).0.into_iter().filter(|&slot| live.insert(slot));
+            let found = self.cone(pending).slots.into_iter().filter(|&slot| live.insert(slot));
             pending = found.filter_map(|slot| next_of.get(&slot).copied()).collect();
         }
         self.clocked.retain(|update| live.contains(&update.0));

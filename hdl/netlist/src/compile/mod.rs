@@ -15,7 +15,7 @@ mod section;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use machine::{Machine, Update};
+pub(crate) use machine::Machine;
 
 use crate::design::layout::Layout;
 use crate::{Design, Error};

@@ -4,11 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use num_traits::ToPrimitive;
-
 use super::machine::Machine;
 use crate::design::flatten::rebuild;
 use crate::design::graph::{Binary, Graph, NodeId, Op};
+use crate::design::layout::next_values;
 
 /// A narrower field is too often all ones.
 const NARROWEST: usize = 8;
@@ -24,8 +23,7 @@ pub(super) struct Rare {
 
 fn is_test(graph: &Graph, id: NodeId) -> bool {
     let Op::Binary(Binary::Eq, _, other) = graph[id].op else { return false };
-    let width = graph[other].width;
-    width >= NARROWEST && graph.value(other).is_some_and(|value| value.count_ones() == width as u64)
+    graph[other].width >= NARROWEST && graph.is_ones(other)
 }
 
 impl Machine {
@@ -48,7 +46,7 @@ impl Machine {
             }
             if !tests.is_empty() {
                 let copy = rebuild(&mut usual, &node.op, node.width, &operands);
-                if let Some(value) = usual.value(copy).and_then(ToPrimitive::to_u32) {
+                if let Some(value) = usual.word(copy) {
                     found.entry(tests.clone()).or_default().insert(id, value);
                 }
                 copies.insert(id, (copy, tests));
@@ -58,12 +56,12 @@ impl Machine {
     }
 
     pub(super) fn rare_logic(&self) -> Vec<Rare> {
-        let roots = || self.clocked.iter().map(|update| update.1);
-        let (live, uses) = (self.cone(roots()).1, self.graph.use_counts(roots()));
+        let roots = || next_values(&self.clocked);
+        let (live, uses) = (self.cone(roots()).operations, self.graph.use_counts(roots()));
         let rare = |(tests, constants): (BTreeSet<NodeId>, BTreeMap<NodeId, u32>)| {
             // Takes away the uses of each node that is skipped, which may leave its operands with none.
             let (mut uses, mut saved) = (uses.clone(), 0);
-            for id in self.cone(constants.keys().copied()).1.into_iter().rev() {
+            for id in self.cone(constants.keys().copied()).operations.into_iter().rev() {
                 if constants.contains_key(&id) || uses[id.0] == 0 && !tests.contains(&id) {
                     self.graph[id].op.operands().iter().for_each(|operand| uses[operand.0] -= 1);
                     saved += 1;

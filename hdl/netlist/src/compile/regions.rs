@@ -7,15 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 
-use super::machine::{Machine, Update};
+use super::machine::{Cone, Machine, REGISTER_COST};
 use crate::design::graph::{Binary, NodeId, Op};
+use crate::design::layout::{Update, next_values};
 
 /// Each region has a flag of its own.
 pub(super) const MOST_REGIONS: usize = 48;
 /// The instructions that it costs to test a region.
 const OVERHEAD: f64 = 4.0;
-/// The instructions that a register costs beside its logic.
-const REGISTER_COST: usize = 3;
 /// The guessed chance that a class changes at an edge, and that one does which counts.
 const CHANGES: f64 = 0.12;
 const COUNTS: f64 = 0.5;
@@ -85,9 +84,9 @@ impl Machine {
                 regions.push(Region { updates, enable: Some(enable) });
                 continue;
             }
-            updates
-                .into_iter()
-                .for_each(|update| classes.entry(self.slots[update.0].class).or_default().updates.push(update));
+            for update @ (slot, _) in updates {
+                classes.entry(self.slots[slot].class).or_default().updates.push(update);
+            }
         }
         regions.into_iter().chain(classes.into_values()).collect()
     }
@@ -96,7 +95,7 @@ impl Machine {
     fn counters(&self) -> BTreeSet<usize> {
         let counts = |&&(slot, next): &&Update| {
             let is_sum = |id: &NodeId| matches!(self.graph[*id].op, Op::Binary(Binary::Add | Binary::Sub, ..));
-            self.cone(self.cone([next]).1.into_iter().filter(is_sum)).0.contains(&slot)
+            self.cone(self.cone([next]).operations.into_iter().filter(is_sum)).slots.contains(&slot)
         };
         self.clocked.iter().filter(counts).map(|update| self.slots[update.0].class).collect()
     }
@@ -104,7 +103,7 @@ impl Machine {
     pub(super) fn regions(&mut self) -> Vec<Region> {
         let (classes, counters) = (self.classes(), self.counters());
         let candidate = |region: Region| {
-            let (slots, operations) = self.cone(region.updates.iter().map(|update| update.1));
+            let Cone { slots, operations } = self.cone(next_values(&region.updates));
             let sources: FixedBitSet = slots.into_iter().map(|slot| self.slots[slot].class).collect();
             let counters = sources.ones().filter(|class| counters.contains(class)).collect();
             Some(Candidate { region, operations: operations.into_iter().map(|id| id.0).collect(), sources, counters })

@@ -14,8 +14,9 @@ use super::machine::{Machine, Slot};
 use crate::Lanes;
 use crate::design::flatten::rebuild;
 use crate::design::graph::{Graph, NodeId, Op};
+use crate::design::layout::next_values;
 use crate::interpret::LaneInterpreter;
-use crate::sim::{BUNDLES, Cursor, Instances};
+use crate::sim::{Cursor, Instances};
 
 /// A shorter delay is cheaper as registers than as a line.
 const SHORTEST_LINE: usize = 3;
@@ -37,7 +38,7 @@ struct Retimer<'a> {
 impl Machine {
     /// `self` must have no delay lines, and start at zero.
     pub(super) fn retimed(&self) -> Self {
-        let sources = self.clocked.iter().map(|&(slot, next)| (slot, self.cone([next]).0)).collect();
+        let sources = self.clocked.iter().map(|&(slot, next)| (slot, self.cone([next]).slots)).collect();
         let leads = leads(self.slots.len(), &sources);
         let taps = self.taps(&sources, &leads);
         let history = self.first_cycles(leads.iter().copied().max().unwrap_or(0));
@@ -75,7 +76,7 @@ impl Machine {
         for (&reader, sources) in sources {
             taps.extend(sources.iter().map(|&source| (source, leads[reader].saturating_sub(1))));
         }
-        taps.extend(self.cone(self.derived.iter().map(|output| output.1)).0.into_iter().map(|source| (source, 0)));
+        taps.extend(self.cone(next_values(&self.derived)).slots.into_iter().map(|source| (source, 0)));
         // What is read from outside is a register, since a line moves through its ring.
         taps.extend(self.pinned().into_iter().flat_map(|slot| [(slot, 0), (slot, leads[slot].min(1))]));
         for (slot, ahead) in taps.clone() {
@@ -90,7 +91,7 @@ impl Machine {
     /// The slots in each of the first cycles. No input reaches a register within its lead.
     fn first_cycles(&self, cycles: usize) -> Vec<Vec<Lanes>> {
         let mut interpreter = LaneInterpreter::new(Self { memories: vec![], ..self.clone() });
-        let mut instances = Instances { rams: vec![], cursors: vec![], count: 1, changed: [0; BUNDLES] };
+        let mut instances = Instances::new(1, vec![], vec![]);
         let mut slots = vec![Lanes::default(); self.slots.len()];
         let cycle = |_| {
             let before = slots.clone();

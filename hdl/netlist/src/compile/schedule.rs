@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::machine::{Machine, Update};
+use super::machine::Machine;
 use super::rare::Rare;
 use super::regions::{MOST_REGIONS, Region};
+use crate::design::layout::{Update, next_values};
 use crate::sim::Cursor;
 
 /// The flag of the derived outputs. Those of the regions come first, and then those of the memories.
 pub(super) const OUTPUTS: u64 = Cursor::BUSY >> 1;
 const MEMORY_FLAGS: usize = OUTPUTS.trailing_zeros() as usize - MOST_REGIONS;
+/// A region's updates are sorted by the size of their logic, in steps of this many operations.
 const SMALL_CONE: usize = 200;
 
 /// Delay lines of one length that one region writes. They share a [`Cursor`].
@@ -43,14 +45,24 @@ pub(super) struct Schedule {
     pub places: usize,
 }
 
-/// The order in which to do pieces of work that write and read the given slots, so that as few old values
-/// as possible must be kept after they are overwritten.
-fn consumers_first(work: &[(BTreeSet<usize>, BTreeSet<usize>)]) -> Vec<usize> {
+/// The slots that a piece of work uses.
+struct Access {
+    writes: BTreeSet<usize>,
+    reads: BTreeSet<usize>,
+}
+
+/// The order in which to do pieces of work, so that as few old values as possible must be kept after they are
+/// overwritten.
+fn consumers_first(work: &[Access]) -> Vec<usize> {
     let writer: BTreeMap<_, _> =
-        work.iter().enumerate().flat_map(|(index, piece)| piece.0.iter().map(move |slot| (slot, index))).collect();
+        work.iter().enumerate().flat_map(|(index, piece)| piece.writes.iter().map(move |slot| (slot, index))).collect();
     let sources = |index: usize| {
         let writer = &writer;
-        work[index].1.iter().filter_map(move |slot| writer.get(slot).copied()).filter(move |&source| source != index)
+        work[index]
+            .reads
+            .iter()
+            .filter_map(move |slot| writer.get(slot).copied())
+            .filter(move |&source| source != index)
     };
     let mut readers = vec![0usize; work.len()];
     (0..work.len()).flat_map(sources).for_each(|source| readers[source] += 1);
@@ -75,7 +87,7 @@ fn consumers_first(work: &[(BTreeSet<usize>, BTreeSet<usize>)]) -> Vec<usize> {
 fn in_order<T: Clone>(machine: &Machine, pieces: &[T], updates: impl Fn(&T) -> &[Update]) -> Vec<T> {
     let access = |piece: &T| {
         let written = updates(piece).iter().map(|update| update.0).filter(|&slot| machine.slots[slot].start.len() == 1);
-        (written.collect(), machine.cone(updates(piece).iter().map(|update| update.1)).0)
+        Access { writes: written.collect(), reads: machine.cone(next_values(updates(piece))).slots }
     };
     consumers_first(&Vec::from_iter(pieces.iter().map(access))).into_iter().map(|index| pieces[index].clone()).collect()
 }
@@ -96,7 +108,7 @@ impl Schedule {
         let mut regions = in_order(&machine, &regions, |region| &region.updates);
         for region in &mut regions {
             // Small cones first: what a large one shares with them is then computed piece by piece.
-            region.updates.sort_by_cached_key(|update| machine.cone([update.1]).1.len() / SMALL_CONE);
+            region.updates.sort_by_cached_key(|update| machine.cone([update.1]).operations.len() / SMALL_CONE);
             region.updates = in_order(&machine, &region.updates, std::slice::from_ref);
         }
         let memory_flags = (0..machine.memories.len()).map(|index| 1 << (MOST_REGIONS + index % MEMORY_FLAGS));
@@ -107,11 +119,7 @@ impl Schedule {
         let mut homes = vec![Home::default(); machine.slots.len()];
         let readers = regions.iter().enumerate().map(|(index, region)| (&region.updates, 1 << index));
         for (updates, flag) in readers.chain([(&machine.derived, OUTPUTS)]) {
-            machine
-                .cone(updates.iter().map(|update| update.1))
-                .0
-                .into_iter()
-                .for_each(|slot| homes[slot].stirs |= flag);
+            machine.cone(next_values(updates)).slots.into_iter().for_each(|slot| homes[slot].stirs |= flag);
         }
         for (memory, flag) in machine.memories.iter().zip(&memory_flags) {
             memory.request().for_each(|slot| homes[slot].stirs |= flag);

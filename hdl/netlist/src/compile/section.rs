@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::ToPrimitive;
 
-use super::machine::Update;
 use super::rare::Rare;
 use super::schedule::{Home, Ring, Schedule};
-use crate::design::graph::{Binary, NodeId, Op, WORD_BITS};
+use crate::design::graph::{Binary, NodeId, Op, WORD_BITS, word_mask};
+use crate::design::layout::Update;
 use crate::{LANES, Lanes};
 
 /// The straight line breaks after about this many operations and stores.
@@ -157,7 +157,7 @@ impl<'a> Section<'a> {
     fn expression(&mut self, id: NodeId) -> String {
         let graph = &self.schedule.machine.graph;
         let width = graph[id].width;
-        let mask = format!("splat({:#x})", u32::MAX >> (WORD_BITS - width));
+        let mask = format!("splat({:#x})", word_mask(width));
         let masked = |value: String| if width == WORD_BITS { value } else { format!("and({value}, {mask})") };
         match &graph[id].op {
             Op::Const(value) => format!("splat({:#x})", value.to_u32().expect("a word")),
@@ -169,7 +169,7 @@ impl<'a> Section<'a> {
             Op::Concat(parts) => {
                 let (mut offset, mut terms) = (0, vec![]);
                 for &part in parts {
-                    if graph.value(part).is_none_or(|value| value.bits() > 0) {
+                    if !graph.is_zero(part) {
                         let value = self.value(part);
                         terms.push(if offset == 0 { value } else { format!("shl_const({value}, {offset})") });
                     }

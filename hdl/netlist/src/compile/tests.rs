@@ -5,10 +5,11 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::machine::{Machine, Slot};
-use crate::Lanes;
 use crate::design::graph::{Binary, Graph, NodeId, Op, WORD_BITS};
+use crate::design::layout::next_values;
 use crate::interpret::LaneInterpreter;
-use crate::sim::{BUNDLES, Instances};
+use crate::sim::Instances;
+use crate::{LANES, Lanes};
 
 const INPUTS: usize = 3;
 const CYCLES: usize = 90;
@@ -181,7 +182,7 @@ fn unrolled(mut machine: Machine) -> Machine {
 fn run(machine: &Machine) -> Vec<Lanes> {
     let (machine, mut random) = (unrolled(machine.clone()), ChaCha8Rng::seed_from_u64(0));
     let mut slots: Vec<_> = machine.slots.iter().map(|slot| Lanes([slot.start[0]; _])).collect();
-    let mut instances = Instances { rams: vec![], cursors: vec![], count: 16, changed: [0; BUNDLES] };
+    let mut instances = Instances::new(LANES, vec![], vec![]);
     let (ports, mut interpreter, mut seen) = (machine.ports.clone(), LaneInterpreter::new(machine), vec![]);
     for cycle in 0..CYCLES {
         slots[..INPUTS].fill_with(|| Lanes(random.random()));
@@ -204,7 +205,7 @@ fn check(build: fn(Builder) -> Machine, pass: fn(Machine) -> Machine, effect: fn
 }
 
 fn count(machine: &Machine, is_wanted: fn(&Op) -> bool) -> usize {
-    let operations = machine.cone(machine.derived.iter().map(|output| output.1)).1;
+    let operations = machine.cone(next_values(&machine.derived)).operations;
     operations.into_iter().filter(|&id| is_wanted(&machine.graph[id].op)).count()
 }
 

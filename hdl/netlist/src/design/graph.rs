@@ -96,6 +96,12 @@ pub(crate) fn ones(width: usize) -> BigUint {
     (BigUint::one() << width) - 1u32
 }
 
+/// The same, for a width that fits a simulator word.
+#[inline]
+pub(crate) fn word_mask(width: usize) -> u32 {
+    u32::MAX >> (WORD_BITS - width)
+}
+
 impl Graph {
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
@@ -111,6 +117,12 @@ impl Graph {
             }
         }
         uses
+    }
+
+    /// The nodes that `roots` are computed from, and those themselves, operands first.
+    pub fn live(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let uses = self.use_counts(roots);
+        (0..uses.len()).filter(|&id| uses[id] > 0).map(NodeId).collect()
     }
 
     pub fn add(&mut self, op: Op, width: usize) -> NodeId {
@@ -131,11 +143,16 @@ impl Graph {
         }
     }
 
-    fn is_zero(&self, id: NodeId) -> bool {
+    /// The value of a constant in a flattened graph, whose nodes all fit a word.
+    pub fn word(&self, id: NodeId) -> Option<u32> {
+        self.value(id).map(|value| value.to_u32().expect("a flattened node fits a word"))
+    }
+
+    pub fn is_zero(&self, id: NodeId) -> bool {
         self.value(id).is_some_and(Zero::is_zero)
     }
 
-    fn is_ones(&self, id: NodeId) -> bool {
+    pub fn is_ones(&self, id: NodeId) -> bool {
         self.value(id).is_some_and(|value| value.count_ones() == self[id].width as u64)
     }
 

@@ -1,4 +1,4 @@
-//! A block as the source has it, with every register. The build script and the simulator both derive it.
+//! A block as the source has it, with every register. The build script and the simulators all derive it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -6,6 +6,14 @@ use crate::design::flatten::Flattener;
 use crate::design::graph::{Graph, NodeId, Op};
 use crate::design::{Direction, Driver, MemoryPorts, Module, Net};
 use crate::{Design, Error};
+
+/// A slot and its next value.
+pub(crate) type Update = (usize, NodeId);
+
+/// The nodes that updates store.
+pub(crate) fn next_values(updates: &[Update]) -> impl Iterator<Item = NodeId> {
+    updates.iter().map(|&(_, next)| next)
+}
 
 /// A block as operations on slots, each slot holding one word of every instance.
 pub(crate) struct Layout<'a> {
@@ -16,10 +24,10 @@ pub(crate) struct Layout<'a> {
     /// The slots of each port's words, by net.
     pub ports: Vec<Vec<usize>>,
     /// Slots written at the clock edge: registers and what the memories are asked.
-    pub clocked: Vec<(usize, NodeId)>,
+    pub clocked: Vec<Update>,
     pub memories: Vec<Memory>,
     /// Outputs that are not registers, computed from the state after the edge.
-    pub derived: Vec<(usize, NodeId)>,
+    pub derived: Vec<Update>,
     /// The slots that hold outputs.
     pub published: Vec<usize>,
     /// Registers and the memories' read data.
@@ -135,8 +143,9 @@ impl<'a> Layout<'a> {
         self.clocked.extend((first..).zip(operands));
     }
 
+    /// While a layout is being built, its updates are in the order of their slots.
     fn is_clocked(&self, slot: usize) -> bool {
-        self.clocked.iter().any(|update| update.0 == slot)
+        self.clocked.binary_search_by_key(&slot, |update| update.0).is_ok()
     }
 
     fn port_slot(&mut self, port: &Net, word: NodeId) -> usize {
@@ -157,10 +166,8 @@ impl<'a> Layout<'a> {
 
     /// An input that reaches an output without passing a register.
     pub fn combinational_input(&self) -> Option<&'a str> {
-        let uses = self.graph.use_counts(self.derived.iter().map(|output| output.1));
-        let is_read = |slot: &usize| {
-            self.graph.nodes().iter().zip(&uses).any(|(node, &uses)| uses > 0 && node.op == Op::Leaf(*slot))
-        };
+        let live = self.graph.live(next_values(&self.derived));
+        let is_read = |slot: &usize| live.iter().any(|&id| self.graph[id].op == Op::Leaf(*slot));
         let mut inputs = self.module.nets.iter().zip(&self.ports).filter(|(net, _)| net.driver == Driver::Input);
         inputs.find(|(_, slots)| slots.iter().any(is_read)).map(|(net, _)| net.name.as_str())
     }

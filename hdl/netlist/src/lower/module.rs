@@ -207,14 +207,13 @@ impl Body {
     fn finish(self, instances: Vec<Instance>) -> Result<Module, Error> {
         let Self { block, graph, nets, labels, signals, clock, .. } = self;
         let module = Module { name: String::new(), rust_type: block, nets, instances, graph, labels };
-        let uses = module.graph.use_counts(module.roots());
-        for (id, node) in module.graph.nodes().iter().enumerate().filter(|&(id, _)| uses[id] > 0) {
-            if let Op::Unassigned(signal) = node.op {
+        for id in module.graph.live(module.roots()) {
+            if let Op::Unassigned(signal) = module.graph[id].op {
                 let problem = "is read before it is assigned, or some path leaves it unassigned, which makes a latch; \
                                assign a default first";
                 return Err(Error::at_signal(&module.rust_type, &signals[signal].name, problem));
             }
-            if Some(NodeId(id)) == clock {
+            if Some(id) == clock {
                 return Err(Error::in_block(&module.rust_type, "uses its clock as data"));
             }
         }

@@ -54,6 +54,12 @@ pub struct Instances {
     pub changed: [u16; BUNDLES],
 }
 
+impl Instances {
+    pub(crate) fn new(count: usize, rams: Vec<Ram>, cursors: Vec<Cursor>) -> Self {
+        Self { rams, cursors, count, changed: [0; BUNDLES] }
+    }
+}
+
 /// What a call of a kernel has led to.
 #[derive(Clone, Copy, Default)]
 pub struct Outcome {

@@ -9,7 +9,7 @@ use super::link::Run;
 use super::port::{Place, Port};
 use super::shard::{Bundle, Group, Runner, Shard};
 use super::wiring::{End, Wire, connect};
-use super::{BUNDLES, Cursor, Instances, Kernel, Options, Probe, Ram, Simulator, Variant};
+use super::{Cursor, Instances, Kernel, Options, Probe, Ram, Simulator, Variant};
 use crate::compile::Machine;
 use crate::design::flatten::Flattener;
 use crate::design::graph::{NodeId, Op};
@@ -172,12 +172,8 @@ impl<'a> Form<'a> {
         let first_bundle = shard.bundles.len();
         let bundles = self.pins.iter().flatten().filter_map(|pin| Some(pin.bundle? + 1)).max().unwrap_or(0);
         shard.bundles.resize_with(first_bundle + bundles, Bundle::default);
-        let instances = Instances {
-            rams: self.layout.memories.iter().map(|memory| Ram::new(memory.depth * memory.words, count)).collect(),
-            cursors: variant.lines.iter().copied().map(Cursor::new).collect(),
-            count,
-            changed: [0; BUNDLES],
-        };
+        let rams = self.layout.memories.iter().map(|memory| Ram::new(memory.depth * memory.words, count)).collect();
+        let instances = Instances::new(count, rams, variant.lines.iter().copied().map(Cursor::new).collect());
         let runner = match self.kernel {
             Some(kernel) => Runner::Compiled(simd.select(kernel, is_lone)),
             None => Runner::Interpreted(Box::new(LaneInterpreter::new(self.machine.clone()))),

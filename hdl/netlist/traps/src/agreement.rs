@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use nearbank_netlist::{Options, Pack, Simd, Simulator, lower};
+use nearbank_netlist::{Interpreter, Options, Pack, Simd, Simulator, lower};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -85,8 +85,8 @@ impl Reference {
         }
     }
 
-    /// Checks every SIMD path with and without skipping, and the interpreter. Each runs in one shard, and
-    /// then with the last instance apart, which takes the scalar code.
+    /// Checks every SIMD path with and without skipping, and with every register probed, which interprets a block
+    /// whose kernel lacks one. Each runs in one shard, and then with the last instance apart, in scalar code.
     pub fn check_compiled(&self, array: &dyn Block) {
         let design = lower(array).unwrap();
         let compiled = Simd::available().into_iter().flat_map(|simd| [(simd, true, 0), (simd, false, 0)]);
@@ -109,6 +109,20 @@ impl Reference {
             }
             self.check(&format!("{options:?}, split: {is_split}"), outputs, <[u32]>::to_vec);
         }
+    }
+
+    pub fn check_interpreted(&self, array: &dyn Block) {
+        let (mut interpreter, mut outputs) = (Interpreter::new(&lower(array).unwrap()).unwrap(), vec![]);
+        for frame in stimulus() {
+            for (instance, values) in frame.into_iter().enumerate() {
+                for ((name, _), value) in INPUTS.into_iter().zip(values) {
+                    interpreter.set(&format!("{name}_{instance}"), &[value]);
+                }
+            }
+            interpreter.tick();
+            outputs.extend((0..INSTANCES).map(|instance| interpreter.get(&format!("y_{instance}"))));
+        }
+        self.check("the interpreter", outputs, <[u32]>::to_vec);
     }
 
     pub fn check_icarus(&self, stage: &dyn Block) {

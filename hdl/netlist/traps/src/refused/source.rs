@@ -40,6 +40,7 @@ fn a_circuit_inside_a_macro_is_checked() {
 fn the_translated_probes_pass() {
     let sources = [
         include_str!("../translated/control.rs"),
+        include_str!("../translated/pipelines.rs"),
         include_str!("../translated/state.rs"),
         include_str!("../translated/types.rs"),
         include_str!("../translated/widths.rs"),

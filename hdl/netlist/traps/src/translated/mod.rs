@@ -17,8 +17,10 @@ macro_rules! translated {
             }
 
             #[test]
-            fn compiled() {
-                reference().check_compiled(&Array::default());
+            fn compiled_and_interpreted() {
+                let reference = reference();
+                reference.check_compiled(&Array::default());
+                reference.check_interpreted(&Array::default());
             }
 
             #[test]
