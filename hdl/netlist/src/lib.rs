@@ -20,7 +20,7 @@ mod sim;
 mod verilog;
 
 pub use circuit::{BitReader, BitWriter, Pack, Replicas, check_source};
-pub use compile::{Style, compile, compile_compact, compile_styled};
+pub use compile::{Style, compile};
 pub use design::{Design, Direction, PortInfo};
 pub use error::Error;
 pub use interpret::Interpreter;
@@ -28,12 +28,10 @@ pub use lower::lower;
 #[doc(hidden)]
 pub use sim::simd;
 pub use sim::simd::{LANES, Lanes};
-pub use sim::{
-    Io, Kernel, Model, Options, Port, PortLanes, Simd, Simulator, WaveFile, WaveFormat, WaveSignal, Waveform,
-};
+pub use sim::{Io, Kernel, Model, Options, Port, PortLanes, Simd, Simulator, WaveFile, WaveFormat, WaveSignal};
 pub use verilog::VerilogFile;
 
-/// For the code that [`named_block!`] and [`compile_styled`] write.
+/// For the code that [`named_block!`] and [`compile()`] write.
 #[doc(hidden)]
 pub mod private {
     pub use crate::lower::name_tag;

@@ -54,7 +54,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let blocks = Circuit::all(DeviceSize::default()).into_iter().map(Circuit::design);
     let banks = BankRows::ALL.iter().map(|rows| rows.bank());
     let designs: Result<Vec<_>, _> = blocks.chain([nearbank_netlist::lower(&fabric)]).chain(banks).collect();
-    match designs.and_then(|designs| nearbank_netlist::compile_styled(&designs, style_of)) {
+    match designs.and_then(|designs| nearbank_netlist::compile(&designs, style_of)) {
         Ok(source) => std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join("kernels.rs"), source)?,
         Err(error) => println!("cargo::error={error}"),
     }

@@ -1,7 +1,8 @@
 //! Turns block types into Rust source, for a build script to write and a crate to include.
 //!
-//! A block is flattened to a [`Layout`], rewritten as a [`Machine`] with the same ports that does less work,
-//! split into regions that an edge can skip, and written out.
+//! A block's [`Layout`] becomes a [`Machine`] with the same ports that does less work, by [`algebra`] and [`retime`]
+//! or else by [`packing`]. Its [`regions`] and [`rare`] logic are what an edge can skip. They are put in order by
+//! [`schedule`](mod@schedule), and written out by [`emit`], a [`section`] at a time.
 
 mod algebra;
 mod emit;
@@ -35,26 +36,11 @@ pub enum Style {
     LanesOrLone,
 }
 
-/// Source for a module that defines `KERNELS: &[Kernel]`, one for each block type that `is_kernel`
-/// picks by its Rust name, as in `Queue<Request, 5>`.
+/// Source for a module that defines `KERNELS: &[Kernel]`, one for each block type that `style_of` gives a style.
+/// It is asked by the type's Rust name, as in `Queue<Request, 5>`.
 ///
 /// A kernel takes in everything below it. Whatever lies above the kernels may only be wiring.
-pub fn compile(designs: &[Design], is_kernel: impl Fn(&str) -> bool) -> Result<String, Error> {
-    compile_compact(designs, is_kernel, |_| false)
-}
-
-/// The same, with the kernels that `is_compact` picks in [`Style::Compact`].
-pub fn compile_compact(
-    designs: &[Design],
-    is_kernel: impl Fn(&str) -> bool,
-    is_compact: impl Fn(&str) -> bool,
-) -> Result<String, Error> {
-    let style = |block: &str| if is_compact(block) { Style::Compact } else { Style::Lanes };
-    compile_styled(designs, |block| is_kernel(block).then(|| style(block)))
-}
-
-/// The same, with a kernel for each block type that `style_of` gives a style.
-pub fn compile_styled(designs: &[Design], style_of: impl Fn(&str) -> Option<Style>) -> Result<String, Error> {
+pub fn compile(designs: &[Design], style_of: impl Fn(&str) -> Option<Style>) -> Result<String, Error> {
     let mut kernels: Vec<emit::Source<'_>> = vec![];
     for design in designs {
         let mut pending = vec![design.top_index()];

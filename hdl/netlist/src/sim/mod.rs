@@ -2,6 +2,13 @@
 //!
 //! Every link between kernels is registered, so a cycle has two steps whose order among blocks does
 //! not matter: apply the clock edge to each, then copy the outputs that changed.
+//!
+//! | Files | Hold |
+//! |---|---|
+//! | [`plan`], [`wiring`] | Building a simulation: each instance's lane, and the links between them |
+//! | [`shard`], [`link`], [`threads`] | A cycle: clocking the groups, moving their outputs, and meeting other threads |
+//! | [`kernel`], [`simd`], [`ram`], [`cursor`] | What generated code is called through, and what it calls |
+//! | [`port`], [`wave`] | Driving and watching a simulation |
 
 mod cursor;
 mod kernel;
@@ -16,6 +23,7 @@ mod wave;
 mod wiring;
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 pub use cursor::Cursor;
 pub(crate) use kernel::BUNDLES;
@@ -24,7 +32,7 @@ pub use port::{Io, Port, PortLanes};
 pub use ram::Ram;
 pub(crate) use ram::{Interleaved, unequal};
 pub use threads::Model;
-pub use wave::{WaveFile, WaveFormat, WaveSignal, Waveform};
+pub use wave::{WaveFile, WaveFormat, WaveSignal};
 
 use crate::design::Shape;
 use crate::{Design, Error};
@@ -37,7 +45,7 @@ pub struct Options {
     pub simd: Simd,
     /// Whether to skip a block whose state and inputs have stopped changing; by default yes.
     pub skip_idle: bool,
-    /// How many levels of registers a [`Waveform`] shows beside the ports; by default none. A block
+    /// How many levels of registers a [`WaveFile`] shows beside the ports; by default none. A block
     /// whose kernel lacks one of them is interpreted, which is slower.
     pub probe_depth: usize,
     /// It also shows the registers, at any depth, whose dotted paths start with one of these or are the start of one.
@@ -45,7 +53,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether a [`Waveform`] can show a register, given the path to its kernel and on from there.
+    /// Whether a [`WaveFile`] can show a register, given the path to its kernel and on from there.
     fn probes(&self, kernel: &[&str], within: &[&str], name: &str) -> bool {
         let in_scope = || {
             let path = [kernel, within, &[name]].concat().join(".");
@@ -105,6 +113,13 @@ impl Simulator {
     /// A port by its name in [`Design::ports`].
     pub fn port(&self, name: &str) -> Result<Port, Error> {
         self.ports.get(name).cloned().ok_or_else(|| Error::new("simulator", format!("the design has no port `{name}`")))
+    }
+
+    /// Elements of an array port, as vectors. They must be the first lanes of one group: see [`PortLanes::of`].
+    pub fn port_lanes(&self, array: &str, elements: Range<usize>) -> Result<PortLanes, Error> {
+        let ports: Result<Vec<_>, _> = elements.clone().map(|index| self.port(&format!("{array}_{index}"))).collect();
+        let problem = || format!("elements {elements:?} of `{array}` are not the lanes of one group");
+        PortLanes::of(&ports?).ok_or_else(|| Error::new("simulator", problem()))
     }
 
     /// The ports, as they are between two edges.

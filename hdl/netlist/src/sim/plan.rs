@@ -123,6 +123,12 @@ fn not_wiring(block: &str, signal: &str) -> Error {
     Error::at_signal(block, signal, "is logic between compiled blocks; move it into one, or compile its parent")
 }
 
+/// `data_3` is element 3 of `data`, and `data_03` is a port of its own.
+fn array_element(port: &str) -> Option<(&str, usize)> {
+    let (array, digits) = port.rsplit_once('_')?;
+    Some((array, digits.parse().ok().filter(|index: &usize| index.to_string() == digits)?))
+}
+
 impl<'a> Form<'a> {
     /// The block is interpreted if its kernel lacks a register that `is_probed`.
     fn new(
@@ -230,8 +236,8 @@ impl<'a> Planner<'a> {
         for (&scope, &unit) in &self.units {
             let Form { layout, pins, .. } = &self.forms[&self.flat.scopes[scope].module_index];
             for (index, net) in layout.module.nets.iter().enumerate().filter(|(_, net)| net.driver == Driver::Input) {
-                for (word, &Pin { slot, stirs, .. }) in self.flat.net_words(scope, index)?.into_iter().zip(&pins[index])
-                {
+                let words = self.flat.net_words(scope, index)?;
+                for (word, &Pin { slot, stirs, .. }) in words.into_iter().zip(&pins[index]) {
                     let to = unit.end(unit.group, slot);
                     match &self.flat.graph[word].op {
                         &Op::Leaf(leaf_word) => inputs.push(Input { leaf_word, to, stirs }),
@@ -259,7 +265,10 @@ impl<'a> Planner<'a> {
         // An input lives with its readers if they share a shard, and otherwise in the first.
         let mut homes = HashMap::new();
         for Input { leaf_word, to, .. } in inputs {
-            homes.entry(*leaf_word).and_modify(|home| *home *= usize::from(*home == to.shard)).or_insert(to.shard);
+            let home = homes.entry(*leaf_word).or_insert(to.shard);
+            if *home != to.shard {
+                *home = 0;
+            }
         }
         let mut arrays = HashMap::new();
         let mut ends = vec![];
@@ -269,9 +278,8 @@ impl<'a> Planner<'a> {
             match (&net.driver, self.units.get(&leaf.scope)) {
                 (Driver::Input, _) => {
                     // The elements of an array port are the lanes of shared slots.
-                    let element =
-                        net.name.rsplit_once('_').and_then(|(array, index)| Some((array, index.parse().ok()?)));
-                    let (array, index): (_, usize) = element.unwrap_or((&net.name, 0));
+                    let element = array_element(&net.name);
+                    let (array, index) = element.unwrap_or((&net.name, 0));
                     let shard = homes.get(&leaf.first_word).copied().unwrap_or(0);
                     let key = (array, element.map(|_| index / LANES), words, shard);
                     let (bundle, unit) = *arrays.entry(key).or_insert_with(|| self.new_bundle(shard, words));
@@ -304,9 +312,8 @@ impl<'a> Planner<'a> {
 
     fn register_probes(&self, options: &Options) -> Vec<Probe> {
         let mut probes = vec![];
-        for (&scope, &unit) in self.units.iter().filter(|&(&scope, _)| options.may_probe(&self.flat.scopes[scope].path))
-        {
-            let scope = &self.flat.scopes[scope];
+        let units = self.units.iter().map(|(&scope, &unit)| (&self.flat.scopes[scope], unit));
+        for (scope, unit) in units.filter(|(scope, _)| options.may_probe(&scope.path)) {
             let Form { layout, kernel, .. } = &self.forms[&scope.module_index];
             let mut compiled = kernel.iter().flat_map(|kernel| kernel.variant.registers).copied();
             for register @ Register { path, net, .. } in &layout.registers {

@@ -72,7 +72,7 @@ impl Io<'_> {
         T::from_words(words)
     }
 
-    /// Whether a one-bit port is high.
+    /// Whether a one-bit port is high, or a wider one has any of its lowest 32 bits set.
     #[inline]
     pub fn is_high(&self, port: &Port) -> bool {
         self.read(&port.words[0]) != 0
@@ -104,7 +104,7 @@ impl Io<'_> {
         &self.shards[self.position(place)].state.slots[place.slot]
     }
 
-    /// Drives one word of each input.
+    /// Drives one word of each input. It sets all sixteen lanes, and so any later elements in the group too.
     #[inline]
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
         assert!(ports.0.is_input, "not an input");

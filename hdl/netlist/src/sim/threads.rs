@@ -15,6 +15,7 @@ const STALL: Duration = Duration::from_micros(300);
 const STALL_ALLOWANCE: Duration = Duration::from_millis(30);
 /// The stamp of a thread that has left, by finishing or by a panic.
 const GONE: u32 = u32::MAX;
+/// The words in the pair of cache lines that a processor fetches together.
 const BLOCK_WORDS: usize = 32;
 
 /// Something outside the circuit that answers at its ports, such as a memory's cells.

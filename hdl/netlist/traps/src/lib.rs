@@ -9,8 +9,8 @@
 mod probe;
 
 mod agreement;
+mod links;
 mod refused;
-mod shards;
 mod translated;
 mod waveform;
 

@@ -1,11 +1,19 @@
 //! What spoils rust-hdl's own VCD files does not spoil the compiled simulator's.
 
-use nearbank_netlist::{Options, Simulator, Waveform, lower};
+use std::io::BufReader;
+
+use nearbank_netlist::{Options, Simulator, WaveFile, WaveFormat, lower};
+use tempfile::NamedTempFile;
 use vcd::{Command, Header, Parser, VarType};
 
 use crate::probe::*;
 use crate::translated::pipelines::pipeline_fills_with_its_own_values;
 use crate::translated::types::enum_state_machine::{Array, Stage};
+
+/// Starts a VCD of everything in the simulation.
+fn start(file: &NamedTempFile, simulator: &Simulator) -> WaveFile {
+    WaveFile::new(file.reopen().unwrap(), WaveFormat::Vcd, simulator, "top", 250.0, |_| true).unwrap()
+}
 
 /// Steps the state machine of instance 0 alone, and returns the VCD's header and changes.
 fn dump(array: &dyn Block) -> (Header, Vec<Command>) {
@@ -16,13 +24,14 @@ fn dump(array: &dyn Block) -> (Header, Vec<Command>) {
         let port = simulator.port(name).unwrap();
         simulator.io().set_words(&port, &[1]);
     }
-    let mut file = vec![];
-    let mut waveform = Waveform::new(&mut file, &simulator, "top", 4000, |_| true).unwrap();
+    let file = NamedTempFile::new().unwrap();
+    let mut waveform = start(&file, &simulator);
     for _ in 0..4 {
         waveform.sample(&mut simulator).unwrap();
         simulator.tick();
     }
-    let mut parser = Parser::new(&file[..]);
+    waveform.finish().unwrap();
+    let mut parser = Parser::new(BufReader::new(file));
     (parser.parse_header().unwrap(), parser.map(Result::unwrap).collect())
 }
 
@@ -90,11 +99,13 @@ fn clones_are_traced_apart() {
 
 #[test]
 fn a_trace_is_written_as_it_is_made() {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = NamedTempFile::new().unwrap();
     let mut simulator =
         Simulator::new(&lower(&Array::default()).unwrap(), crate::KERNELS, &Options::default()).unwrap();
-    let mut waveform = Waveform::new(file.as_file(), &simulator, "top", 4000, |_| true).unwrap();
-    simulator.tick();
-    waveform.sample(&mut simulator).unwrap();
-    assert!(std::fs::read_to_string(file.path()).unwrap().contains("\n#4000\n"));
+    let mut waveform = start(&file, &simulator);
+    for _ in 0..2000 {
+        waveform.sample(&mut simulator).unwrap();
+        simulator.tick();
+    }
+    assert!(std::fs::read_to_string(file.path()).unwrap().contains("\n#4000000\n"));
 }

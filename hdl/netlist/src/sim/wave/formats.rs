@@ -1,6 +1,7 @@
 //! VCD and FST behind one interface.
 
-use std::io::{Error, Result, Seek, Write};
+use std::fs::File;
+use std::io::{BufWriter, Error, Result, Write};
 
 use fst_writer::{
     FstBodyWriter, FstFileType, FstHeaderWriter, FstInfo, FstScopeType, FstSignalId, FstSignalType, FstVarDirection,
@@ -41,13 +42,13 @@ fn declarations<'a>(top: &'a str, signals: &'a [WaveSignal]) -> Vec<Declaration<
     all
 }
 
-pub(super) struct Vcd<W: Write> {
-    writer: vcd::Writer<W>,
+pub(super) struct Vcd {
+    writer: vcd::Writer<BufWriter<File>>,
     codes: Vec<IdCode>,
 }
 
-impl<W: Write> Vcd<W> {
-    pub fn new(out: W, top: &str, signals: &[WaveSignal]) -> Result<Self> {
+impl Vcd {
+    pub fn new(out: BufWriter<File>, top: &str, signals: &[WaveSignal]) -> Result<Self> {
         let (mut writer, mut codes) = (vcd::Writer::new(out), vec![]);
         writer.timescale(1, TimescaleUnit::PS)?;
         for declaration in declarations(top, signals) {
@@ -60,13 +61,9 @@ impl<W: Write> Vcd<W> {
         writer.enddefinitions()?;
         Ok(Self { writer, codes })
     }
-
-    pub fn flush(&mut self) -> Result<()> {
-        self.writer.flush()
-    }
 }
 
-impl<W: Write> Sink for Vcd<W> {
+impl Sink for Vcd {
     fn time(&mut self, picoseconds: u64) -> Result<()> {
         self.writer.timestamp(picoseconds)
     }
@@ -80,17 +77,17 @@ impl<W: Write> Sink for Vcd<W> {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        self.flush()
+        self.writer.flush()
     }
 }
 
-pub(super) struct Fst<W: Write + Seek> {
-    writer: FstBodyWriter<W>,
+pub(super) struct Fst {
+    writer: FstBodyWriter<BufWriter<File>>,
     ids: Vec<FstSignalId>,
 }
 
-impl<W: Write + Seek> Fst<W> {
-    pub fn new(out: W, top: &str, signals: &[WaveSignal]) -> Result<Self> {
+impl Fst {
+    pub fn new(out: BufWriter<File>, top: &str, signals: &[WaveSignal]) -> Result<Self> {
         let (version, date) = (concat!("nearbank ", env!("CARGO_PKG_VERSION")).into(), String::new());
         let info = FstInfo { start_time: 0, timescale_exponent: -12, version, date, file_type: FstFileType::Verilog };
         let declare = || {
@@ -113,7 +110,7 @@ impl<W: Write + Seek> Fst<W> {
     }
 }
 
-impl<W: Write + Seek> Sink for Fst<W> {
+impl Sink for Fst {
     fn time(&mut self, picoseconds: u64) -> Result<()> {
         if self.writer.size() >= FST_BLOCK_BYTES {
             self.writer.flush().map_err(Error::other)?;

@@ -4,45 +4,13 @@ mod formats;
 mod tracer;
 
 use std::fs::File;
-use std::io::{BufWriter, Result, Write};
+use std::io::{BufWriter, Result};
 
 use formats::{Fst, Sink, Vcd};
 use tracer::Tracer;
 pub use tracer::WaveSignal;
 
 use super::Simulator;
-
-/// A VCD writer. A struct is a scope with a variable for each field.
-pub struct Waveform<W: Write> {
-    tracer: Tracer,
-    sink: Vcd<W>,
-    period_ps: u64,
-}
-
-impl<W: Write> Waveform<W> {
-    /// Writes the header for the ports and registers whose dotted paths `wanted` accepts.
-    pub fn new(
-        out: W,
-        simulator: &Simulator,
-        top: &str,
-        period_ps: u64,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Result<Self> {
-        let tracer = Tracer::new(simulator, wanted);
-        Ok(Self { sink: Vcd::new(out, top, &tracer.signals)?, tracer, period_ps })
-    }
-
-    /// Records the present cycle. Call it with the inputs set, just before the next edge. Cycles that
-    /// were not recorded show as unknown.
-    pub fn sample(&mut self, simulator: &mut Simulator) -> Result<()> {
-        self.tracer.sample(simulator, &mut self.sink, |half_cycles| half_cycles * self.period_ps / 2)
-    }
-
-    /// Writes out what is buffered.
-    pub fn flush(&mut self) -> Result<()> {
-        self.sink.flush()
-    }
-}
 
 /// How a [`WaveFile`] is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +22,7 @@ pub enum WaveFormat {
     Fst,
 }
 
-/// A [`Waveform`] in a file of either format, at a clock whose period need not be whole picoseconds.
+/// A waveform that is written to its file as it is made. A struct is a scope with a variable for each field.
 pub struct WaveFile {
     tracer: Tracer,
     sink: Box<dyn Sink + Send>,
@@ -64,7 +32,7 @@ pub struct WaveFile {
 }
 
 impl WaveFile {
-    /// See [`Waveform::new`].
+    /// Writes the header for the ports and registers whose dotted paths `wanted` accepts, in a scope named `top`.
     pub fn new(
         file: File,
         format: WaveFormat,
@@ -73,7 +41,7 @@ impl WaveFile {
         mhz: f64,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let (tracer, out) = (Tracer::new(simulator, wanted), BufWriter::new(file.try_clone()?));
+        let (tracer, out) = (Tracer::new(simulator, &wanted), BufWriter::new(file.try_clone()?));
         let sink: Box<dyn Sink + Send> = match format {
             WaveFormat::Vcd => Box::new(Vcd::new(out, top, &tracer.signals)?),
             WaveFormat::Fst => Box::new(Fst::new(out, top, &tracer.signals)?),
@@ -86,10 +54,10 @@ impl WaveFile {
         &self.tracer.signals
     }
 
-    /// See [`Waveform::sample`].
+    /// Records the present cycle. Call it with the inputs set, just before the next edge. Cycles that
+    /// were not recorded show as unknown.
     pub fn sample(&mut self, simulator: &mut Simulator) -> Result<()> {
-        let picoseconds = |half_cycles| (half_cycles as f64 * 5e5 / self.mhz).round() as u64;
-        self.tracer.sample(simulator, &mut *self.sink, picoseconds)
+        self.tracer.sample(simulator, &mut *self.sink, self.mhz)
     }
 
     /// How much has reached the file.

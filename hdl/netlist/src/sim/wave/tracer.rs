@@ -68,7 +68,7 @@ fn variables(Probe { scope, name, shape, .. }: &Probe) -> Vec<(usize, WaveSignal
 }
 
 impl Tracer {
-    pub fn new(simulator: &Simulator, wanted: impl Fn(&str) -> bool) -> Self {
+    pub fn new(simulator: &Simulator, wanted: &dyn Fn(&str) -> bool) -> Self {
         let probes = simulator.probes.iter().enumerate();
         let mut probes: Vec<_> = probes.filter(|(_, probe)| wanted(&dotted(&probe.scope, &probe.name))).collect();
         probes.sort_by_key(|(_, probe)| &probe.scope);
@@ -83,17 +83,17 @@ impl Tracer {
         Self { signals, traces, next_cycle: None }
     }
 
-    /// `time` turns half cycles into picoseconds.
-    pub fn sample(&mut self, simulator: &mut Simulator, sink: &mut dyn Sink, time: impl Fn(u64) -> u64) -> Result<()> {
+    pub fn sample(&mut self, simulator: &mut Simulator, sink: &mut dyn Sink, mhz: f64) -> Result<()> {
+        let picoseconds = |half_cycles: u64| (half_cycles as f64 * 5e5 / mhz).round() as u64;
         let cycle = simulator.cycle;
         let next_cycle = self.next_cycle.replace(cycle + 1);
         let follows = next_cycle == Some(cycle);
         if let Some(gap) = next_cycle.filter(|&gap| gap < cycle) {
-            sink.time(time(2 * gap))?;
+            sink.time(picoseconds(2 * gap))?;
             (0..self.signals.len()).try_for_each(|index| sink.change(index, &vec![b'x'; self.signals[index].width]))?;
         }
 
-        sink.time(time(2 * cycle))?;
+        sink.time(picoseconds(2 * cycle))?;
         sink.change(CLOCK, b"1")?;
         let (io, mut now, mut digits) = (Io { shards: &mut simulator.shards }, vec![], vec![]);
         for trace in &mut self.traces {
@@ -113,7 +113,7 @@ impl Tracer {
             }
             trace.last.clone_from(&now);
         }
-        sink.time(time(2 * cycle + 1))?;
+        sink.time(picoseconds(2 * cycle + 1))?;
         sink.change(CLOCK, b"0")
     }
 }

@@ -1,6 +1,6 @@
 //! Hierarchies that lower, but that `compile` or `Simulator::new` refuses.
 
-use nearbank_netlist::{Error, Options, Simulator, compile, lower};
+use nearbank_netlist::{Error, Options, Simulator, Style, compile, lower};
 
 use super::assert_refused;
 use crate::probe::*;
@@ -97,6 +97,6 @@ fn block_that_differs_from_its_kernel() {
 
 #[test]
 fn combinational_loop() {
-    let outcome = compile(&[lower(&feedback::Probe::default()).unwrap()], |_| true);
+    let outcome = compile(&[lower(&feedback::Probe::default()).unwrap()], |_| Some(Style::Lanes));
     assert_refused(outcome, "block `Probe`, signal `stage_y`", "is in a combinational loop");
 }

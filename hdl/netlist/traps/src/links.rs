@@ -1,4 +1,4 @@
-//! Wires between instances carry the same values wherever the instances lie.
+//! Wires to and between instances carry the same values wherever the instances lie.
 
 use std::ops::ControlFlow;
 
@@ -82,4 +82,37 @@ fn any_split_into_threads_gives_what_rust_hdl_does() {
             assert_eq!(seen, expected, "split {index} with {simd}");
         }
     }
+}
+
+/// Its inputs' names end in the same number, as an array's elements never do.
+#[derive(LogicBlock, Default)]
+struct Numbered {
+    clock: Signal<In, Clock>,
+    term_1: Signal<In, Bits<32>>,
+    term_01: Signal<In, Bits<32>>,
+    y: Signal<Out, Bits<32>>,
+    stage: Stage,
+}
+
+impl Logic for Numbered {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, stage);
+        self.stage.a.next = 0.into();
+        self.stage.b.next = 0.into();
+        self.stage.u.next = self.term_1.val();
+        self.stage.v.next = self.term_01.val();
+        self.y.next = self.stage.y.val();
+    }
+}
+
+#[test]
+fn inputs_with_like_numbers_stay_apart() {
+    let design = lower(&Numbered::default()).unwrap();
+    let mut simulator = Simulator::new(&design, crate::KERNELS, &Options::default()).unwrap();
+    let ports = ["term_1", "term_01"].map(|name| simulator.port(name).unwrap());
+    let mut io = simulator.io();
+    io.set_words(&ports[0], &[1]);
+    io.set_words(&ports[1], &[2]);
+    assert!(ports.iter().flat_map(|port| io.words(port)).eq([1, 2]));
 }
