@@ -1,6 +1,6 @@
 //! A simulated torus, as its nodes see it.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use nearbank_circuits::torus::{LINKS, LinkControl, RESET_CYCLES, RouterStatus, TorusConfig};
 use nearbank_netlist::{LANES, Lanes, Options, Pack, PortLanes, Simulator};
 
@@ -48,11 +48,7 @@ struct PortGroup {
 
 impl PortGroup {
     fn new(simulator: &Simulator, routers: std::ops::Range<usize>) -> Result<Self> {
-        let lanes = |array: &str| {
-            let ports: Result<Vec<_>, _> =
-                routers.clone().map(|router| simulator.port(&format!("{array}_{router}"))).collect();
-            PortLanes::of(&ports?).with_context(|| format!("the elements of `{array}` are not lanes"))
-        };
+        let lanes = |array: &str| simulator.port_lanes(array, routers.clone());
         Ok(Self {
             routers: routers.len(),
             inject_data: lanes("inject_data")?,
@@ -123,8 +119,7 @@ impl Network {
     pub fn tick(&mut self, observer: &mut dyn Observer) -> Result<()> {
         let mut io = self.simulator.io();
         for group in &mut self.groups {
-            io.set_lanes(&group.inject_data, 0, &group.next_data[0]);
-            io.set_lanes(&group.inject_data, 1, &group.next_data[1]);
+            io.set_all_lanes(&group.inject_data, &group.next_data);
             io.set_lanes(&group.inject_control, 0, &std::mem::take(&mut group.next_control));
         }
         observer.observe(&mut self.simulator)?;
@@ -168,7 +163,7 @@ impl Network {
         &self.credited
     }
 
-    /// For how many cycles no flit has left any router.
+    /// For how many cycles no flit has left any router, and no node has had a credit.
     pub fn quiet_cycles(&self) -> u64 {
         self.simulator.cycle() - self.last_activity
     }

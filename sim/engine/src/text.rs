@@ -1,7 +1,7 @@
 //! What the readers of every text format share.
 
 use anyhow::{Result, bail};
-pub use nearbank_circuits::isa::nearest;
+pub use nearbank_circuits::isa::{nearest, quoted, words};
 
 /// The text of a file: UTF-8, or UTF-16 after a byte-order mark, as Windows PowerShell writes it.
 pub fn decode(bytes: &[u8]) -> Result<String> {
@@ -25,12 +25,28 @@ pub fn without_comment<'a>(line: &'a str, marks: &[char]) -> &'a str {
     code.split_once("//").map_or(code, |(code, _)| code)
 }
 
-/// The words of a line, between spaces and commas.
-pub fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
-}
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
 
-/// The start of a user's text, quoted and escaped for a message of one line.
-pub fn quoted(text: &str) -> String {
-    format!("{:?}", text.chars().take(40).collect::<String>())
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn lines_survive_every_encoding_and_line_end(
+            typed in prop::collection::vec("\\PC{1,5}", 1..5),
+            end in "\n|\r\n|\r",
+        ) {
+            let text = format!("\u{feff}{}", typed.join(&end));
+            let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+            for bytes in [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+                let read = decode(&bytes).unwrap();
+                prop_assert!(lines(&read).eq((1..).zip(typed.iter().map(String::as_str))));
+            }
+        }
+    }
 }

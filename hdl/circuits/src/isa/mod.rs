@@ -14,7 +14,7 @@ use nearbank_netlist::Pack;
 pub use build::{Cell, Channels, Operand, Words};
 pub use check::IsaError;
 pub use status::{Fault, Status};
-pub use text::{nearest, parse_number};
+pub use text::{nearest, parse_number, quoted, words};
 
 use crate::float::Arithmetic;
 use crate::pim::Format;

@@ -14,8 +14,15 @@ fn error<T>(message: String) -> Result<T, IsaError> {
     Err(IsaError::new(message))
 }
 
-/// Keeps an error to one short line, whatever the input.
-fn quoted(text: &str) -> String {
+/// The words of a line, between spaces and commas.
+#[doc(hidden)]
+pub fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+}
+
+/// The start of a user's text, quoted and escaped for a message of one line.
+#[doc(hidden)]
+pub fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(40).collect::<String>())
 }
 
@@ -85,7 +92,7 @@ struct Written<'a> {
 fn split_words(line: &str) -> Result<Vec<Written<'_>>, IsaError> {
     let mut written = vec![];
     for (index, piece) in line.split('=').enumerate() {
-        let mut words = piece.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
+        let mut words = words(piece);
         if index > 0 {
             let (Some(Written { name: None, text: name }), Some(text)) = (written.pop(), words.next()) else {
                 return error("`=` needs a name before it and a value after it".into());

@@ -1,15 +1,17 @@
 //! A program with its data, as assembly text. docs/isa.md gives the syntax.
 
 mod parse;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::fmt;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use nearbank_circuits::isa::{Cell, Instruction, Opcode};
 use nearbank_circuits::pim::{BANKS, COLUMNS, ROWS};
 
-use crate::session::Halt;
+use crate::system::Halt;
 use crate::{Machine, Observer, Routines, ScriptedHost, Word, reborrow};
 use values::write_word;
 
@@ -85,13 +87,11 @@ impl Listing {
         machine.prepare(&self.instructions, reborrow(&mut observer))?;
         let start = machine.cycle();
         let mut host = ScriptedHost { outgoing: self.input.iter().copied().collect(), received: vec![] };
-        let starts =
-            machine.run(&self.instructions, &mut host, reborrow(&mut observer)).map_err(|error| {
-                match error.downcast_ref::<Halt>().and_then(|halt| self.lines.get(halt.index)) {
-                    Some(line) => error.context(format!("line {line}")),
-                    None => error,
-                }
-            })?;
+        let at_line = |error: Error| match error.downcast_ref::<Halt>().and_then(|halt| self.lines.get(halt.index)) {
+            Some(line) => error.context(format!("line {line}")),
+            None => error,
+        };
+        let starts = machine.run(&self.instructions, &mut host, reborrow(&mut observer)).map_err(at_line)?;
         let cycles = machine.settle(observer)? - start;
         Ok(Execution { cycles, starts: starts.into_iter().map(|cycle| cycle - start).collect(), output: host.received })
     }

@@ -9,6 +9,16 @@ use nearbank_circuits::isa::parse_number;
 const REGISTERS: &str =
     "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
 
+// The major opcodes, by their names in the RISC-V manual.
+const LOAD: u32 = 0x03;
+const OP_IMM: u32 = 0x13;
+const STORE: u32 = 0x23;
+const OP: u32 = 0x33;
+const LUI: u32 = 0x37;
+const BRANCH: u32 = 0x63;
+const JALR: u32 = 0x67;
+const JAL: u32 = 0x6f;
+
 // Each major opcode's mnemonics, in the order of `funct3`.
 const ON_REGISTERS: &str = "add sll slt sltu xor srl or and";
 const ON_CONSTANTS: &str = "addi slli slti sltiu xori srli ori andi";
@@ -84,10 +94,10 @@ impl<'a> Assembly<'a> {
             }
             ["li", rd, value] => self.load_constant(register(rd)?, self.value(value)?),
             ["mv", rd, rs] => self.line(&["addi", rd, rs, "0"])?,
-            ["ret"] => self.words.push(fields(0x67, 0, 0, 1, 0)),
+            ["ret"] => self.words.push(fields(JALR, 0, 0, 1, 0)),
             ["j", label] => {
                 let by = self.distance_to(label, 21)?;
-                self.words.push(0x6f | by & 0xff000 | (by & 0x800) << 9 | (by & 0x7fe) << 20 | by >> 20 << 31);
+                self.words.push(JAL | by & 0xff000 | (by & 0x800) << 9 | (by & 0x7fe) << 20 | by >> 20 << 31);
             }
             [mnemonic, a, b, c] => self.words.push(self.instruction(mnemonic, register(a)?, b, c)?),
             _ => bail!("cannot assemble {words:?}"),
@@ -98,30 +108,30 @@ impl<'a> Assembly<'a> {
     fn load_constant(&mut self, rd: u32, value: u32) {
         let (upper, lower) = (value.wrapping_add(0x800) & !0xfff, value & 0xfff);
         if upper != 0 {
-            self.words.push(0x37 | rd << 7 | upper);
+            self.words.push(LUI | rd << 7 | upper);
         }
         if lower != 0 || upper == 0 {
-            self.words.push(fields(0x13, rd, 0, if upper == 0 { 0 } else { rd }, lower));
+            self.words.push(fields(OP_IMM, rd, 0, if upper == 0 { 0 } else { rd }, lower));
         }
     }
 
     fn instruction(&self, mnemonic: &str, a: u32, b: &str, c: &str) -> Result<u32> {
         Ok(if let Some(function) = position(ON_REGISTERS, mnemonic) {
-            fields(0x33, a, function, register(b)?, register(c)?)
+            fields(OP, a, function, register(b)?, register(c)?)
         } else if mnemonic == "sub" {
-            fields(0x33, a, 0, register(b)?, 0x400 | register(c)?)
+            fields(OP, a, 0, register(b)?, 0x400 | register(c)?)
         } else if let Some(function) = position(PRODUCTS, mnemonic) {
-            fields(0x33, a, function, register(b)?, 0x20 | register(c)?)
+            fields(OP, a, function, register(b)?, 0x20 | register(c)?)
         } else if let Some(function) = position(ON_CONSTANTS, mnemonic) {
-            fields(0x13, a, function, register(b)?, signed(self.value(c)?, 12)?)
+            fields(OP_IMM, a, function, register(b)?, signed(self.value(c)?, 12)?)
         } else if let Some(function) = position(LOADS, mnemonic) {
-            fields(0x03, a, function, register(c)?, signed(self.value(b)?, 12)?)
+            fields(LOAD, a, function, register(c)?, signed(self.value(b)?, 12)?)
         } else if let Some(function) = position(STORES, mnemonic) {
             let offset = signed(self.value(b)?, 12)?;
-            fields(0x23, offset & 0x1f, function, register(c)?, offset & 0xfe0 | a)
+            fields(STORE, offset & 0x1f, function, register(c)?, offset & 0xfe0 | a)
         } else if let Some(function) = position(BRANCHES, mnemonic) {
             let by = self.distance_to(c, 13)?;
-            fields(0x63, by & 0x1e | by >> 11 & 1, function, a, by >> 12 << 11 | by & 0x7e0 | register(b)?)
+            fields(BRANCH, by & 0x1e | by >> 11 & 1, function, a, by >> 12 << 11 | by & 0x7e0 | register(b)?)
         } else {
             bail!("there is no instruction {mnemonic}")
         })

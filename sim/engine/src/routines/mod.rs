@@ -3,6 +3,8 @@
 mod assembler;
 mod elf_file;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -50,7 +52,7 @@ impl Routines {
     /// The addresses below this one are kept for built-in routines.
     pub const FIRST_FREE: u32 = 0x2000;
 
-    /// Adds code or data at an address of [`Routines::FIRST_FREE`] or more.
+    /// Adds code or data at an address of [`Routines::FIRST_FREE`] or more. It replaces what was there.
     pub fn add(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
         Self::check_room(address.into(), bytes.len() as u64)?;
         self.write(address, bytes);

@@ -1,15 +1,15 @@
 //! Connects a channel's cell arrays to its memory port.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use nearbank_circuits::pim::{BANKS, Command};
 use nearbank_netlist::simd::prefetch;
 use nearbank_netlist::{Io, Model, Port, PortLanes, Simulator};
 
-use crate::cells::Stripe;
+use super::cells::Stripe;
 use crate::{Activity, Cells};
 
-/// Bits `offset..offset + width` of a port's first word. Unpacking a whole struct would take longer
-/// than simulating the channel; a test holds these positions to the structs.
+/// The offset and width of some bits of a port's first word. Unpacking a whole struct would take
+/// longer than simulating the channel; a test holds these positions to the structs.
 #[derive(Clone, Copy)]
 struct Field(u32, u32);
 
@@ -64,12 +64,7 @@ impl MemoryPort {
     }
 
     fn new(simulator: &Simulator, command: &str, first_bank: usize) -> Result<Self> {
-        let banks = |name: &str| {
-            let ports: Result<Vec<_>, _> =
-                (0..BANKS).map(|bank| simulator.port(&format!("{name}_{}", first_bank + bank))).collect();
-            PortLanes::of(&ports?)
-                .with_context(|| format!("a channel's `{name}` ports do not share one group of lanes"))
-        };
+        let banks = |array: &str| simulator.port_lanes(array, first_bank..first_bank + BANKS);
         Ok(Self {
             cells: Cells::default(),
             command: simulator.port(command)?,

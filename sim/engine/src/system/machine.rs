@@ -7,7 +7,7 @@ use nearbank_circuits::isa::{Instruction, Status};
 use nearbank_circuits::pim::Timing;
 use nearbank_netlist::{Options, Simulator};
 
-use crate::{Cells, Host, Routines, System};
+use crate::{Cells, Host, Observer, Routines, System};
 
 /// What to simulate, and how.
 #[derive(Clone, Debug)]
@@ -29,42 +29,6 @@ impl MachineOptions {
     /// One thread, the simulator's defaults and the built-in routines.
     pub fn new(size: DeviceSize, timing: Timing) -> Self {
         Self { size, timing, threads: 1, simulator: Options::default(), routines: Routines::default() }
-    }
-}
-
-/// Looks at the ports before every clock edge, as a waveform writer or a checker does.
-pub trait Observer {
-    /// An error ends the run.
-    fn observe(&mut self, simulator: &mut Simulator) -> Result<()>;
-
-    /// Hears whether the coming cycles are of the part of a run that was asked for. It sees them either way.
-    fn set_focus(&mut self, _in_focus: bool) {}
-}
-
-/// Lends an observer to one call, and keeps it for the next.
-pub fn reborrow<'a>(observer: &'a mut Option<&mut dyn Observer>) -> Option<&'a mut dyn Observer> {
-    observer.as_mut().map(|observer| &mut **observer as _)
-}
-
-impl<T: Observer> Observer for Option<T> {
-    fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
-        self.iter_mut().try_for_each(|observer| observer.observe(simulator))
-    }
-
-    fn set_focus(&mut self, in_focus: bool) {
-        self.iter_mut().for_each(|observer| observer.set_focus(in_focus));
-    }
-}
-
-impl<A: Observer, B: Observer> Observer for (A, B) {
-    fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
-        self.0.observe(simulator)?;
-        self.1.observe(simulator)
-    }
-
-    fn set_focus(&mut self, in_focus: bool) {
-        self.0.set_focus(in_focus);
-        self.1.set_focus(in_focus);
     }
 }
 

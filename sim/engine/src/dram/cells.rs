@@ -14,7 +14,7 @@ pub(crate) type Stripe = [Lanes; 8];
 type Row = [Stripe; COLUMNS];
 
 /// The cell arrays of one channel. A row takes memory once it is written; the rest read as zero, or
-/// as a [`Cells::patterned`] says.
+/// as [`Cells::patterned`] says. Methods that take a cell panic if there is no such cell.
 #[derive(Clone)]
 pub struct Cells {
     rows: Vec<Option<Box<Row>>>,
@@ -47,6 +47,7 @@ impl Cells {
         }
         Self { rows: vec![None; ROWS], background: background.into() }
     }
+
     /// The word in a cell.
     pub fn read(&self, cell: Cell) -> Word {
         from_port_words(self.stripe(cell.row, cell.column).iter().map(|piece| piece.0[cell.bank]))

@@ -1,26 +1,15 @@
-//! Listings, routines and faults, through the public API.
+//! A listing's text: what it means, how it is refused, and that it is written as it is read.
 
-use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::float::Arithmetic;
-use nearbank_circuits::isa::{Cell, Channels, Fault, Instruction, Opcode, Operand, Words};
-use nearbank_circuits::pim::{Format, Timing};
-use nearbank_engine::{Listing, Machine, MachineOptions, Routines, ScriptedHost, Word};
+use nearbank_circuits::isa::{Cell, Channels, Instruction, Opcode, Operand, Words};
+use nearbank_circuits::pim::Format;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn machine(code: &[u32]) -> Machine {
-    let mut options = MachineOptions::new(DeviceSize::new(2, 1).unwrap(), Timing::gddr6(250.0).unwrap());
-    let bytes: Vec<_> = code.iter().flat_map(|word| word.to_le_bytes()).collect();
-    options.routines.add(Routines::FIRST_FREE, &bytes).unwrap();
-    Machine::new(&options).unwrap()
-}
+use crate::{Listing, Routines};
 
 fn parse(text: &str) -> Listing {
     text.parse().unwrap_or_else(|error| panic!("{text}: {error:#}"))
-}
-
-fn run_error(machine: &mut Machine, text: &str) -> String {
-    format!("{:#}", parse(text).run(machine, None).unwrap_err())
 }
 
 #[test]
@@ -124,6 +113,12 @@ fn an_error_gives_the_line_and_the_cause() {
     }
 }
 
+#[test]
+fn a_short_text_cannot_ask_for_unbounded_data() {
+    let error = ".input 32768*0\n".repeat(100_000).parse::<Listing>().unwrap_err();
+    assert_eq!(format!("{error:#}"), "line 8193: a program has at most 16777216 words");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -158,66 +153,4 @@ proptest! {
             }
         }
     }
-}
-
-#[test]
-fn the_cycles_include_work_that_nothing_waits_for() {
-    let cycles = |text| parse(text).run(&mut machine(&[]), None).unwrap().cycles;
-    assert_eq!(cycles("MAC_ABK 1 64 0 0 0") - cycles("MAC_ABK 1 4 0 0 0"), 60);
-    assert_eq!(cycles("EXP 64 0 0") - cycles("EXP 4 0 0"), 60);
-}
-
-#[test]
-fn input_and_cells_must_fit_the_program_and_the_device() {
-    let error = |text| run_error(&mut machine(&[]), text);
-    assert_eq!(error(".input 16*0\nWR_HOST 2 0"), "line 2: WR_HOST has taken 2 words by here, and .input gives 1");
-    assert_eq!(error(".input 16*0\nRD_HOST 1 0"), ".input gives 1 words, and WR_HOST takes only 0");
-    assert_eq!(error(".bank 2 0 0 0 16*0"), ".bank names channel 2, and the device's last is 1");
-}
-
-#[test]
-fn an_illegal_instruction_stops_the_device_for_good() {
-    let machine = &mut machine(&[]);
-    parse("EXP 1 0 0\nEXP 1 0 0").run(machine, None).unwrap();
-    let error = run_error(machine, "RISCV 1 reciprocal 0 0\n\nAF 4 0 0\nWR_SBK 0 1 0 0 0 0");
-    let cause = "it names no channel, or one that the device lacks";
-    assert_eq!(
-        error,
-        format!("line 3: instruction 1 (`AF channels=0x4 row=0 register=0`) stopped the device: {cause}")
-    );
-    assert_eq!((machine.status().fault, machine.status().instruction.index()), (Fault::Channel, 3));
-
-    (0..200).for_each(|_| machine.wait(None).unwrap());
-    assert_eq!(machine.cells(0).read(Cell::default()), Word::default(), "the instruction after it ran");
-    assert!(machine.run(&[], &mut ScriptedHost::default(), None).is_err());
-}
-
-#[test]
-fn a_routine_s_fault_names_the_instruction_the_core_and_the_address() {
-    // bne a4, a2, +8; lw zero, 2(a1); ret: the call whose index is the argument makes a misaligned load.
-    let machine = &mut machine(&[0x00c7_1463, 0x0025_a003, 0x0000_8067]);
-    let error =
-        run_error(machine, "RISCV 20 0x2000 0 0 argument=20\nRISCV 20 0x2000 0 0 argument=13\nAF 1 0 0\nAF 4 0 0");
-    assert!(error.starts_with("line 2: instruction 1 (`RISCV count=20"), "{error}");
-    assert!(error.ends_with("core 5 met an unmapped or misaligned load or store (0x101a2) at pc 0x2004"), "{error}");
-}
-
-#[test]
-fn only_a_call_that_never_returns_is_given_up() {
-    // addi a2, a2, -1; bnez a2, -4; ret: eleven cycles a turn.
-    let machine = &mut machine(&[0xfff6_0613, 0xfe06_1ee3, 0x0000_8067]);
-    assert!(parse("RISCV 16 0x2000 0 0 argument=10000").run(machine, None).unwrap().cycles > 200_000);
-    let error = run_error(machine, "RISCV 1 0x2000 0 0");
-    assert!(error.starts_with("line 1") && error.ends_with("did not return within 200000 cycles"), "{error}");
-}
-
-#[test]
-fn routines_must_lie_above_the_built_in_ones_and_in_memory() {
-    let mut routines = Routines::default();
-    assert!(routines.words().all(|(address, _)| address < Routines::FIRST_FREE));
-    assert!(routines.add(Routines::FIRST_FREE - 1, &[1]).is_err() && routines.add(0xffff, &[1, 2]).is_err());
-    assert!(routines.add_elf(b"\x7fELF").is_err());
-    assert_eq!(routines, Routines::default());
-    routines.add(0xfffd, &[1, 2, 3]).unwrap();
-    assert_eq!(routines.words().last(), Some((0xfffc, 0x0302_0100)));
 }

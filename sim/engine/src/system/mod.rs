@@ -1,55 +1,33 @@
 //! Simulated devices with their DRAM and their fabric, as a host sees them.
+//!
+//! A [`System`] clocks its [`hardware`], and in a run has a [`session`] between each device and its [`host`].
+//! A [`machine`] is a system of one device.
 
-use std::ops::ControlFlow;
+mod hardware;
+mod host;
+mod machine;
+mod session;
+#[cfg(test)]
+mod tests;
 
-use anyhow::{Error, Result, bail, ensure};
+use anyhow::{Error, Result, ensure};
 use nearbank_circuits::cxl::{Fabric, Topology};
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::isa::{Instruction, Opcode, Status};
 use nearbank_circuits::pim::{Command, Timing};
 use nearbank_circuits::riscv::CodeWrite;
 use nearbank_circuits::{Circuit, Cluster};
-use nearbank_netlist::{Io, Model, Port, Simulator};
+use nearbank_netlist::{Port, Simulator};
 
-use crate::session::{Ports, Sessions};
-use crate::{Activity, Cells, CommandPorts, Host, KERNELS, MachineOptions, MemoryPort, Observer, Routines};
+use crate::{Activity, Cells, CommandPorts, MemoryPort, Observer, Routines, reborrow};
+use hardware::Hardware;
+pub use host::{Host, ScriptedHost};
+pub use machine::{Machine, MachineOptions};
+pub(crate) use session::Halt;
+use session::{Ports, Sessions};
 
 /// Longer than any channel with work in hand goes without a column command, a refresh included.
 const QUIET_CYCLES: u64 = 512;
-
-/// The channels that one thread simulates.
-#[derive(Default)]
-struct Shard(Vec<MemoryPort>);
-
-impl Model for Shard {
-    fn step(&mut self, io: &mut Io<'_>) {
-        self.0.iter_mut().for_each(|port| port.step(io));
-    }
-}
-
-/// The blocks at a device's centre that its words pass through, by the start of their names.
-const DATA_PATH: &[&str] = &["shared_buffer", "write_ports_", "slices_", "cores_", "core_replies_"];
-
-/// Deals the channels out in turn. Shard 0 also has the fabric and each device's control, so it comes last.
-fn shard_of_channel(channel: usize, threads: usize) -> usize {
-    (channel + 1) % threads
-}
-
-/// The channel whose thread a block shares, numbered on through the devices: its own, or the one that it queues
-/// for. The [`DATA_PATH`] goes with its device's first channel, so that two threads work while the channels wait.
-fn channel_of_block(path: &str, channels: usize) -> Option<usize> {
-    let number = |name: Option<&str>, array| name?.strip_prefix(array)?.parse::<usize>().ok();
-    let channel = |name: Option<&str>| {
-        let is_data_path = name.is_some_and(|name| DATA_PATH.iter().any(|start| name.starts_with(start)));
-        number(name, "channels_").or(number(name, "links_")).or(is_data_path.then_some(0))
-    };
-    let mut names = path.split('.');
-    let first = names.next();
-    match number(first, "devices_") {
-        Some(device) => Some(device * channels + channel(names.next())?),
-        None => channel(first),
-    }
-}
 
 /// Up to 32 devices of one size on a fabric, out of reset and with their timing loaded.
 ///
@@ -74,8 +52,7 @@ fn channel_of_block(path: &str, channels: usize) -> Option<usize> {
 /// # anyhow::Ok(())
 /// ```
 pub struct System {
-    simulator: Simulator,
-    shards: Vec<Shard>,
+    hardware: Hardware,
     ports: Vec<Ports>,
     size: DeviceSize,
     /// The settings still to be loaded; that waits for the first run, so that an observer sees it.
@@ -84,36 +61,23 @@ pub struct System {
     routines: Option<Routines>,
     /// Each device's instructions started so far, modulo `2^32` as in its status.
     started: Vec<u32>,
-    /// A run has failed, and left the devices in mid-program.
-    stopped: bool,
 }
 
 impl System {
     /// Builds the simulation. [`Topology::new`] says beforehand whether the devices fit the fabric.
     pub fn new(options: &MachineOptions, devices: usize, fabric: Fabric) -> Result<Self> {
-        let (size, topology) =
-            (options.size, Topology::new(devices, fabric, options.timing.mhz()).map_err(Error::msg)?);
+        let size = options.size;
+        let topology = Topology::new(devices, fabric, options.timing.mhz()).map_err(Error::msg)?;
         let design = if devices == 1 { Circuit::Device(size).design() } else { Cluster::design(size, topology) }?;
-        let channels = devices * size.channels();
-        let threads = options.threads.clamp(1, channels);
-        let shard_of_channel = |channel| shard_of_channel(channel, threads);
-        let shard_of = |path: &str| channel_of_block(path, size.channels()).map_or(0, shard_of_channel);
-        let simulator = Simulator::sharded(&design, KERNELS, &options.simulator, shard_of)?;
-
-        let mut shards: Vec<Shard> = (0..threads).map(|_| Shard::default()).collect();
-        for channel in 0..channels {
-            shards[shard_of_channel(channel)].0.push(MemoryPort::of_device(&simulator, channel)?);
-        }
-        let ports = (0..devices).map(|device| Ports::new(&simulator, (devices > 1).then_some(device)));
+        let hardware = Hardware::new(&design, devices, options)?;
+        let ports = (0..devices).map(|device| Ports::new(&hardware.simulator, (devices > 1).then_some(device)));
         Ok(Self {
             ports: ports.collect::<Result<_>>()?,
-            simulator,
-            shards,
+            hardware,
             size,
             timing: Some(options.timing),
             routines: Some(options.routines.clone()),
             started: vec![0; devices],
-            stopped: false,
         })
     }
 
@@ -129,12 +93,12 @@ impl System {
 
     /// The simulation, to find ports in or to start a waveform of.
     pub fn simulator(&self) -> &Simulator {
-        &self.simulator
+        &self.hardware.simulator
     }
 
     /// Clock cycles so far.
     pub fn cycle(&self) -> u64 {
-        self.simulator.cycle()
+        self.hardware.simulator.cycle()
     }
 
     /// One channel's cell arrays.
@@ -149,8 +113,7 @@ impl System {
 
     fn memory_port(&mut self, device: usize, channel: usize) -> &mut MemoryPort {
         assert!(device < self.devices() && channel < self.size.channels(), "no channel {channel} of device {device}");
-        let (threads, channel) = (self.shards.len(), device * self.size.channels() + channel);
-        &mut self.shards[shard_of_channel(channel, threads)].0[channel / threads]
+        self.hardware.memory_port(device * self.size.channels() + channel)
     }
 
     /// The port that is high in each cycle in which one of a device's instructions starts.
@@ -160,7 +123,7 @@ impl System {
 
     /// Why a device has stopped, if it has.
     pub fn status(&mut self, device: usize) -> Status {
-        self.simulator.io().get(&self.ports[device].status)
+        self.hardware.simulator.io().get(&self.ports[device].status)
     }
 
     /// Does the loading that `programs` still need: the timing registers and, if one has a `RISCV`, every
@@ -168,9 +131,9 @@ impl System {
     pub fn prepare(
         &mut self,
         programs: &[impl AsRef<[Instruction]>],
-        mut observer: Option<&mut dyn Observer>,
+        observer: Option<&mut dyn Observer>,
     ) -> Result<()> {
-        self.load_for(programs, &mut observer)
+        self.load_for(&programs.iter().map(AsRef::as_ref).collect::<Vec<_>>(), observer)
     }
 
     /// Feeds each device its program, which may be empty, and returns the cycle at which each instruction
@@ -186,100 +149,85 @@ impl System {
         &mut self,
         programs: &[impl AsRef<[Instruction]>],
         hosts: &mut [impl Host],
+        observer: Option<&mut dyn Observer>,
+    ) -> Result<Vec<Vec<u64>>> {
+        let programs: Vec<_> = programs.iter().map(AsRef::as_ref).collect();
+        self.run_sessions(&programs, hosts.iter_mut().map(|host| host as &mut dyn Host).collect(), observer)
+    }
+
+    /// Has no type parameters, so that the threads' loop is compiled once.
+    fn run_sessions(
+        &mut self,
+        programs: &[&[Instruction]],
+        hosts: Vec<&mut dyn Host>,
         mut observer: Option<&mut dyn Observer>,
     ) -> Result<Vec<Vec<u64>>> {
-        let (devices, given) = (self.devices(), (programs.len(), hosts.len()));
+        let devices = self.devices();
         ensure!(
-            given == (devices, devices),
+            programs.len() == devices && hosts.len() == devices,
             "{devices} devices need a program and a host each, not {} programs and {} hosts",
-            given.0,
-            given.1
+            programs.len(),
+            hosts.len()
         );
-        self.check_running()?;
-        self.stopped = true;
-        self.load_for(programs, &mut observer)?;
+        self.load_for(programs, reborrow(&mut observer))?;
 
-        let work = programs.iter().zip(hosts).map(|(program, host)| (program.as_ref(), host as &mut dyn Host));
-        let mut sessions = Sessions::new(work, &self.ports, self.simulator.cycle());
-        if observer.is_some() {
-            while sessions.step(&mut self.simulator.io()) == ControlFlow::Continue(()) {
-                Self::tick(&mut self.simulator, &mut self.shards, &mut observer)?;
-            }
-        } else {
-            self.simulator.run(&mut self.shards, |io| sessions.step(io));
-        }
-        if let Some(fault) = self.shards.iter().flat_map(|shard| &shard.0).find_map(MemoryPort::fault) {
-            bail!("the circuit broke the DRAM's protocol: {fault}");
-        }
-        let starts = sessions.finish(&self.simulator.io(), &self.started)?;
+        self.hardware.stopped = true;
+        let work = programs.iter().zip(hosts).map(|(&program, host)| (program, host as &mut dyn Host));
+        let mut sessions = Sessions::new(work, &self.ports, self.cycle());
+        self.hardware.run(|io| sessions.step(io), observer)?;
+        let starts = sessions.finish(&self.hardware.simulator.io(), &self.started)?;
         for (started, starts) in self.started.iter_mut().zip(&starts) {
             *started = started.wrapping_add(starts.len() as u32);
         }
-        self.stopped = false;
+        self.hardware.stopped = false;
         Ok(starts)
     }
 
     /// Lets posted work go on for one cycle.
-    pub fn wait(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<()> {
-        Self::tick(&mut self.simulator, &mut self.shards, &mut observer)
+    pub fn wait(&mut self, observer: Option<&mut dyn Observer>) -> Result<()> {
+        self.hardware.tick(observer)
     }
 
     /// Lets the work posted within each device go on until it has surely ended, and returns the cycle at
     /// which it did. Words that no `RECV_CXL` has asked for may still be on their way.
     pub fn settle(&mut self, mut observer: Option<&mut dyn Observer>) -> Result<u64> {
-        self.check_running()?;
-        let (commands, mut end) = (CommandPorts::of(&self.simulator), self.cycle());
+        self.hardware.check_running()?;
+        let (commands, mut end) = (CommandPorts::of(&self.hardware.simulator), self.cycle());
         while self.cycle() < end + QUIET_CYCLES {
-            let io = self.simulator.io();
+            let io = self.hardware.simulator.io();
             let is_working = self.ports.iter().any(|ports| io.is_high(&ports.posted))
                 || commands.issued(&io).any(|(_, op)| Command::REQUESTED.contains(&op.command));
-            Self::tick(&mut self.simulator, &mut self.shards, &mut observer)?;
+            self.hardware.tick(reborrow(&mut observer))?;
             end = if is_working { self.cycle() } else { end };
         }
+        self.hardware.check_dram()?;
         Ok(end)
     }
 
-    fn check_running(&self) -> Result<()> {
-        ensure!(!self.stopped, "a device stopped in an earlier run; build a new simulation");
-        Ok(())
-    }
-
-    fn load_for(
-        &mut self,
-        programs: &[impl AsRef<[Instruction]>],
-        observer: &mut Option<&mut dyn Observer>,
-    ) -> Result<()> {
+    fn load_for(&mut self, programs: &[&[Instruction]], mut observer: Option<&mut dyn Observer>) -> Result<()> {
+        self.hardware.check_running()?;
         if let Some(timing) = self.timing.take() {
-            self.power_on(timing, observer)?;
+            self.power_on(timing, reborrow(&mut observer))?;
         }
-        let mut instructions = programs.iter().flat_map(AsRef::as_ref);
+        let mut instructions = programs.iter().copied().flatten();
         let calls = |_: &mut Routines| instructions.any(|instruction| instruction.opcode == Opcode::Riscv);
         let Some(routines) = self.routines.take_if(calls) else { return Ok(()) };
-        let port = self.simulator.port("code")?;
+        let port = self.hardware.simulator.port("code")?;
         for (address, data) in routines.words() {
-            self.simulator.io().set(&port, CodeWrite::new(address, data));
-            Self::tick(&mut self.simulator, &mut self.shards, observer)?;
+            self.hardware.simulator.io().set(&port, CodeWrite::new(address, data));
+            self.hardware.tick(reborrow(&mut observer))?;
         }
-        self.simulator.io().set(&port, CodeWrite::default());
+        self.hardware.simulator.io().set(&port, CodeWrite::default());
         Ok(())
     }
 
-    fn tick(simulator: &mut Simulator, shards: &mut [Shard], observer: &mut Option<&mut dyn Observer>) -> Result<()> {
-        shards.iter_mut().for_each(|shard| shard.step(&mut simulator.io()));
-        if let Some(observer) = observer {
-            observer.observe(simulator)?;
-        }
-        simulator.tick();
-        Ok(())
-    }
-
-    fn power_on(&mut self, timing: Timing, observer: &mut Option<&mut dyn Observer>) -> Result<()> {
-        let (reset, setting) = (self.simulator.port("reset")?, self.simulator.port("setting")?);
-        self.simulator.io().set(&reset, true);
+    fn power_on(&mut self, timing: Timing, mut observer: Option<&mut dyn Observer>) -> Result<()> {
+        let (reset, setting) = (self.hardware.simulator.port("reset")?, self.hardware.simulator.port("setting")?);
+        self.hardware.simulator.io().set(&reset, true);
         for value in timing.settings().into_iter().chain([Default::default()]) {
-            Self::tick(&mut self.simulator, &mut self.shards, observer)?;
-            self.simulator.io().set(&reset, false);
-            self.simulator.io().set(&setting, value);
+            self.hardware.tick(reborrow(&mut observer))?;
+            self.hardware.simulator.io().set(&reset, false);
+            self.hardware.simulator.io().set(&setting, value);
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ struct StreamPorts {
 }
 
 /// One device's ports.
-pub(crate) struct Ports {
+pub(super) struct Ports {
     device: Option<usize>,
     instructions: StreamPorts,
     from_host: StreamPorts,
@@ -199,7 +199,7 @@ impl<'a> Session<'a> {
 }
 
 /// A run on every device.
-pub(crate) struct Sessions<'a> {
+pub(super) struct Sessions<'a> {
     sessions: Vec<Session<'a>>,
     cycle: u64,
     last_progress: u64,

@@ -1,8 +1,8 @@
-//! The readers of text and of ELF files, on damaged input.
+//! Adding routines, from bytes and from sound and damaged ELF files.
 
-use nearbank_engine::text::{decode, lines};
-use nearbank_engine::{Listing, Routines};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
+
+use super::Routines;
 
 /// An RV32IM executable whose one function, `f`, returns.
 fn executable() -> Vec<u8> {
@@ -33,9 +33,14 @@ fn the_undamaged_executable_is_read() {
 }
 
 #[test]
-fn a_short_text_cannot_ask_for_unbounded_data() {
-    let error = ".input 32768*0\n".repeat(100_000).parse::<Listing>().unwrap_err();
-    assert_eq!(format!("{error:#}"), "line 8193: a program has at most 16777216 words");
+fn routines_must_lie_above_the_built_in_ones_and_in_memory() {
+    let mut routines = Routines::default();
+    assert!(routines.words().all(|(address, _)| address < Routines::FIRST_FREE));
+    assert!(routines.add(Routines::FIRST_FREE - 1, &[1]).is_err() && routines.add(0xffff, &[1, 2]).is_err());
+    assert!(routines.add_elf(b"\x7fELF").is_err());
+    assert_eq!(routines, Routines::default());
+    routines.add(0xfffd, &[1, 2, 3]).unwrap();
+    assert_eq!(routines.words().last(), Some((0xfffc, 0x0302_0100)));
 }
 
 proptest! {
@@ -48,18 +53,5 @@ proptest! {
         let (mut bytes, mut routines) = (executable(), Routines::default());
         damage.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
         prop_assert!(routines.add_elf(&bytes).is_ok() || routines == Routines::default());
-    }
-
-    #[test]
-    fn lines_survive_every_encoding_and_line_end(
-        typed in prop::collection::vec("\\PC{1,5}", 1..5),
-        end in "\n|\r\n|\r",
-    ) {
-        let text = format!("\u{feff}{}", typed.join(&end));
-        let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-        for bytes in [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            let read = decode(&bytes).unwrap();
-            prop_assert!(lines(&read).eq((1..).zip(typed.iter().map(String::as_str))));
-        }
     }
 }
