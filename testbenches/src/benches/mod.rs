@@ -1,25 +1,11 @@
-//! The testbenches. docs/testbenches.md says what each one checks.
+//! The testbenches, a folder for each family of circuits. docs/testbenches.md says what each one checks.
 
-mod accumulator;
-mod activation;
 mod axis;
-mod channel;
-mod channel_control;
-mod controller;
 mod cxl;
 mod device;
-mod exponent;
-mod layer;
-mod micro_ops;
-mod model;
-mod pins;
-mod pipeline;
-mod pu;
-mod reducer;
-mod rig;
+mod pim;
+mod pnm;
 mod riscv;
-mod router;
-mod shared_buffer;
 #[cfg(test)]
 mod tests;
 mod torus;
@@ -27,47 +13,44 @@ mod torus;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use nearbank_circuits::Circuit;
-use nearbank_circuits::pim::Timing;
 use serde::Serialize;
 
-use crate::recording::Recording;
-use crate::wave::{Dump, DumpComplete, Tap, View, WaveOptions};
+use crate::rig::Rig;
+pub use crate::rig::{BenchOptions, DramWatch, Failure};
+use crate::stimulus::Recording;
+use crate::wave::{Dump, DumpComplete, Tap, View};
 #[cfg(test)]
 pub(crate) use cxl::torus_stimulus;
-pub(crate) use layer::layer_stimulus;
-pub(crate) use pins::noise_stimulus;
-use rig::Rig;
-pub use rig::{DramWatch, Failure};
 
 /// By default a dump holds so many cycles from the start, or so many up to a failure.
 const OPENING_CYCLES: u64 = 2000;
 const CYCLES_BEFORE_FAILURE: u64 = 1000;
 
 const BENCHES: &[Bench] = &[
-    pu::BENCH,
-    activation::BENCH,
-    channel_control::BENCH,
-    channel::BENCH,
-    accumulator::BENCH,
-    reducer::BENCH,
-    exponent::BENCH,
-    shared_buffer::BENCH,
+    pim::pu::BENCH,
+    pim::activation::BENCH,
+    pim::channel_control::BENCH,
+    pim::channel::BENCH,
+    pnm::accumulator::BENCH,
+    pnm::reducer::BENCH,
+    pnm::exponent::BENCH,
+    pnm::shared_buffer::BENCH,
     riscv::BENCH,
     device::BENCH,
-    model::BENCH,
-    router::DETERMINISTIC,
-    router::ADAPTIVE,
-    torus::OVERLOAD,
-    torus::DEADLOCK,
-    torus::PLANES,
+    device::model::BENCH,
+    torus::router::DETERMINISTIC,
+    torus::router::ADAPTIVE,
+    torus::network::OVERLOAD,
+    torus::network::DEADLOCK,
+    torus::network::PLANES,
     cxl::port::BENCH,
     cxl::port::ERRORS,
     cxl::switch::BENCH,
-    cxl::FULL,
-    cxl::BROADCAST,
-    cxl::TORUS,
+    cxl::fabric::FULL,
+    cxl::fabric::BROADCAST,
+    cxl::fabric::TORUS,
     cxl::system::BENCH,
     axis::pu::BENCH,
     axis::router::DETERMINISTIC,
@@ -78,35 +61,6 @@ const BENCHES: &[Bench] = &[
 /// Every bench.
 pub fn all() -> &'static [Bench] {
     BENCHES
-}
-
-/// How to run a bench.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct BenchOptions {
-    /// Seeds the traffic; by default 1.
-    pub seed: u64,
-    /// The clock, within [`Timing::MHZ`]; by default 250.
-    pub mhz: f64,
-    /// Where to write a dump, with its view beside it; by default nowhere.
-    pub wave: Option<PathBuf>,
-    /// What that dump holds.
-    pub wave_options: WaveOptions,
-    /// What every simulation of the bench attaches to.
-    tap: Tap,
-}
-
-impl Default for BenchOptions {
-    fn default() -> Self {
-        Self { seed: 1, mhz: 250.0, wave: None, wave_options: WaveOptions::default(), tap: Tap::default() }
-    }
-}
-
-impl BenchOptions {
-    fn timing(&self) -> Result<Timing> {
-        let (least, most) = Timing::MHZ.into_inner();
-        Timing::gddr6(self.mhz).with_context(|| format!("the clock must be {least} to {most} MHz, not {}", self.mhz))
-    }
 }
 
 /// What a bench found.
@@ -217,17 +171,17 @@ pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
     if let Circuit::ResizedRouter(build) = circuit {
         return axis::router::interpreted_stimulus(build, seed);
     }
-    let mut rig = Rig::recorded(circuit, &BenchOptions { seed, ..BenchOptions::default() })?;
+    let mut rig = Rig::new(circuit, &BenchOptions::recorded(seed))?;
     match circuit {
-        Circuit::Pu => pu::traffic(&mut rig),
-        Circuit::ChannelControl => channel_control::traffic(&mut rig),
-        Circuit::Channel => channel::traffic(&mut rig),
-        Circuit::Accumulator => pipeline::traffic::<accumulator::Combination>(&mut rig),
-        Circuit::Reducer => pipeline::traffic::<reducer::Reduction>(&mut rig),
-        Circuit::Exponent => pipeline::traffic::<exponent::Arguments>(&mut rig),
-        Circuit::SharedBuffer => shared_buffer::traffic(&mut rig),
+        Circuit::Pu => pim::pu::traffic(&mut rig),
+        Circuit::ChannelControl => pim::channel_control::traffic(&mut rig),
+        Circuit::Channel => pim::channel::traffic(&mut rig),
+        Circuit::Accumulator => pnm::accumulator::traffic(&mut rig),
+        Circuit::Reducer => pnm::reducer::traffic(&mut rig),
+        Circuit::Exponent => pnm::exponent::traffic(&mut rig),
+        Circuit::SharedBuffer => pnm::shared_buffer::traffic(&mut rig),
         Circuit::Riscv => riscv::traffic(&mut rig),
-        Circuit::Router(_) => router::traffic(&mut rig),
+        Circuit::Router(_) => torus::router::traffic(&mut rig),
         Circuit::CxlPort => cxl::port::traffic(&mut rig),
         Circuit::CxlSwitch(devices) => cxl::switch::traffic(&mut rig, devices.get()),
         Circuit::Device(_) => device::traffic(&mut rig),
@@ -236,5 +190,5 @@ pub(crate) fn stimulus(circuit: Circuit, seed: u64) -> Result<Recording> {
         Circuit::OnChipDevice(size, rows) => device::on_chip::traffic(&mut rig, size, rows),
         _ => bail!("{} has no bench", circuit.name()),
     }?;
-    rig.into_recording().context("the rig was recording")
+    Ok(rig.into_recording())
 }

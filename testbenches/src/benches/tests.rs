@@ -1,3 +1,5 @@
+use nearbank_circuits::pim::Timing;
+
 use super::*;
 
 fn assert_all_pass(options: &BenchOptions) {
@@ -27,7 +29,7 @@ fn a_failure_is_dumped_up_to_its_cycle_in_the_simulation_that_failed() {
     }
     let folder = tempfile::tempdir().unwrap();
     let options = BenchOptions { wave: Some(folder.path().join("late.vcd")), ..BenchOptions::default() };
-    let report = Bench { body: fail_late, ..reducer::BENCH }.run(&options).unwrap();
+    let report = Bench { body: fail_late, ..pnm::reducer::BENCH }.run(&options).unwrap();
     assert_eq!(report.failure.unwrap(), "cycle 5000, result_valid: expected true, got false");
     assert_eq!(report.dump.unwrap().cycles, 4000..5001);
     assert!(std::fs::read_to_string(report.wave.unwrap()).unwrap().contains("block_sum"));

@@ -50,6 +50,11 @@ pub(super) fn scratch_folder() -> Result<TempDir> {
         .map_err(|error| anyhow!("cannot make a temporary folder ({error}); set TMPDIR to a writable one"))
 }
 
+pub(super) fn make_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path)
+        .map_err(|error| anyhow!("cannot make the folder {path:?} ({error}); name a writable folder"))
+}
+
 /// Writes a file in `folder`.
 pub(super) fn write(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
     let path = folder.join(name);

@@ -33,5 +33,3 @@ pub use soak::soak_experiments;
 
 /// The names of a router's links, in port order.
 const LINK_NAMES: [&str; nearbank_circuits::torus::LINKS] = ["x+", "x-", "y+", "y-", "z+", "z-"];
-
-type Random = rand_chacha::ChaCha8Rng;

@@ -11,8 +11,8 @@ use super::deadlock::blocked_cycle;
 use super::latency::{Histogram, Unloaded};
 use super::nodes::Nodes;
 use super::sources::Sources;
-
-use super::{Experiment, LINK_NAMES, LinkUse, NetReport, Random, bound};
+use super::{Experiment, LINK_NAMES, LinkUse, NetReport, bound};
+use crate::rig::Random;
 
 /// A torus is saturated if it falls behind by this share of the measurement, besides two unloaded latencies.
 const SATURATING_LAG: f64 = 0.02;

@@ -1,10 +1,10 @@
 //! Random overloads, to look for a packet that goes wrong.
 
 use nearbank_circuits::torus::{Routing, Shape};
-use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::{Experiment, Pattern, Random};
+use super::{Experiment, Pattern};
+use crate::rig::{Random, pick};
 
 const MAX_NODES: usize = 256;
 
@@ -14,10 +14,6 @@ pub fn soak_experiments(seed: u64) -> impl Iterator<Item = Experiment> {
     let mut random = Random::seed_from_u64(seed);
     let is_possible = |experiment: &Experiment| experiment.shape.nodes() <= MAX_NODES && experiment.check().is_ok();
     std::iter::repeat_with(move || draw(&mut random)).filter(is_possible)
-}
-
-fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
-    *choices.choose(random).expect("a choice")
 }
 
 fn draw(random: &mut Random) -> Experiment {

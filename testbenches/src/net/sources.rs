@@ -3,7 +3,8 @@
 use rand::{Rng, SeedableRng};
 
 use super::scoreboard::Packet;
-use super::{Experiment, Pattern, Random};
+use super::{Experiment, Pattern};
+use crate::rig::Random;
 
 /// Each node makes a packet in each cycle with one chance, and queues it without limit.
 ///

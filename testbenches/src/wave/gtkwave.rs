@@ -1,7 +1,6 @@
 //! Writes a view as a GTKWave save file, with the translate filters that it names.
 
 use std::fmt::Write as _;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};

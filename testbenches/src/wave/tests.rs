@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use anyhow::Result;
 use nearbank_circuits::Circuit;
-use nearbank_engine::KERNELS;
+use nearbank_engine::{KERNELS, Observer};
+use nearbank_netlist::{Options, Simulator};
 use wellen::simple::Waveform;
 
+use super::view::lies_in;
 use super::*;
 use crate::benches::{self, BenchOptions};
 

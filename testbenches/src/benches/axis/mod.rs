@@ -8,8 +8,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use rand::Rng;
 
-use super::pins::Pins;
-use super::rig::Throttle;
+use crate::rig::{Pins, Throttle};
 
 /// One transfer.
 #[derive(Clone, Debug, Default, PartialEq)]

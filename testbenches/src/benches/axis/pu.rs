@@ -13,13 +13,13 @@ use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
 use super::{Beat, Master, Slave};
-use crate::benches::rig::{Blend, Driver, FIRST_RESET, Random, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
 use crate::benches::{Bench, BenchOptions, Figures};
 use crate::golden::number::multiply;
 use crate::golden::register::Register;
+use crate::rig::{Blend, Driver, FIRST_RESET, Random, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
 use crate::wave::view;
 
-pub(in crate::benches) const BENCH: Bench = Bench {
+pub(crate) const BENCH: Bench = Bench {
     name: "pu-axis",
     view: view!("pu-axis"),
     about: "the PU behind AXI4-Stream ports: every operation, bit for bit, with gaps and stalls",
@@ -123,7 +123,7 @@ fn random_command(random: &mut Random) -> PuCommand {
     }
 }
 
-pub(in crate::benches) fn traffic(rig: &mut Rig) -> Result<()> {
+pub(crate) fn traffic(rig: &mut Rig) -> Result<()> {
     for end in [FIRST_RESET, TRAFFIC_CYCLES] {
         let mut host = Host::reset(rig, Throttle::RANDOM)?;
         while rig.cycle() < end {

@@ -13,19 +13,18 @@ use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
 use super::{Beat, Master, Slave};
-use crate::benches::pins::{Interpreted, Pins};
-use crate::benches::rig::{FIRST_RESET, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
 use crate::benches::{Bench, BenchOptions, Failure, Figures};
-use crate::recording::Recording;
+use crate::rig::{FIRST_RESET, Interpreted, Pins, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
+use crate::stimulus::Recording;
 use crate::wave::view;
 
-pub(in crate::benches) const DETERMINISTIC: Bench = Bench {
+pub(crate) const DETERMINISTIC: Bench = Bench {
     name: "router-axis",
     view: view!("router-axis"),
     about: "frames of any length through the router's AXI4-Stream port, with gaps and stalls",
     body: |options| run(Routing::Deterministic, options),
 };
-pub(in crate::benches) const ADAPTIVE: Bench = Bench {
+pub(crate) const ADAPTIVE: Bench = Bench {
     name: "router-adaptive-axis",
     view: view!("router-axis"),
     about: "the same on the adaptive router, where unordered frames may pass others",
@@ -218,12 +217,12 @@ fn standard(routing: Routing) -> RouterBuild {
     RouterBuild::of(Circuit::AxisRouter(routing)).expect("it is a router")
 }
 
-pub(in crate::benches) fn traffic(rig: &mut Rig, routing: Routing) -> Result<()> {
+pub(crate) fn traffic(rig: &mut Rig, routing: Routing) -> Result<()> {
     episodes(rig, standard(routing), TRAFFIC_CYCLES)
 }
 
 /// The same traffic, checked in the same way, for a router of any size.
-pub(in crate::benches) fn interpreted_stimulus(build: RouterBuild, seed: u64) -> Result<Recording> {
+pub(crate) fn interpreted_stimulus(build: RouterBuild, seed: u64) -> Result<Recording> {
     let mut block = Interpreted::new(&build.circuit().design()?, seed)?;
     episodes(&mut block, build, INTERPRETED_CYCLES)?;
     Ok(block.recording)

@@ -1,66 +1,34 @@
 //! Benches of ports on a whole fabric, cables included.
 
 use anyhow::{Error, Result};
-use nearbank_circuits::cxl::{Class, Fabric, Interconnect, Topology};
-use nearbank_netlist::lower;
+use nearbank_circuits::cxl::{Class, Fabric};
 
-use super::flows::Message;
-use super::testbed::{Testbed, cycles_of, payload_rate};
-use crate::benches::rig::{Driver, Rig, Throttle};
+use super::patterns::{all_to_all, soak};
+use super::testbed::{LINE, Message, READ, Testbed, cycles_of, payload_rate, plugged};
 use crate::benches::{Bench, BenchOptions, Figures};
+use crate::rig::{Driver, Rig, Throttle};
 use crate::wave::view;
 
-pub(in crate::benches) const FULL: Bench = Bench {
+pub(crate) const FULL: Bench = Bench {
     name: "cxl-full",
     view: view!("cxl-switch"),
     about: "a receiver that stops until every queue to it is full, while other traffic and responses go on",
     body: run_full,
 };
 
-pub(in crate::benches) const BROADCAST: Bench = Bench {
+pub(crate) const BROADCAST: Bench = Bench {
     name: "cxl-broadcast",
     view: view!("cxl-switch"),
     about: "every port broadcasts at once through the switch, and every target acknowledges",
     body: run_broadcast,
 };
 
-pub(in crate::benches) const TORUS: Bench = Bench {
+pub(crate) const TORUS: Bench = Bench {
     name: "cxl-torus",
     view: view!("cxl-torus"),
     about: "CXL ports on a torus: all-to-all, broadcasts, full queues, stalls and bit errors",
     body: run_torus,
 };
-
-/// A fabric with a port on each link, and its cables' delay.
-pub(super) fn plugged(options: &BenchOptions, devices: usize, fabric: Fabric) -> Result<(Rig, Testbed, u64)> {
-    let topology = Topology::new(devices, fabric, options.timing()?.mhz()).map_err(Error::msg)?;
-    let mut rig = Rig::of_design(&lower(&Interconnect::new(topology))?, options)?;
-    let bed = Testbed::around(&mut rig, devices, fabric == Fabric::Switch)?;
-    Ok((rig, bed, topology.cable_cycles() as u64))
-}
-
-/// Every port writes to and reads from every port, `rounds` times.
-pub(super) fn all_to_all(rig: &mut Rig, bed: &mut Testbed, rounds: usize) -> Result<()> {
-    let ids = bed.ids();
-    for round in 0..rounds {
-        for (&source, offset) in ids.iter().zip(0..) {
-            for &destination in ids.iter().cycle().skip(offset).take(ids.len()) {
-                bed.stream(rig, source, destination, [2, 0, 1][round % 3], 1);
-            }
-        }
-    }
-    bed.finish(rig).map(drop)
-}
-
-/// Random traffic with stalls and bit errors, until this many more transactions are complete.
-pub(super) fn soak(rig: &mut Rig, bed: &mut Testbed, transactions: usize) -> Result<()> {
-    let (goal, damaged) = (bed.transactions + transactions, bed.damaged_flits());
-    bed.throttle(Throttle::RANDOM);
-    bed.errors.chance = 0.002;
-    bed.load(rig, 0.02, |bed, _| bed.transactions >= goal)?;
-    bed.finish(rig)?;
-    rig.expect("some flit damaged", true, bed.damaged_flits() > damaged)
-}
 
 /// Device 0 stops taking requests while device 1 floods it. Returns how many writes the queues took, and
 /// the cycles until a read by device 0 is then answered.
@@ -69,28 +37,28 @@ fn fill_queues(rig: &mut Rig, bed: &mut Testbed, shut_cycles: u32) -> Result<(us
     const OTHERS: usize = 20;
     let (opening, refusals) = (rig.cycle() + u64::from(shut_cycles), bed.endpoint(1).refusals);
     bed.endpoint(0).shut_for(shut_cycles);
-    bed.stream(rig, 1, 0, 2, FLOOD);
+    bed.stream(rig, 1, 0, LINE, FLOOD);
     bed.run_for(rig, u64::from(shut_cycles) / 2)?;
     let backlog = bed.endpoint(1).backlog();
     rig.expect("the flood held up", true, backlog > 0 && bed.endpoint(1).refusals > refusals)?;
 
     // These need only responses from device 1 and to device 0.
     let start = rig.cycle();
-    bed.stream(rig, 0, 1, 0, OTHERS);
-    bed.stream(rig, 2, 3, 2, OTHERS);
+    bed.stream(rig, 0, 1, READ, OTHERS);
+    bed.stream(rig, 2, 3, LINE, OTHERS);
     let arrivals = bed.finish(rig)?;
     for (device, class) in [(0, Class::Drs), (2, Class::Ndr)] {
         let in_time = cycles_of(&arrivals[device], class).into_iter().filter(|&cycle| cycle < opening).count();
         rig.expect(&format!("responses to device {device} while the queues were full"), OTHERS, in_time)?;
     }
-    Ok((FLOOD - backlog / 2, cycles_of(&arrivals[0], Class::Drs)[0] - start))
+    Ok((FLOOD - backlog / LINE, cycles_of(&arrivals[0], Class::Drs)[0] - start))
 }
 
 /// Every port broadcasts `count` lines to all devices at once.
 fn broadcast_together(rig: &mut Rig, bed: &mut Testbed, count: usize) -> Result<f64> {
     let (ids, devices) = (bed.ids(), bed.devices());
     for &source in ids.iter().cycle().take(count * ids.len()) {
-        bed.send(&Message::request(&mut rig.random, source, 0, 2).broadcast(devices));
+        bed.send(&Message::request(&mut rig.random, source, 0, LINE).broadcast(devices));
     }
     let arrivals = bed.finish(rig)?;
     for (id, arrivals) in ids.iter().zip(&arrivals) {
@@ -101,7 +69,7 @@ fn broadcast_together(rig: &mut Rig, bed: &mut Testbed, count: usize) -> Result<
 }
 
 fn run_full(options: &BenchOptions) -> Result<Figures> {
-    let (mut rig, mut bed, _) = plugged(options, 4, Fabric::Switch)?;
+    let (mut rig, mut bed) = plugged(options, 4, Fabric::Switch)?;
     let (held, read) = fill_queues(&mut rig, &mut bed, 1400)?;
     Ok(Figures {
         cycles: rig.cycle(),
@@ -111,10 +79,10 @@ fn run_full(options: &BenchOptions) -> Result<Figures> {
 }
 
 fn run_broadcast(options: &BenchOptions) -> Result<Figures> {
-    let (mut rig, mut bed, _) = plugged(options, 6, Fabric::Switch)?;
+    let (mut rig, mut bed) = plugged(options, 6, Fabric::Switch)?;
     let (rig, bed) = (&mut rig, &mut bed);
     let (start, others) = (rig.cycle(), bed.devices() - 1);
-    bed.send(&Message::request(&mut rig.random, 0, 0, 2).broadcast(others));
+    bed.send(&Message::request(&mut rig.random, 0, 0, LINE).broadcast(others));
     let mut deliveries = cycles_of(&bed.finish(rig)?.concat(), Class::RwD);
     deliveries.dedup();
     rig.expect("cycles in which a lone broadcast arrives", 1, deliveries.len())?;
@@ -130,11 +98,11 @@ fn run_broadcast(options: &BenchOptions) -> Result<Figures> {
 }
 
 fn run_torus(options: &BenchOptions) -> Result<Figures> {
-    let (mut rig, mut bed, _) = plugged(options, 7, "torus:4x2x1".parse().map_err(Error::msg)?)?;
+    let (mut rig, mut bed) = plugged(options, 7, "torus:4x2x1".parse().map_err(Error::msg)?)?;
     let (rig, bed) = (&mut rig, &mut bed);
-    let [_, round_trip] = bed.time_one(rig, 0, 1, 2)?;
+    let round_trip = bed.time_one(rig, 0, 1, LINE)?.there_and_back;
     all_to_all(rig, bed, 6)?;
-    bed.stream(rig, 0, 1, 2, 200);
+    bed.stream(rig, 0, 1, LINE, 200);
     let rate = payload_rate(&cycles_of(&bed.finish(rig)?[1], Class::RwD));
     broadcast_together(rig, bed, 10)?;
     fill_queues(rig, bed, 8000)?;

@@ -1,18 +1,16 @@
-//! The benches of the CXL port, the two fabrics, and devices that talk through them.
+//! The benches of the CXL `port`, the `switch`, either `fabric` under stress, and a `system` of devices.
+//!
+//! The first three put a `testbed` round their block and load it from `patterns`. The last runs a `script`.
 
-mod endpoint;
-mod fabric;
-mod flows;
-mod noise;
+pub(super) mod fabric;
+mod patterns;
 pub(super) mod port;
+mod script;
 pub(super) mod switch;
 pub(super) mod system;
 mod testbed;
 #[cfg(test)]
 mod tests;
-#[cfg(test)]
-mod torus_stimulus;
 
-pub(super) use fabric::{BROADCAST, FULL, TORUS};
 #[cfg(test)]
-pub(crate) use torus_stimulus::torus_stimulus;
+pub(crate) use tests::torus_stimulus;

@@ -1,23 +1,33 @@
 use std::collections::VecDeque;
 
 use nearbank_circuits::Circuit;
-use nearbank_circuits::cxl::{Class, Header, MAX_DEVICES};
+use nearbank_circuits::cxl::{Class, Header, Interconnect, MAX_DEVICES};
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::isa::Instruction;
 use nearbank_circuits::pnm::BUFFER_WORDS;
 use nearbank_engine::{CommandPorts, KERNELS, Machine, Observer, ScriptedHost, System, from_port_words};
-use nearbank_netlist::{Options, Pack, Simulator};
+use nearbank_netlist::{Design, Options, Pack, Simulator, lower};
 use rand::SeedableRng;
 
-use super::fabric::{all_to_all, plugged, soak};
-use super::flows::{Message, Pieces, WORD_PIECES};
+use super::patterns::{all_to_all, soak};
 use super::port::write_with_error;
-use super::system::{Interference, Script, small_devices};
-use super::testbed::{FLIT_BYTES, Testbed, cycles_of, payload_rate};
-use crate::benches::BenchOptions;
-use crate::benches::rig::{Random, Rig};
+use super::script::Script;
+use super::system::{Interference, small_devices};
+use super::testbed::{FLIT_BYTES, LINE, Message, Pieces, READ, Testbed, WORD_PIECES};
+use super::testbed::{cycles_of, payload_rate, plugged, topology};
+use crate::rig::{BenchOptions, Random, Rig};
+use crate::stimulus::Recording;
 
 const FABRICS: [&str; 2] = ["switch", "torus:2x2x1"];
+
+/// Traffic through the torus adapters, which no block of the catalogue holds: two ports write to and read from each
+/// other, with messages of every length, to the last response.
+pub(crate) fn torus_stimulus(seed: u64) -> anyhow::Result<(Design, Recording)> {
+    let (options, fabric) = (BenchOptions::recorded(seed), "torus:2x1x1".parse().unwrap());
+    let (mut rig, mut bed) = plugged(&options, 2, fabric)?;
+    all_to_all(&mut rig, &mut bed, 3)?;
+    Ok((lower(&Interconnect::new(topology(&options, 2, fabric)?))?, rig.into_recording()))
+}
 
 fn system(devices: usize, fabric: &str) -> System {
     System::new(&small_devices(&BenchOptions::default()).unwrap(), devices, fabric.parse().unwrap()).unwrap()
@@ -72,7 +82,7 @@ fn an_error_in_any_bit_of_a_flit_is_found_and_repaired() {
 fn the_credits_cover_a_cable_of_50_cycles() {
     let rig = &mut Rig::new(Circuit::CxlPort, &BenchOptions::default()).unwrap();
     let mut bed = Testbed::loopback(rig, 50).unwrap();
-    bed.stream(rig, 0, 0, 2, 3000);
+    bed.stream(rig, 0, 0, LINE, 3000);
     let rate = payload_rate(&cycles_of(&bed.finish(rig).unwrap()[0], Class::RwD));
     assert!(rate > 23.9, "{rate}");
 }
@@ -106,7 +116,7 @@ impl Observer for HostLink {
 #[test]
 fn the_host_can_write_to_an_inbox_but_neither_overwrite_nor_read_it() {
     let random = &mut Random::seed_from_u64(6);
-    let requests = [2, 2, 0].map(|words| {
+    let requests = [LINE, LINE, READ].map(|words| {
         let mut request = Message::request(random, MAX_DEVICES, 0, words);
         (request.header.address, request.header.again) = (5.into(), false);
         request
@@ -130,14 +140,14 @@ fn the_host_can_write_to_an_inbox_but_neither_overwrite_nor_read_it() {
 #[test]
 fn all_32_devices_reach_each_other_on_either_fabric() {
     for fabric in ["switch", "torus:4x4x2"] {
-        let (mut rig, mut bed, _) = plugged(&BenchOptions::default(), 32, fabric.parse().unwrap()).unwrap();
+        let (mut rig, mut bed) = plugged(&BenchOptions::default(), 32, fabric.parse().unwrap()).unwrap();
         all_to_all(&mut rig, &mut bed, 3).unwrap();
     }
 }
 
 fn soak_on(devices: usize, fabric: &str, transactions: usize) {
     let options = BenchOptions { seed: 5, mhz: 1000.0, ..BenchOptions::default() };
-    let (mut rig, mut bed, _) = plugged(&options, devices, fabric.parse().unwrap()).unwrap();
+    let (mut rig, mut bed) = plugged(&options, devices, fabric.parse().unwrap()).unwrap();
     soak(&mut rig, &mut bed, transactions).unwrap();
     let (transactions, cycles, damaged) = (bed.transactions, rig.cycle(), bed.damaged_flits());
     println!("{fabric}: {transactions} transactions in {cycles} cycles, {damaged} flits damaged on the way to a port");

@@ -8,10 +8,10 @@ use nearbank_circuits::riscv::CodeWrite;
 use nearbank_engine::{Cells, ScriptedHost, Word, to_port_words};
 use nearbank_netlist::Pack;
 
-use crate::benches::exponent::checked_results;
-use crate::benches::micro_ops::{expect_cells, random_cells};
-use crate::benches::rig::{Blend, Driver, Feed, Random, Rig, Throttle};
+use crate::benches::pim::micro_ops::{expect_cells, random_cells};
+use crate::benches::pnm::exponent::checked_results;
 use crate::golden::device::DeviceModel;
+use crate::rig::{Blend, Driver, Feed, Random, Rig, Throttle};
 
 pub(super) const DEVICES: usize = 2;
 

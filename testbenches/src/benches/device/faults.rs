@@ -12,7 +12,7 @@ use rust_hdl_core::prelude::Synth;
 use super::CROWDED_WORDS;
 use super::driver::DEVICES;
 use super::programs::Programs;
-use crate::benches::rig::{Rig, pick};
+use crate::rig::{Rig, pick};
 
 const TRIALS: usize = 3000;
 /// Long enough for a few instructions to start.

@@ -1,7 +1,9 @@
-//! The device's bench.
+//! The device's bench: random `programs` beside the golden model, the data sheet's `promises`, and illegal
+//! instructions (`faults`). `on_chip` runs such programs on on-chip banks, and `model` runs a whole transformer.
 
 mod driver;
 mod faults;
+pub(super) mod model;
 pub(super) mod on_chip;
 mod programs;
 mod promises;
@@ -13,8 +15,8 @@ use nearbank_circuits::Circuit;
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pnm::BUFFER_WORDS;
 
-use super::rig::{Driver, FIRST_RESET, Rig};
 use super::{Bench, BenchOptions, Figures};
+use crate::rig::{Driver, FIRST_RESET, Rig};
 use crate::wave::View;
 use driver::DeviceDriver;
 use programs::{Programs, random_routines};

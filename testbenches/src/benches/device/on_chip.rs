@@ -12,12 +12,12 @@ use rust_hdl_core::prelude::ToBits;
 use super::CROWDED_WORDS;
 use super::driver::DeviceDriver;
 use super::programs::{Programs, random_routines};
-use crate::benches::micro_ops::USED_ROWS;
-use crate::benches::rig::{Driver, Rig, span};
+use crate::benches::pim::micro_ops::USED_ROWS;
 use crate::benches::{Bench, BenchOptions, Figures};
+use crate::rig::{Driver, Rig, device_size, span};
 use crate::wave::view;
 
-pub(in crate::benches) const BENCH: Bench = Bench {
+pub(crate) const BENCH: Bench = Bench {
     name: "device-on-chip",
     view: view!("device-on-chip"),
     about: "random programs on a device with on-chip banks of each depth, and a row that they lack",
@@ -43,7 +43,7 @@ fn run_program(rig: &mut Rig, driver: &mut DeviceDriver, size: DeviceSize, rows:
     driver.run(rig, &program)
 }
 
-pub(in crate::benches) fn traffic(rig: &mut Rig, size: DeviceSize, rows: BankRows) -> Result<()> {
+pub(crate) fn traffic(rig: &mut Rig, size: DeviceSize, rows: BankRows) -> Result<()> {
     first_program(rig, size, rows).map(drop)
 }
 
@@ -80,10 +80,10 @@ fn check_overrun(rig: &mut Rig, driver: &mut DeviceDriver, size: DeviceSize, row
 }
 
 fn run(options: &BenchOptions) -> Result<Figures> {
-    let (mut options, mut figures) = (options.clone(), Figures::default());
+    let mut figures = Figures::default();
     for (&rows, channels) in BankRows::ALL.iter().zip([2, 1, 1]) {
-        let size = DeviceSize::new(channels, 1).and_then(|size| size.with_cores(1)).expect("the size is valid");
-        let rig = &mut Rig::new(Circuit::OnChipDevice(size, rows), &options)?;
+        let size = device_size(channels, 1, 1);
+        let rig = &mut Rig::new(Circuit::OnChipDevice(size, rows), options)?;
         let mut driver = first_program(rig, size, rows)?;
         check_contents(rig, &mut driver, size, rows)?;
 
@@ -95,7 +95,6 @@ fn run(options: &BenchOptions) -> Result<Figures> {
         figures.throughput = format!("{:.1} GB/s to the host", rig.giga_rate(32 * COLUMNS, cycles));
         check_overrun(rig, &mut driver, size, rows)?;
         figures.cycles += rig.cycle();
-        options.wave = None;
     }
     Ok(figures)
 }

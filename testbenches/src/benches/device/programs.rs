@@ -12,9 +12,9 @@ use nearbank_engine::{Routines, Word};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use crate::benches::micro_ops::Place;
-use crate::benches::rig::{Random, pick};
+use crate::benches::pim::micro_ops::Place;
 use crate::benches::riscv::code::Routine;
+use crate::rig::{Random, pick};
 
 /// Joins one of each opcode in a batch. The host's words keep the buffer from filling with NaN.
 const MORE_OFTEN: &[Opcode] = {

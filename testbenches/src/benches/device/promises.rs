@@ -10,8 +10,8 @@ use nearbank_circuits::pim::{COLUMNS, Channel, Format};
 use nearbank_circuits::pnm::BUFFER_WORDS;
 
 use super::driver::DeviceDriver;
-use crate::benches::rig::{Driver, Rig, Throttle, span};
 use crate::benches::riscv::code::{RETURN, SOURCE, TARGET, store};
+use crate::rig::{Driver, Rig, Throttle, span};
 
 /// From an instruction's entry into an idle device to `started`.
 const START_LATENCY: u64 = 13;

@@ -1,14 +1,14 @@
 use nearbank_circuits::isa::Instruction;
-use nearbank_engine::{Machine, MachineOptions, Routines};
+use nearbank_engine::{Machine, Routines};
 use rand::SeedableRng;
 
 use super::driver::host_for;
 use super::*;
-use crate::benches::exponent::checked_results;
-use crate::benches::micro_ops::random_cells;
-use crate::benches::rig::{Blend, Random, Throttle};
+use crate::benches::pim::micro_ops::random_cells;
+use crate::benches::pnm::exponent::checked_results;
 use crate::golden::device::DeviceModel;
 use crate::golden::number::value;
+use crate::rig::{Blend, Random, Throttle};
 
 fn size(channels: usize, slices: usize) -> DeviceSize {
     DeviceSize::new(channels, slices).unwrap()
@@ -40,7 +40,7 @@ fn a_machine_gives_the_same_words_and_cycles_however_it_is_simulated() {
 
     let mut first_starts = None;
     for (threads, skip_idle) in [1, 2, 3].into_iter().flat_map(|threads| [(threads, true), (threads, false)]) {
-        let mut options = MachineOptions::new(size, BenchOptions::default().timing().unwrap());
+        let mut options = BenchOptions::default().machine(size).unwrap();
         (options.threads, options.simulator.skip_idle, options.routines) = (threads, skip_idle, routines.clone());
         let (mut machine, mut host) = (Machine::new(&options).unwrap(), host.clone());
         cells.iter().enumerate().for_each(|(channel, cells)| *machine.cells(channel) = cells.clone());

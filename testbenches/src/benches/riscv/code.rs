@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::benches::rig::{Random, pick};
+use crate::rig::{Random, pick};
 
 pub(crate) const LOAD: u32 = 0x03;
 pub(crate) const FENCE: u32 = 0x0f;

@@ -8,8 +8,8 @@ use nearbank_engine::{Word, to_port_words};
 use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
-use crate::benches::rig::{Rig, noise};
 use crate::golden::riscv::CoreModel;
+use crate::rig::{Rig, noise};
 
 /// Cycles after which a `RISCV` counts as hung.
 const PATIENCE: u64 = 200_000;

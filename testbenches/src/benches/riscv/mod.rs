@@ -11,8 +11,8 @@ use nearbank_circuits::isa::{Fault, Instruction};
 use nearbank_circuits::riscv::{BUFFER_ADDRESS, LOCAL_BYTES, MAX_CORES};
 use rand::Rng;
 
-use super::rig::{FIRST_RESET, Rig, TRAFFIC_CYCLES, pick};
 use super::{Bench, BenchOptions, Figures};
+use crate::rig::{FIRST_RESET, Rig, TRAFFIC_CYCLES, pick};
 use crate::wave::view;
 use code::*;
 use driver::CoreDriver;

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::process::Command;
 
 use nearbank_circuits::device::DeviceSize;
-use nearbank_engine::{Machine, MachineOptions, Routines, ScriptedHost, Word};
+use nearbank_engine::{Machine, Routines, ScriptedHost, Word};
 use rand::SeedableRng;
 
 use super::*;
-use crate::benches::rig::Random;
 use crate::golden::number::Exact;
+use crate::rig::Random;
 
 const GCC: &str = "riscv64-unknown-elf-gcc";
 const FOR_THE_CORES: &[&str] = &["-march=rv32im", "-mabi=ilp32", "-nostdlib"];
@@ -39,7 +39,7 @@ fn specials() -> Vec<u32> {
 }
 
 fn machine(routines: Routines) -> Machine {
-    let mut options = MachineOptions::new(DeviceSize::new(1, 1).unwrap(), BenchOptions::default().timing().unwrap());
+    let mut options = BenchOptions::default().machine(DeviceSize::new(1, 1).unwrap()).unwrap();
     options.routines = routines;
     Machine::new(&options).unwrap()
 }

@@ -9,8 +9,8 @@ use nearbank_engine::KERNELS;
 use nearbank_netlist::simd::prefetch;
 use nearbank_netlist::{Design, Io, LANES, Lanes, Options, Port, PortLanes, Simulator};
 
-use super::replay::{Replay, Stimulus, layout};
-use crate::recording::Frames;
+use super::Replay;
+use crate::stimulus::{Frames, Stimulus};
 
 /// How many vectors ahead a trace is fetched from memory.
 const AHEAD: usize = 32;
@@ -32,7 +32,7 @@ struct Trace {
 
 impl Binding {
     fn new(frames: &Frames, simulator: &Simulator) -> Result<Self> {
-        let (ports, places): (_, Vec<_>) = (frames.bind(simulator)?, layout(frames).map(|port| port.1).collect());
+        let (ports, places): (_, Vec<_>) = (frames.bind(simulator)?, frames.layout().map(|port| port.1).collect());
         let (mut binding, mut next) = (Self::default(), 0);
         while next < ports.len() {
             if let Some(lanes) = ports.get(next..next + LANES).and_then(PortLanes::of) {
@@ -110,7 +110,12 @@ impl Binding {
 }
 
 /// Runs `passes` times from power-on, and gives the time of the fastest.
-pub fn replay(design: &Design, options: &Options, stimulus: &Stimulus<'_>, passes: usize) -> Result<Replay> {
+pub(in crate::flow) fn replay(
+    design: &Design,
+    options: &Options,
+    stimulus: &Stimulus<'_>,
+    passes: usize,
+) -> Result<Replay> {
     let Stimulus { recording, cycles } = *stimulus;
     let power_on = || Simulator::new(design, KERNELS, options);
     let first = power_on()?;

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Project;
-use super::replay::{Observed, Replay, Stimulus, layout};
+use super::{Project, Replay};
 use crate::flow::tool::{Tool, read, write};
+use crate::stimulus::{Observed, Stimulus};
 
 const INSTALL: &str = "apt-get install iverilog";
 const COMPILER: Tool<'_> = Tool { program: "iverilog", install: INSTALL };
@@ -40,10 +40,10 @@ fn bench(top: &str, clock: &str, stimulus: &Stimulus<'_>) -> String {
             connections += &format!(", .{0}(port_{0})", port.name);
         }
     }
-    for (port, words) in layout(inputs) {
+    for (port, words) in inputs.layout() {
         loads += &format!("      port_{} = input_frame[32 * {} +: {}];\n", port.name, words.start, port.width);
     }
-    for (port, words) in layout(outputs) {
+    for (port, words) in outputs.layout() {
         stores += &format!("      output_frame[32 * {} +: 32 * {}] = port_{};\n", words.start, words.len(), port.name);
     }
     include_str!("bench.v")

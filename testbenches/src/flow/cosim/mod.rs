@@ -2,7 +2,6 @@
 
 pub(super) mod compiled;
 mod icarus;
-pub(super) mod replay;
 mod verilator;
 
 use std::fmt;
@@ -13,11 +12,10 @@ use nearbank_circuits::Circuit;
 use nearbank_netlist::{Design, Options, Simd};
 use serde::Serialize;
 
-use super::export::{Sources, clock_port, write_design};
+use super::sources::{Sources, clock_port, write_design};
 use super::tool::scratch_folder;
-use crate::benches::{layer_stimulus, stimulus};
-use crate::recording::Recording;
-use replay::Stimulus;
+use crate::benches::stimulus;
+use crate::stimulus::{Observed, Recording, Stimulus, layer_stimulus};
 
 /// Each timed side runs this often from power-on, and its fastest pass counts.
 const PASSES: usize = 7;
@@ -126,6 +124,13 @@ pub fn cosim(circuit: Circuit, options: &CosimOptions) -> Result<CosimReport> {
     let (design, folder) = (circuit.design()?, scratch_folder()?);
     let exported = write_design(&design, folder.path())?;
     compare(&recording, &Project { design: &design, exported: &exported, folder: folder.path() }, options)
+}
+
+/// A back end's run of a [`Stimulus`].
+pub(super) struct Replay {
+    /// Laid out as the recording's outputs are.
+    pub outputs: Vec<Observed>,
+    pub seconds: f64,
 }
 
 /// A design, and the scratch folder that holds its Verilog.

@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::replay::{Replay, Stimulus, layout};
-use super::{PASSES, Project};
+use super::{PASSES, Project, Replay};
 use crate::flow::tool::{Tool, read, write};
-use crate::recording::Frames;
+use crate::stimulus::{Frames, Stimulus};
 
 const INSTALL: &str = "apt-get install verilator g++ make";
 const VERILATOR: Tool<'_> = Tool { program: "verilator", install: INSTALL };
@@ -58,7 +57,8 @@ pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>
 
 fn ports_header(clock: &str, stimulus: &Stimulus<'_>, passes: usize) -> String {
     let list = |direction: &str, frames: &Frames| {
-        let ports: String = layout(frames).map(|(port, words)| format!(" X({}, {})", port.name, words.start)).collect();
+        let ports: String =
+            frames.layout().map(|(port, words)| format!(" X({}, {})", port.name, words.start)).collect();
         format!("#define {direction}_WORDS {}ul\n#define {direction}S(X){ports}\n", frames.frame_words())
     };
     format!(

@@ -4,19 +4,18 @@ mod testbench;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use nearbank_circuits::Circuit;
 use nearbank_netlist::{Design, Direction, VerilogFile};
 use serde::Serialize;
 
-use super::cosim::replay::Stimulus;
-use super::tool::write;
-use crate::benches::{noise_stimulus, stimulus};
-use crate::recording::Recording;
+use super::DESIGN_MHZ;
+use super::sources::{Sources, clock_port, write_modules};
+use super::tool::{make_folder, write};
+use crate::benches::stimulus;
+use crate::stimulus::{Recording, Stimulus, noise_stimulus};
 use testbench::Testbench;
 
-/// The clock that the circuits are pipelined for.
-pub(super) const DESIGN_MHZ: f64 = 250.0;
 /// The testbench has a folder of its own, so that `*.v` is the design alone.
 const TESTBENCH_FOLDER: &str = "tb";
 
@@ -174,36 +173,4 @@ fn core_file(report: &ExportReport) -> String {
         .replace("{waivers}", &report.waivers)
         .replace("{testbench}", report.testbench.as_deref().unwrap_or_default())
         .replace("{vectors}", report.vectors.as_deref().unwrap_or_default())
-}
-
-/// A design's Verilog in a folder.
-pub(super) struct Sources {
-    pub top: String,
-    /// Children come before parents.
-    pub files: Vec<String>,
-    pub file_list: String,
-}
-
-/// Writes only what a tool of the flows reads: the Verilog and its file list.
-pub(super) fn write_design(design: &Design, out: &Path) -> Result<Sources> {
-    write_modules(&design.verilog(), out)
-}
-
-fn write_modules(modules: &[VerilogFile], out: &Path) -> Result<Sources> {
-    make_folder(out)?;
-    let files: Vec<_> = modules.iter().map(|module| format!("{}.v", module.module)).collect();
-    modules.iter().zip(&files).try_for_each(|(module, file)| write(out, file, &module.text))?;
-    let top = modules.last().expect("a design has a top module").module.clone();
-    let file_list = format!("{top}.f");
-    write(out, &file_list, files.join("\n") + "\n")?;
-    Ok(Sources { top, files, file_list })
-}
-
-fn make_folder(path: &Path) -> Result<()> {
-    std::fs::create_dir_all(path)
-        .map_err(|error| anyhow!("cannot make the folder {path:?} ({error}); name a writable folder"))
-}
-
-pub(super) fn clock_port(design: &Design) -> Result<&str> {
-    design.clock().with_context(|| format!("`{}` has no clock; give the block a `Clock` input", design.name()))
 }

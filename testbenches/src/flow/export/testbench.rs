@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use nearbank_netlist::{Direction, PortInfo};
 
-use crate::flow::cosim::replay::{Stimulus, layout};
+use crate::stimulus::Stimulus;
 
 /// The contents of the two files.
 pub(super) struct Testbench {
@@ -50,7 +50,7 @@ impl Testbench {
 fn changes(stimulus: &Stimulus<'_>) -> String {
     let sides = [&stimulus.recording.inputs, &stimulus.recording.outputs].map(|side| (side, side.frame_words()));
     let ports: Vec<_> =
-        sides.iter().flat_map(|&(side, stride)| layout(side).map(move |(_, words)| (side, stride, words))).collect();
+        sides.iter().flat_map(|&(side, stride)| side.layout().map(move |(_, words)| (side, stride, words))).collect();
     let mut text = String::new();
     for cycle in 0..stimulus.cycles {
         for (number, (side, stride, words)) in ports.iter().enumerate() {

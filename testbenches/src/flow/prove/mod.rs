@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use nearbank_netlist::Design;
 use serde::Serialize;
 
-use super::export::write_design;
+use super::sources::write_design;
 use super::tool::{read, scratch_folder, write};
 pub use catalogue::proofs;
 use checker::Checker;

@@ -11,17 +11,18 @@ use nearbank_circuits::on_chip::BankRows;
 use nearbank_netlist::{Interpreter, Options, Simd};
 
 use super::cosim::compiled;
-use super::cosim::replay::{Observed, Stimulus, layout};
 use crate::benches::stimulus;
+use crate::rig::device_size;
+use crate::stimulus::{Observed, Stimulus};
 
 const SEED: u64 = 7;
 
 fn small_device() -> DeviceSize {
-    DeviceSize::new(1, 2).and_then(|size| size.with_cores(2)).unwrap()
+    device_size(1, 2, 2)
 }
 
 fn smallest_device() -> DeviceSize {
-    DeviceSize::new(1, 1).and_then(|size| size.with_cores(1)).unwrap()
+    device_size(1, 1, 1)
 }
 
 fn on_chip_device() -> Circuit {
@@ -38,7 +39,7 @@ fn assert_replays(stimulus: &Stimulus<'_>, back_end: &str, outputs: &[Observed])
 fn assert_busy(stimulus: &Stimulus<'_>, port: &str) {
     const DISTINCT_VALUES: usize = 8;
     let outputs = &stimulus.recording.outputs;
-    let (_, words) = layout(outputs).find(|(info, _)| info.name == port).expect("an output");
+    let (_, words) = outputs.layout().find(|(info, _)| info.name == port).expect("an output");
     let values: std::collections::HashSet<_> =
         outputs.frames().take(stimulus.cycles).map(|frame| &frame[words.clone()]).collect();
     assert!(values.len() >= DISTINCT_VALUES, "`{port}` takes {} values in {} cycles", values.len(), stimulus.cycles);
@@ -86,7 +87,7 @@ fn every_block_replays_on_the_interpreter() {
         let stimulus = Stimulus::prefix(&recording, 1000);
         let (mut interpreter, mut outputs) = (Interpreter::new(&circuit.design().unwrap()).unwrap(), vec![]);
         for frame in stimulus.input_frames() {
-            layout(&recording.inputs).for_each(|(port, words)| interpreter.set(&port.name, &frame[words]));
+            recording.inputs.layout().for_each(|(port, words)| interpreter.set(&port.name, &frame[words]));
             outputs.extend(recording.outputs.ports.iter().flat_map(|port| interpreter.get(&port.name)).map(Some));
             interpreter.tick();
         }

@@ -14,7 +14,7 @@ use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
 
 use super::{SEED, assert_busy, assert_replays, result_port, small_device};
 use crate::benches::stimulus;
-use crate::flow::cosim::replay::{Observed, Stimulus};
+use crate::stimulus::{Observed, Stimulus};
 
 /// rust-hdl keeps a byte for each bit of a wide value, and builds blocks on the stack.
 const STACK_BYTES: usize = 512 << 20;

@@ -3,11 +3,11 @@
 use nearbank_circuits::Circuit;
 
 use super::{SEED, assert_busy, result_port, small_device, smallest_device};
-use crate::benches::{layer_stimulus, stimulus, torus_stimulus};
-use crate::flow::cosim::replay::Stimulus;
+use crate::benches::{stimulus, torus_stimulus};
 use crate::flow::cosim::{Project, compare};
-use crate::flow::export::write_design;
+use crate::flow::sources::write_design;
 use crate::flow::{CosimOptions, CosimReport, VerilogSimulator, Workload, cosim};
+use crate::stimulus::{Stimulus, layer_stimulus};
 
 fn options(with: VerilogSimulator) -> CosimOptions {
     CosimOptions { with, seed: SEED, ..CosimOptions::default() }

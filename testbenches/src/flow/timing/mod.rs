@@ -1,12 +1,15 @@
 //! Places and routes a block on an ECP5, to find its clock and its size.
+//!
+//! `yosys` maps it, `block_ram` mends the netlist, `nextpnr` routes it, and `names` and `delays` read the result.
+//! `resources` stops after the first step.
 
 mod block_ram;
 mod delays;
 mod names;
 mod nextpnr;
+mod pinned;
 mod resources;
 mod throughput;
-mod tools;
 mod yosys;
 
 use std::num::NonZero;
@@ -20,14 +23,14 @@ use nearbank_netlist::Design;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::export::DESIGN_MHZ;
+use super::DESIGN_MHZ;
 use super::tool::{scratch_folder, write};
 use names::Names;
 use nextpnr::{BLOCK_RAM, FAST_PART, FLIP_FLOP, FLIP_FLOPS, LUT, LUT_RAM, PLAIN_PART, Part};
+use pinned::{NEXTPNR, YOSYS};
 pub use resources::{Family, Resources, resources};
 pub use throughput::Throughput;
-use tools::{NEXTPNR, YOSYS};
-use yosys::{HARNESS, NETLIST, Sources, read_json};
+use yosys::{HARNESS, NETLIST, Synthesis, read_json};
 
 /// How to place and route.
 #[derive(Clone, Debug)]
@@ -154,13 +157,13 @@ pub fn timing(circuit: Circuit, options: &TimingOptions) -> Result<TimingReport>
 
 /// Leaves the mapped netlist in `folder`.
 fn synthesize(block: &str, design: &Design, folder: &Path) -> Result<Names> {
-    let sources = Sources::write(design, folder)?;
-    let register_bits = sources.register_bits()?;
+    let synthesis = Synthesis::write(design, folder)?;
+    let register_bits = synthesis.register_bits()?;
     if register_bits > FLIP_FLOPS {
         return Err(too_large(block, &format!("about {register_bits} flip-flops"), FLIP_FLOPS));
     }
     eprintln!("synthesizing {block}");
-    sources.synthesize()?;
+    synthesis.synthesize()?;
     let mut netlist: Value = read_json(folder, NETLIST)?;
     let top = &mut netlist["modules"][HARNESS];
     let names = Names::new(design, folder, top)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::names::Names;
-use super::tools::{INSTALL, NEXTPNR};
+use super::pinned::{INSTALL, NEXTPNR};
 use super::yosys::{NETLIST, read_json};
 use super::{CriticalPath, delays};
 use crate::flow::tool::read;

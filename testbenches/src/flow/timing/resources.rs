@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use nearbank_circuits::Circuit;
 use serde::Serialize;
 
-use super::tools::YOSYS;
-use super::yosys::{Cells, SYNTH_ECP5, Sources};
+use super::pinned::YOSYS;
+use super::yosys::{Cells, SYNTH_ECP5, Synthesis};
 use crate::flow::tool::scratch_folder;
 
 /// A family that Yosys maps to.
@@ -91,7 +91,7 @@ pub fn resources(circuit: Circuit, family: Family) -> Result<Resources> {
     YOSYS.identify(scratch.path())?;
     eprintln!("synthesizing {} for {}", circuit.name(), family.name());
     let script = format!("{} -top {}", family.script(), design.name());
-    count(family, Sources::write(&design, scratch.path())?.cells_after(&script, "")?)
+    count(family, Synthesis::write(&design, scratch.path())?.cells_after(&script, "")?)
 }
 
 fn count(family: Family, cells: Cells) -> Result<Resources> {

@@ -8,11 +8,11 @@ use nearbank_netlist::{Design, Direction};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::tools::{INSTALL, YOSYS};
-use crate::flow::export::{clock_port, write_design};
+use super::pinned::{INSTALL, YOSYS};
+use crate::flow::sources::{clock_port, write_design};
 use crate::flow::tool::{read, write};
 
-/// The mapped netlist that [`Sources::synthesize`] writes.
+/// The mapped netlist that [`Synthesis::synthesize`] writes.
 pub(super) const NETLIST: &str = "netlist.json";
 /// Beside it, every name that the source has for each bit, with the registers marked.
 pub(super) const SOURCE_NETS: &str = "source.json";
@@ -27,12 +27,12 @@ const NO_BYPASS: &str = "block_memory_";
 pub(super) type Cells = BTreeMap<String, u64>;
 
 /// A block's Verilog and its harness, in a scratch folder.
-pub(super) struct Sources<'a> {
+pub(super) struct Synthesis<'a> {
     folder: &'a Path,
     files: String,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> Synthesis<'a> {
     pub fn write(design: &Design, folder: &'a Path) -> Result<Self> {
         let files = write_design(design, folder)?.files.join(" ");
         write(folder, &format!("{HARNESS}.v"), harness(design)?)?;

@@ -1,0 +1,161 @@
+//! The channel controller's bench.
+
+use anyhow::Result;
+use nearbank_circuits::Circuit;
+use nearbank_circuits::pim::Command::{self, *};
+use nearbank_circuits::pim::{COLUMNS, ChannelControl};
+use nearbank_netlist::Pack;
+
+use super::controller::{Controller, RequestDriver, STREAMING, cas_latency, least_distance};
+use super::micro_ops::{Mix, Request};
+use crate::benches::{Bench, BenchOptions, Figures};
+use crate::rig::{Driver, FIRST_RESET, Rig, Schedule, TRAFFIC_CYCLES, span};
+use crate::wave::view;
+
+pub(crate) const BENCH: Bench = Bench {
+    name: "channel-control",
+    view: view!("channel-control"),
+    about: "micro-operations become DRAM commands in order, under GDDR6 timing and with refresh",
+    body: run,
+};
+
+/// Longer than any timing rule binds.
+const SETTLING_CYCLES: u64 = 120;
+
+struct ControlDriver {
+    controller: Controller,
+    data_accepted: Schedule<()>,
+    reads_due: Schedule<()>,
+}
+
+impl ControlDriver {
+    fn new() -> Self {
+        let controller = Controller::new(|request| request.micro_op().to_words());
+        Self { controller, data_accepted: Schedule::default(), reads_due: Schedule::default() }
+    }
+}
+
+impl Driver for ControlDriver {
+    fn step(&mut self, rig: &mut Rig) -> Result<()> {
+        let (accepted, command) = self.controller.step(rig)?;
+        if accepted.is_some_and(|request| Command::WITH_DATA.contains(&request.first.command)) {
+            self.data_accepted.add(rig, 1, ());
+        }
+        if command == Rd {
+            self.reads_due.add(rig, cas_latency(rig) - 1, ());
+        }
+        rig.expect_flag("data_accepted", self.data_accepted.take(rig).is_some())?;
+        rig.expect_flag("read_due", self.reads_due.take(rig).is_some())?;
+        rig.tick()
+    }
+
+    fn outstanding(&self) -> usize {
+        self.controller.outstanding() + self.reads_due.len()
+    }
+}
+
+impl RequestDriver for ControlDriver {
+    fn controller(&mut self) -> &mut Controller {
+        &mut self.controller
+    }
+}
+
+pub(crate) fn traffic(rig: &mut Rig) -> Result<()> {
+    let mut driver = ControlDriver::new();
+    for (mix, end) in [(Mix::Hazards, FIRST_RESET), (Mix::LongBursts, 6000)] {
+        driver.run_mix(rig, mix, end)?;
+        driver.reset(rig)?;
+    }
+    driver.run_mix(rig, Mix::Hazards, TRAFFIC_CYCLES)?;
+    driver.drain(rig)
+}
+
+/// Checks the time from a request to its first command, with and without a stream to continue.
+fn latency(rig: &mut Rig, driver: &mut ControlDriver) -> Result<u64> {
+    driver.reset(rig)?;
+    for _ in 0..2 {
+        driver.run_requests(rig, [Request::new(Mac16, 0, 1)])?;
+        driver.run_for(rig, SETTLING_CYCLES)?;
+    }
+    let controller = &driver.controller;
+    let latency = controller.cycles_of(Act16)[0] - controller.requests.taken[0];
+    rig.expect("cycles from a request to its first command", ChannelControl::LATENCY as u64, latency)?;
+    let continued = controller.cycles_of(Mac16)[1] - controller.requests.taken[1];
+    rig.expect("cycles from a request to a command that continues a stream", latency - 2, continued)?;
+    Ok(latency)
+}
+
+/// One-beat requests come out in consecutive cycles, though the first had to wait for its row or mode.
+fn streams(rig: &mut Rig, driver: &mut ControlDriver) -> Result<()> {
+    for command in STREAMING {
+        driver.reset(rig)?;
+        driver.run_requests(rig, [Request::new(command, 0, 1); COLUMNS])?;
+        let cycles = span(&driver.controller.cycles_of(command));
+        rig.expect(&format!("cycles for {COLUMNS} requests of {command:?}"), COLUMNS as u64, cycles)?;
+    }
+    driver.reset(rig)?;
+    driver.run_requests(rig, [Request::new(Mac16, 0, COLUMNS), Request::new(Rdmac16, 0, 1)])?;
+    let switch = driver.controller.cycles_of(Tmod)[0] - driver.controller.cycles_of(Mac16)[COLUMNS - 1];
+    rig.expect("cycles from a stream to its mode switch", 1, switch)
+}
+
+/// Checks that one whole row of MACs follows another as early as it may, and returns that period.
+fn row_period(rig: &mut Rig, driver: &mut ControlDriver) -> Result<u64> {
+    driver.reset(rig)?;
+    driver.run_requests(rig, [0, 1].map(|row| Request::new(Mac16, row, COLUMNS)))?;
+    let row_change = [(Mac16, PreA), (PreA, Act16), (Act16, Mac16)].map(|(from, to)| least_distance(rig, from, to));
+    let beats = driver.controller.cycles_of(Mac16);
+    let period = beats[COLUMNS] - beats[0];
+    rig.expect("cycles for a row of Mac16", COLUMNS as u64 - 1 + row_change.iter().sum::<u64>(), period)?;
+    Ok(period)
+}
+
+fn run(options: &BenchOptions) -> Result<Figures> {
+    let (rig, driver) = (&mut Rig::new(Circuit::ChannelControl, options)?, &mut ControlDriver::new());
+    traffic(rig)?;
+    rig.set_refresh(false);
+    let latency = latency(rig, driver)?;
+    streams(rig, driver)?;
+    let period = row_period(rig, driver)?;
+    let rate = rig.giga_rate(COLUMNS, period);
+    Ok(Figures {
+        cycles: rig.cycle(),
+        latency: format!("request to command {}", rig.duration(latency)),
+        throughput: format!("a 64-word row in {}, {:.0} M commands/s", rig.duration(period), rate * 1000.0),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rust_hdl_core::prelude::ToBits;
+
+    use super::*;
+    use crate::rig::Failure;
+
+    /// Runs hazards at 1,000 MHz, where a cycle is a nanosecond, after changing the registers that hold `cycles`.
+    fn failure_with(cycles: usize, changed: usize) -> String {
+        let options = BenchOptions { mhz: 1000.0, ..BenchOptions::default() };
+        let (rig, mut driver) = (&mut Rig::new(Circuit::ChannelControl, &options).unwrap(), ControlDriver::new());
+        for setting in rig.settings.iter_mut().filter(|setting| setting.cycles.index() == cycles) {
+            setting.cycles = changed.to_bits();
+        }
+        driver.run_for(rig, 100).and_then(|()| driver.reset(rig)).unwrap();
+        let error = driver.run_mix(rig, Mix::Hazards, 100_000).expect_err("the checker objects");
+        error.downcast::<Failure>().unwrap().to_string()
+    }
+
+    #[test]
+    fn the_checker_catches_a_timing_register_that_is_one_cycle_short() {
+        for (ns, from) in [(18, "Act"), (33, "Act"), (43, "Act"), (16, ""), (105, "Refresh")] {
+            let failure = failure_with(ns, ns - 1);
+            assert!(failure.contains(&format!("channel 0: expected {ns} ns or more from {from}")), "{failure}");
+            assert!(failure.ends_with(&format!("got {}.0 ns", ns - 1)), "{failure}");
+        }
+    }
+
+    #[test]
+    fn the_checker_catches_refreshes_that_come_too_seldom() {
+        let failure = failure_with(1666, 2000);
+        assert!(failure.contains("at most 8 refreshes postponed"), "{failure}");
+    }
+}

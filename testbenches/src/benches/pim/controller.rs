@@ -1,0 +1,117 @@
+//! The request and command ports that the controller and the channel have in common.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use nearbank_circuits::isa::Cell;
+use nearbank_circuits::pim::{Channel, Command, MicroOp};
+
+use super::micro_ops::{Mix, Request};
+use crate::golden::channel::Operation;
+use crate::golden::dram_checker::{READ_DONE_NS, least_gap_ns};
+use crate::rig::{Driver, Feed, Rig, Throttle};
+
+/// The commands that stream from one request to the next.
+pub(super) const STREAMING: [Command; 10] = {
+    use Command::*;
+    [Rd, Wr, Wra16, Mac, Mac16, Rdcp, Wrcp, Wrgb, Wrmac16, Rdmac16]
+};
+/// The least distance between two commands that do not form a stream.
+const LEAST_DISTANCE: u64 = 3;
+
+/// From `Rd` to the cycle in which its word may be used.
+pub(super) fn cas_latency(rig: &Rig) -> usize {
+    (rig.cycles_in(READ_DONE_NS) as usize).max(Channel::READ_LATENCY)
+}
+
+/// The fewest cycles between two different commands that both the DRAM and the data sheet allow.
+pub(super) fn least_distance(rig: &Rig, from: Command, to: Command) -> u64 {
+    rig.cycles_in(least_gap_ns(from, to)).max(LEAST_DISTANCE)
+}
+
+/// `Af16` moves through registers, and its column and slot mean nothing.
+fn meaning(op: Operation) -> Operation {
+    if op.command == Command::Af16 { Operation { cell: Cell { column: 0, ..op.cell }, slot: 0, ..op } } else { op }
+}
+
+/// Sends requests, and checks that their beats come out as commands in order and at the stated rate.
+pub(super) struct Controller {
+    pub requests: Feed<Request>,
+    /// Every command since reset, with its cycle.
+    issued: Vec<(u64, Command)>,
+    /// The beats to come, each with its index in its request.
+    beats: VecDeque<(usize, Operation)>,
+}
+
+impl Controller {
+    pub fn new(to_pieces: fn(&Request) -> Vec<u32>) -> Self {
+        Self { requests: Feed::new("requests", to_pieces), issued: vec![], beats: VecDeque::new() }
+    }
+
+    pub fn outstanding(&self) -> usize {
+        self.requests.waiting.len() + self.beats.len()
+    }
+
+    /// The cycles since reset in which a command was issued.
+    pub fn cycles_of(&self, wanted: Command) -> Vec<u64> {
+        self.issued.iter().filter(|(_, command)| *command == wanted).map(|(cycle, _)| *cycle).collect()
+    }
+
+    /// Returns the request that this cycle accepts and the command that it issues.
+    pub fn step(&mut self, rig: &mut Rig) -> Result<(Option<Request>, Command)> {
+        let op = Operation::from(rig.get::<MicroOp>("command"));
+        if Command::REQUESTED.contains(&op.command) || self.beats.front().is_some_and(|&(index, _)| index > 0) {
+            rig.expect("command", self.beats.pop_front().map(|(_, beat)| meaning(beat)), Some(meaning(op)))?;
+        }
+        if op.command != Command::Nop {
+            self.check_distance(rig, op.command)?;
+            self.issued.push((rig.cycle(), op.command));
+        }
+        let accepted = self.requests.step(rig);
+        if let Some(request) = accepted {
+            self.beats.extend((0..request.beats).map(|index| (index, request.first.beat(index))));
+        }
+        if rig.is_resetting() {
+            self.beats.clear();
+            self.issued.clear();
+        }
+        Ok((accepted, op.command))
+    }
+
+    fn check_distance(&self, rig: &Rig, command: Command) -> Result<()> {
+        match self.issued.last() {
+            Some((_, last)) if command == Command::Tmod && STREAMING.contains(last) => Ok(()),
+            Some(&(cycle, last)) if last != command && rig.cycle() - cycle < LEAST_DISTANCE => {
+                let expected = format!("{LEAST_DISTANCE} cycles or more from {last:?} to {command:?}");
+                Err(rig.failure("command", expected, rig.cycle() - cycle))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A driver built round a [`Controller`].
+pub(super) trait RequestDriver: Driver {
+    fn controller(&mut self) -> &mut Controller;
+
+    /// Keeps random requests coming until cycle `end`, and leaves the last ones in flight.
+    fn run_mix(&mut self, rig: &mut Rig, mix: Mix, end: u64) -> Result<()> {
+        let requests = &mut self.controller().requests;
+        requests.throttle = if mix == Mix::LongBursts { Throttle::default() } else { Throttle::RANDOM };
+        requests.waiting.extend(mix.prologue(&mut rig.random));
+        while rig.cycle() < end {
+            if self.controller().requests.waiting.is_empty() {
+                self.controller().requests.waiting.extend(mix.batch(&mut rig.random));
+            }
+            self.step(rig)?;
+        }
+        Ok(())
+    }
+
+    /// Sends requests at full rate, and waits for all that they cause.
+    fn run_requests(&mut self, rig: &mut Rig, requests: impl IntoIterator<Item = Request>) -> Result<()> {
+        self.controller().requests.throttle = Throttle::default();
+        self.controller().requests.waiting.extend(requests);
+        self.drain(rig)
+    }
+}

@@ -1,0 +1,4 @@
+//! The benches of one `router`, and of a whole `network` of them.
+
+pub(super) mod network;
+pub(super) mod router;

@@ -1,0 +1,103 @@
+//! Comparisons, and the failure that ends a bench.
+
+use std::collections::VecDeque;
+use std::fmt::{self, Debug, Display};
+
+use anyhow::Result;
+
+use super::Rig;
+
+/// A check that did not hold.
+#[derive(Debug)]
+pub struct Failure {
+    pub(crate) cycle: u64,
+    message: String,
+}
+
+impl Failure {
+    pub(crate) fn error(cycle: u64, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
+        Self { cycle, message: format!("{signal}: expected {expected}, got {actual}") }.into()
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "cycle {}, {}", self.cycle, self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl Rig {
+    /// A failure in this cycle.
+    pub fn failure(&self, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
+        Failure::error(self.cycle(), signal, expected, actual)
+    }
+
+    /// Compares counts, flags or commands.
+    pub fn expect<T: PartialEq + Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
+        match expected == actual {
+            true => Ok(()),
+            false => Err(self.failure(signal, format!("{expected:?}"), format!("{actual:?}"))),
+        }
+    }
+
+    /// Compares bit patterns, and shows them in hexadecimal.
+    pub fn expect_bits<T: PartialEq + Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
+        match expected == actual {
+            true => Ok(()),
+            false => Err(self.failure(signal, format!("{expected:04x?}"), format!("{actual:04x?}"))),
+        }
+    }
+
+    /// Checks a one-bit output.
+    pub fn expect_flag(&mut self, port: &str, expected: bool) -> Result<()> {
+        let actual = self.get(port);
+        self.expect(port, expected, actual)
+    }
+
+    /// Checks that a number lies within `bound` of its float64 reference.
+    pub fn expect_near(&self, signal: impl Display, reference: f64, bound: f64, actual: f64) -> Result<()> {
+        match (actual - reference).abs() <= bound {
+            true => Ok(()),
+            false => {
+                Err(self.failure(&signal.to_string(), format!("{reference:e} ± {bound:e}"), format!("{actual:e}")))
+            }
+        }
+    }
+}
+
+/// The cycles from the first of some events to the last, both included.
+pub(crate) fn span(cycles: &[u64]) -> u64 {
+    cycles.first().zip(cycles.last()).map_or(0, |(first, last)| last - first + 1)
+}
+
+/// Things that must happen in given cycles, in order.
+pub(crate) struct Schedule<T>(VecDeque<(u64, T)>);
+
+impl<T> Default for Schedule<T> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<T> Schedule<T> {
+    /// Makes `item` due `latency` cycles from now.
+    pub fn add(&mut self, rig: &Rig, latency: usize, item: T) {
+        self.0.push_back((rig.cycle() + latency as u64, item));
+    }
+
+    /// What is due in this cycle. A reset drops whatever is due later.
+    pub fn take(&mut self, rig: &Rig) -> Option<T> {
+        let is_due = self.0.front().is_some_and(|(cycle, _)| *cycle == rig.cycle());
+        let due = is_due.then(|| self.0.pop_front()).flatten();
+        if rig.is_resetting() {
+            self.0.clear();
+        }
+        due.map(|(_, item)| item)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}

@@ -1,0 +1,232 @@
+//! What all benches share: a simulation with its DRAM, its watchers and a random source.
+//!
+//! In each cycle a bench sets the inputs, checks the outputs and calls [`Rig::tick`].
+
+mod checks;
+mod dram_watch;
+mod driver;
+mod options;
+mod pins;
+mod streams;
+mod values;
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use nearbank_circuits::Circuit;
+use nearbank_circuits::pim::{Setting, Timing};
+use nearbank_engine::{Cells, KERNELS, MemoryPort, Observer, Word, from_port_words, to_port_words};
+use nearbank_netlist::{Design, Model, Options, Pack, Port, Simulator};
+use rand::SeedableRng;
+
+pub use checks::Failure;
+pub(crate) use checks::{Schedule, span};
+pub use dram_watch::DramWatch;
+pub(crate) use driver::Driver;
+pub use options::BenchOptions;
+pub(crate) use options::device_size;
+pub(crate) use pins::{Interpreted, Pins};
+pub(crate) use streams::{Feed, Throttle};
+pub(crate) use values::{Blend, Random, every_number, noise, pick};
+
+use crate::stimulus::Recording;
+use crate::wave::Tap;
+
+/// The length of a block's random traffic.
+pub(crate) const TRAFFIC_CYCLES: u64 = 20_000;
+/// When the traffic is first reset: early enough for a slow simulator's replay and for the waveform.
+pub(crate) const FIRST_RESET: u64 = 900;
+
+pub(crate) struct Rig {
+    pub random: Random,
+    /// What each reset loads into the timing registers.
+    pub settings: Vec<Setting>,
+    circuit: Option<Circuit>,
+    timing: Timing,
+    simulator: Simulator,
+    resetting: bool,
+    settings_to_load: VecDeque<Setting>,
+    memories: Vec<MemoryPort>,
+    dram_watch: Option<DramWatch>,
+    wave: Tap,
+    recording: Option<Recording>,
+}
+
+impl Rig {
+    /// A block just out of its power-on reset.
+    pub fn new(circuit: Circuit, options: &BenchOptions) -> Result<Self> {
+        Self::build(Some(circuit), &circuit.design()?, options)
+    }
+
+    /// A block that has no DRAM and is not in the catalogue.
+    pub fn of_design(design: &Design, options: &BenchOptions) -> Result<Self> {
+        Self::build(None, design, options)
+    }
+
+    fn build(circuit: Option<Circuit>, design: &Design, options: &BenchOptions) -> Result<Self> {
+        let timing = options.timing()?;
+        let mut simulator_options = Options::default();
+        options.tap.probe(&mut simulator_options);
+        let simulator = Simulator::new(design, KERNELS, &simulator_options)?;
+        let dram_watch = DramWatch::new(&simulator, options.mhz);
+        let mut rig = Self {
+            random: Random::seed_from_u64(options.seed),
+            settings: if dram_watch.is_some() { timing.settings() } else { vec![] },
+            circuit,
+            timing,
+            resetting: false,
+            settings_to_load: VecDeque::new(),
+            memories: memory_ports(circuit, &simulator)?,
+            dram_watch,
+            wave: options.tap.attach(&simulator)?,
+            recording: options.records.then(|| Recording::new(design, &simulator)).transpose()?,
+            simulator,
+        };
+        rig.raise_reset();
+        rig.tick()?;
+        Ok(rig)
+    }
+
+    pub fn into_recording(mut self) -> Recording {
+        self.recording.take().expect("its options ask for a recording")
+    }
+
+    pub fn cycle(&self) -> u64 {
+        self.simulator.cycle()
+    }
+
+    /// For a driver that binds its ports once.
+    pub fn simulator(&mut self) -> &mut Simulator {
+        &mut self.simulator
+    }
+
+    pub fn simulator_and_random(&mut self) -> (&mut Simulator, &mut Random) {
+        (&mut self.simulator, &mut self.random)
+    }
+
+    /// How many channels have cell arrays.
+    pub fn channels(&self) -> usize {
+        self.memories.len()
+    }
+
+    pub fn cells(&mut self, channel: usize) -> &mut Cells {
+        self.memories[channel].cells_mut()
+    }
+
+    fn port(&self, name: &str) -> Port {
+        self.simulator.port(name).expect("a bench names only its block's ports")
+    }
+
+    pub fn set<T: Pack>(&mut self, name: &str, value: T) {
+        self.set_pieces(name, &value.to_words());
+    }
+
+    pub fn set_word(&mut self, name: &str, word: &Word) {
+        self.set_pieces(name, &to_port_words(word));
+    }
+
+    /// Drives a port with its 32-bit pieces, least significant first.
+    pub fn set_pieces(&mut self, name: &str, pieces: &[u32]) {
+        let port = self.port(name);
+        self.simulator.io().set_words(&port, pieces);
+    }
+
+    pub fn get<T: Pack>(&mut self, name: &str) -> T {
+        T::from_words(&self.pieces(name))
+    }
+
+    /// The word in a port's low 256 bits.
+    pub fn word(&mut self, name: &str) -> Word {
+        from_port_words(self.pieces(name))
+    }
+
+    pub fn pieces(&mut self, name: &str) -> Vec<u32> {
+        let port = self.port(name);
+        self.simulator.io().words(&port).collect()
+    }
+
+    /// Makes the coming edge a reset of the block and its DRAM. The timing registers load after it.
+    pub fn raise_reset(&mut self) {
+        self.resetting = true;
+        self.set("reset", true);
+    }
+
+    pub fn is_resetting(&self) -> bool {
+        self.resetting
+    }
+
+    /// Whether the timing registers have been loaded since the last reset.
+    pub fn is_configured(&self) -> bool {
+        self.settings_to_load.is_empty()
+    }
+
+    /// Takes effect at the next reset. Without refresh, every command's cycle can be foretold.
+    pub fn set_refresh(&mut self, refresh: bool) {
+        self.settings = if refresh { self.timing } else { self.timing.without_refresh() }.settings();
+        self.dram_watch.iter_mut().for_each(|watch| watch.needs_refresh = refresh);
+    }
+
+    /// Lets the DRAM answer and the watchers look, then applies one clock edge.
+    pub fn tick(&mut self) -> Result<()> {
+        self.memories.iter_mut().for_each(|memory| memory.step(&mut self.simulator.io()));
+        self.recording.iter_mut().for_each(|recording| recording.sample(&mut self.simulator));
+        self.wave.observe(&mut self.simulator)?;
+        self.dram_watch.iter_mut().try_for_each(|watch| watch.observe(&mut self.simulator))?;
+        if let Some(fault) = self.memories.iter().find_map(MemoryPort::fault) {
+            return Err(self.failure("access", "an open row", fault));
+        }
+        self.simulator.tick();
+
+        if std::mem::take(&mut self.resetting) {
+            self.leave_reset()?;
+        }
+        if let Some(setting) = self.settings_to_load.pop_front() {
+            self.set("setting", setting);
+        }
+        Ok(())
+    }
+
+    fn leave_reset(&mut self) -> Result<()> {
+        self.set("reset", false);
+        if !self.settings.is_empty() {
+            self.settings_to_load = self.settings.iter().copied().chain([Setting::default()]).collect();
+        }
+        for (memory, closed) in self.memories.iter_mut().zip(memory_ports(self.circuit, &self.simulator)?) {
+            let mut stale = std::mem::replace(memory, closed);
+            std::mem::swap(memory.cells_mut(), stale.cells_mut());
+        }
+        Ok(())
+    }
+
+    /// The fewest cycles that last this long.
+    pub fn cycles_in(&self, nanoseconds: f64) -> u64 {
+        (nanoseconds * self.timing.mhz() / 1000.0).ceil() as u64
+    }
+
+    /// As in "9 cycles (36 ns)".
+    pub fn duration(&self, cycles: u64) -> String {
+        format!("{cycles} cycles ({:.0} ns)", cycles as f64 * 1000.0 / self.timing.mhz())
+    }
+
+    /// Thousand millions a second, for `count` things in `cycles`.
+    pub fn giga_rate(&self, count: usize, cycles: u64) -> f64 {
+        count as f64 / cycles as f64 * self.timing.mhz() / 1000.0
+    }
+}
+
+impl Drop for Rig {
+    /// A failed check comes before its cycle's edge, so that cycle has yet to be dumped.
+    fn drop(&mut self) {
+        self.wave.observe(&mut self.simulator).ok();
+    }
+}
+
+fn memory_ports(circuit: Option<Circuit>, simulator: &Simulator) -> Result<Vec<MemoryPort>> {
+    match circuit {
+        Some(Circuit::Channel) => Ok(vec![MemoryPort::of_channel(simulator)?]),
+        Some(Circuit::Device(size)) => {
+            (0..size.channels()).map(|channel| MemoryPort::of_device(simulator, channel)).collect()
+        }
+        _ => Ok(vec![]),
+    }
+}

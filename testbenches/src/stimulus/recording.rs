@@ -1,0 +1,85 @@
+//! The values on a block's ports, cycle by cycle.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use nearbank_engine::Observer;
+use nearbank_netlist::{Design, Direction, Interpreter, Port, PortInfo, Simulator};
+
+/// The ports of one direction. A frame holds their words in port order, least significant first.
+pub(crate) struct Frames {
+    pub ports: Vec<PortInfo>,
+    pub words: Vec<u32>,
+}
+
+impl Frames {
+    fn new(design: &Design, direction: Direction) -> Self {
+        Self { ports: design.ports().into_iter().filter(|port| port.direction == direction).collect(), words: vec![] }
+    }
+
+    pub fn frame_words(&self) -> usize {
+        self.ports.iter().map(PortInfo::words).sum()
+    }
+
+    pub fn frames(&self) -> std::slice::ChunksExact<'_, u32> {
+        self.words.chunks_exact(self.frame_words())
+    }
+
+    /// Each port with its words' place in a frame.
+    pub fn layout(&self) -> impl Iterator<Item = (&PortInfo, Range<usize>)> {
+        self.ports.iter().scan(0, |end, port| {
+            *end += port.words();
+            Some((port, *end - port.words()..*end))
+        })
+    }
+
+    /// The same ports in a simulation.
+    pub fn bind(&self, simulator: &Simulator) -> Result<Vec<Port>> {
+        self.ports.iter().map(|port| Ok(simulator.port(&port.name)?)).collect()
+    }
+}
+
+/// From power-on. Frame `n` holds the inputs at edge `n`, and the outputs just before that edge.
+pub(crate) struct Recording {
+    pub inputs: Frames,
+    pub outputs: Frames,
+    bound: [Vec<Port>; 2],
+}
+
+impl Recording {
+    pub fn new(design: &Design, simulator: &Simulator) -> Result<Self> {
+        let Self { inputs, outputs, .. } = Self::unbound(design);
+        Ok(Self { bound: [inputs.bind(simulator)?, outputs.bind(simulator)?], inputs, outputs })
+    }
+
+    /// For [`Recording::sample_interpreter`].
+    pub fn unbound(design: &Design) -> Self {
+        let [inputs, outputs] = [Direction::Input, Direction::Output].map(|direction| Frames::new(design, direction));
+        Self { inputs, outputs, bound: Default::default() }
+    }
+
+    /// Adds a frame. Call it with the inputs set, just before the edge.
+    pub fn sample(&mut self, simulator: &mut Simulator) {
+        let io = simulator.io();
+        for (frames, ports) in [&mut self.inputs, &mut self.outputs].into_iter().zip(&self.bound) {
+            ports.iter().for_each(|port| frames.words.extend(io.words(port)));
+        }
+    }
+
+    pub fn sample_interpreter(&mut self, interpreter: &mut Interpreter) {
+        for Frames { ports, words } in [&mut self.inputs, &mut self.outputs] {
+            words.extend(ports.iter().flat_map(|port| interpreter.get(&port.name)));
+        }
+    }
+
+    pub fn cycles(&self) -> usize {
+        self.inputs.frames().len()
+    }
+}
+
+impl Observer for Recording {
+    fn observe(&mut self, simulator: &mut Simulator) -> Result<()> {
+        self.sample(simulator);
+        Ok(())
+    }
+}
