@@ -1,7 +1,7 @@
 //! Comparisons, and the failure that ends a bench.
 
 use std::collections::VecDeque;
-use std::fmt::{self, Debug, Display};
+use std::fmt::{self, Arguments, Debug, Display};
 
 use anyhow::Result;
 
@@ -28,42 +28,49 @@ impl Display for Failure {
 
 impl std::error::Error for Failure {}
 
+fn check(holds: bool, cycle: u64, signal: &dyn Display, expected: Arguments<'_>, actual: Arguments<'_>) -> Result<()> {
+    if holds { Ok(()) } else { Err(Failure::error(cycle, &signal.to_string(), expected, actual)) }
+}
+
+/// Compares counts, flags or commands.
+pub(crate) fn expect<T: PartialEq + Debug>(cycle: u64, signal: &str, expected: T, actual: T) -> Result<()> {
+    check(expected == actual, cycle, &signal, format_args!("{expected:?}"), format_args!("{actual:?}"))
+}
+
+/// Compares bit patterns, and shows them in hexadecimal.
+pub(crate) fn expect_bits<T: PartialEq + Debug>(cycle: u64, signal: &str, expected: T, actual: T) -> Result<()> {
+    check(expected == actual, cycle, &signal, format_args!("{expected:04x?}"), format_args!("{actual:04x?}"))
+}
+
+/// Checks that a number lies within `bound` of its float64 reference.
+pub(crate) fn expect_near(cycle: u64, signal: &dyn Display, reference: f64, bound: f64, actual: f64) -> Result<()> {
+    let is_near = (actual - reference).abs() <= bound;
+    check(is_near, cycle, signal, format_args!("{reference:e} ± {bound:e}"), format_args!("{actual:e}"))
+}
+
+/// The same checks, in the rig's cycle.
 impl Rig {
     /// A failure in this cycle.
     pub fn failure(&self, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
         Failure::error(self.cycle(), signal, expected, actual)
     }
 
-    /// Compares counts, flags or commands.
     pub fn expect<T: PartialEq + Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
-        match expected == actual {
-            true => Ok(()),
-            false => Err(self.failure(signal, format!("{expected:?}"), format!("{actual:?}"))),
-        }
+        expect(self.cycle(), signal, expected, actual)
     }
 
-    /// Compares bit patterns, and shows them in hexadecimal.
     pub fn expect_bits<T: PartialEq + Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
-        match expected == actual {
-            true => Ok(()),
-            false => Err(self.failure(signal, format!("{expected:04x?}"), format!("{actual:04x?}"))),
-        }
+        expect_bits(self.cycle(), signal, expected, actual)
+    }
+
+    pub fn expect_near(&self, signal: impl Display, reference: f64, bound: f64, actual: f64) -> Result<()> {
+        expect_near(self.cycle(), &signal, reference, bound, actual)
     }
 
     /// Checks a one-bit output.
     pub fn expect_flag(&mut self, port: &str, expected: bool) -> Result<()> {
         let actual = self.get(port);
         self.expect(port, expected, actual)
-    }
-
-    /// Checks that a number lies within `bound` of its float64 reference.
-    pub fn expect_near(&self, signal: impl Display, reference: f64, bound: f64, actual: f64) -> Result<()> {
-        match (actual - reference).abs() <= bound {
-            true => Ok(()),
-            false => {
-                Err(self.failure(&signal.to_string(), format!("{reference:e} ± {bound:e}"), format!("{actual:e}")))
-            }
-        }
     }
 }
 

@@ -20,13 +20,13 @@ use nearbank_netlist::{Design, Model, Options, Pack, Port, Simulator};
 use rand::SeedableRng;
 
 pub use checks::Failure;
-pub(crate) use checks::{Schedule, span};
+pub(crate) use checks::{Schedule, expect, expect_bits, expect_near, span};
 pub use dram_watch::DramWatch;
 pub(crate) use driver::Driver;
 pub use options::BenchOptions;
 pub(crate) use options::device_size;
 pub(crate) use pins::{Interpreted, Pins};
-pub(crate) use streams::{Feed, Throttle};
+pub(crate) use streams::{Receiver, Sender, Throttle};
 pub(crate) use values::{Blend, Random, every_number, noise, pick};
 
 use crate::stimulus::Recording;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use nearbank_netlist::{Design, Interpreter, Pack};
 use rand::SeedableRng;
 
-use super::{Failure, Random, Rig};
+use super::{Random, Rig};
 use crate::stimulus::Recording;
 
 /// What a bench needs to run on either. A method does what the [`Rig`]'s of its name does.
@@ -15,20 +15,15 @@ pub(crate) trait Pins {
     fn tick(&mut self) -> Result<()>;
     fn cycle(&self) -> u64;
     fn random(&mut self) -> &mut Random;
+}
 
-    fn set<T: Pack>(&mut self, name: &str, value: T) {
+impl dyn Pins + '_ {
+    pub fn set<T: Pack>(&mut self, name: &str, value: T) {
         self.set_pieces(name, &value.to_words());
     }
 
-    fn get<T: Pack>(&mut self, name: &str) -> T {
+    pub fn get<T: Pack>(&mut self, name: &str) -> T {
         T::from_words(&self.pieces(name))
-    }
-
-    fn expect_bits<T: PartialEq + std::fmt::Debug>(&self, signal: &str, expected: T, actual: T) -> Result<()> {
-        match expected == actual {
-            true => Ok(()),
-            false => Err(Failure::error(self.cycle(), signal, format!("{expected:x?}"), format!("{actual:x?}"))),
-        }
     }
 }
 
@@ -84,14 +79,14 @@ impl Pins for Interpreted {
 
     fn raise_reset(&mut self) {
         self.resetting = true;
-        self.set("reset", true);
+        self.set_pieces("reset", &[1]);
     }
 
     fn tick(&mut self) -> Result<()> {
         self.recording.sample_interpreter(&mut self.interpreter);
         self.interpreter.tick();
         if std::mem::take(&mut self.resetting) {
-            self.set("reset", false);
+            self.set_pieces("reset", &[0]);
         }
         Ok(())
     }

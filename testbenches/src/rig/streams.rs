@@ -1,10 +1,14 @@
-//! Gaps and stalls, and the sending end of a stream.
+//! Gaps and stalls, and the two ends of a valid/ready stream.
+//!
+//! The ends keep the handshake. Their owner moves the signals, as ports differ in their names and their simulators.
 
 use std::collections::VecDeque;
+use std::fmt::Debug;
 
+use anyhow::Result;
 use rand::Rng;
 
-use super::{Random, Rig, pick};
+use super::{Random, Rig, expect_bits, pick};
 
 /// Decides in which cycles a sender offers or a receiver listens. The default does in all.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,45 +40,123 @@ impl Throttle {
     }
 }
 
-/// Sends items into a block's stream port, holding each until it is taken.
-pub(crate) struct Feed<T> {
+/// The end that sends. It holds each item on offer until that is taken.
+pub(crate) struct Sender<T> {
     pub waiting: VecDeque<T>,
     pub throttle: Throttle,
     /// The cycle in which each item was taken.
     pub taken: Vec<u64>,
     /// Cycles in which the block refused an item.
     pub refusals: usize,
-    ports: [String; 3],
-    to_pieces: fn(&T) -> Vec<u32>,
     offering: bool,
 }
 
-impl<T> Feed<T> {
-    pub fn new(stream: &str, to_pieces: fn(&T) -> Vec<u32>) -> Self {
-        let ports = ["valid", "data", "ready"].map(|signal| format!("{stream}_{signal}"));
-        let (waiting, throttle) = (VecDeque::new(), Throttle::default());
-        Self { waiting, throttle, taken: vec![], refusals: 0, ports, to_pieces, offering: false }
+impl<T> Sender<T> {
+    pub fn new(throttle: Throttle) -> Self {
+        Self { waiting: VecDeque::new(), throttle, taken: vec![], refusals: 0, offering: false }
     }
 
-    /// Drives this cycle's inputs, and returns the item that the coming edge takes. A reset drops all items.
-    pub fn step(&mut self, rig: &mut Rig) -> Option<T> {
-        let [valid, data, ready] = &self.ports;
-        let may_offer = self.throttle.is_open(&mut rig.random) && rig.is_configured();
-        if let Some(item) = self.waiting.front().filter(|_| may_offer && !self.offering) {
-            rig.set_pieces(data, &(self.to_pieces)(item));
-            self.offering = true;
+    /// Whether an item waits and none is on offer.
+    pub fn could_start(&self) -> bool {
+        !self.offering && !self.waiting.is_empty()
+    }
+
+    /// This cycle's item. A new one goes on offer only if it `may_start`.
+    pub fn offer(&mut self, may_start: bool) -> Option<&T> {
+        self.offering |= may_start && self.could_start();
+        self.waiting.front().filter(|_| self.offering)
+    }
+
+    /// The item that the coming edge takes, given the block's `ready`.
+    pub fn hand_over(&mut self, cycle: u64, ready: bool) -> Option<T> {
+        self.refusals += usize::from(self.offering && !ready);
+        if !(self.offering && ready) {
+            return None;
         }
-        rig.set(valid, self.offering);
+        self.offering = false;
+        self.taken.push(cycle);
+        self.waiting.pop_front()
+    }
+
+    /// Drops all items and counts, as at a reset.
+    pub fn forget(&mut self) {
+        *self = Self::new(self.throttle);
+    }
+
+    /// One cycle on a rig's ports `STREAM_valid`, `_data` and `_ready`. Returns the item that the coming edge takes.
+    pub fn feed(&mut self, rig: &mut Rig, stream: &str, to_pieces: fn(&T) -> Vec<u32>) -> Option<T> {
+        let may_start = self.throttle.is_open(&mut rig.random) && rig.is_configured();
+        let item = self.offer(may_start);
+        rig.set(&format!("{stream}_valid"), item.is_some());
+        if let Some(item) = item {
+            rig.set_pieces(&format!("{stream}_data"), &to_pieces(item));
+        }
         if rig.is_resetting() {
-            self.waiting.clear();
-            self.taken.clear();
-            (self.offering, self.refusals) = (false, 0);
-        } else if self.offering && rig.get(ready) {
-            self.offering = false;
-            self.taken.push(rig.cycle());
-            return self.waiting.pop_front();
+            self.forget();
         }
-        self.refusals += usize::from(self.offering);
-        None
+        let ready = self.offering && rig.get(&format!("{stream}_ready"));
+        self.hand_over(rig.cycle(), ready)
+    }
+}
+
+/// The end that receives. It checks that an item that it has refused stays on offer, and stays as it is.
+pub(crate) struct Receiver<T> {
+    /// What a failure calls the stream.
+    pub name: String,
+    pub throttle: Throttle,
+    /// The cycle in which each item was taken.
+    pub taken: Vec<u64>,
+    refused: Option<T>,
+}
+
+impl<T: PartialEq + Debug> Receiver<T> {
+    pub fn new(name: &str, throttle: Throttle) -> Self {
+        Self { name: name.into(), throttle, taken: vec![], refused: None }
+    }
+
+    /// The item that the coming edge takes, given the `ready` that the block is shown.
+    pub fn take(&mut self, cycle: u64, offered: Option<T>, ready: bool) -> Result<Option<T>> {
+        if let Some(refused) = self.refused.take().filter(|refused| Some(refused) != offered.as_ref()) {
+            expect_bits(cycle, &format!("{} after a stall", self.name), Some(&refused), offered.as_ref())?;
+        }
+        if !ready {
+            self.refused = offered;
+            return Ok(None);
+        }
+        self.taken.extend(offered.is_some().then_some(cycle));
+        Ok(offered)
+    }
+
+    /// Lets the block withdraw its offer, as at a reset.
+    pub fn forget(&mut self) {
+        self.refused = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sender_holds_its_offer_until_it_is_taken() {
+        let mut sender = Sender::new(Throttle::default());
+        sender.waiting.extend([7, 8]);
+        let mut step = |cycle, may_start, ready| (sender.offer(may_start).copied(), sender.hand_over(cycle, ready));
+        assert_eq!(step(0, true, false), (Some(7), None));
+        assert_eq!(step(1, false, true), (Some(7), Some(7)));
+        assert_eq!(step(2, false, true), (None, None));
+        assert_eq!((sender.taken, sender.refusals), (vec![1], 1));
+    }
+
+    #[test]
+    fn a_refused_item_that_changes_or_goes_is_a_failure() {
+        let after_refusal = |offered| {
+            let mut receiver = Receiver::new("out", Throttle::default());
+            assert_eq!(receiver.take(0, Some(7), false).unwrap(), None);
+            receiver.take(1, offered, true).map_err(|error| error.to_string())
+        };
+        assert_eq!(after_refusal(Some(7)), Ok(Some(7)));
+        assert_eq!(after_refusal(None), Err("cycle 1, out after a stall: expected Some(0007), got None".into()));
+        assert!(after_refusal(Some(8)).is_err());
     }
 }

@@ -12,11 +12,11 @@ use nearbank_netlist::Pack;
 use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
-use super::{Beat, Master, Slave};
+use super::{Beat, drive_beats, take_beat};
 use crate::benches::{Bench, BenchOptions, Figures};
 use crate::golden::number::multiply;
 use crate::golden::register::Register;
-use crate::rig::{Blend, Driver, FIRST_RESET, Random, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
+use crate::rig::{Blend, Driver, FIRST_RESET, Random, Receiver, Rig, Sender, TRAFFIC_CYCLES, Throttle, pick, span};
 use crate::wave::view;
 
 pub(crate) const BENCH: Bench = Bench {
@@ -30,11 +30,19 @@ pub(crate) const BENCH: Bench = Bench {
 const READ_LATENCY: u64 = Pu::READ_LATENCY as u64 + 4;
 const STREAM: usize = 300;
 
+const READINGS: usize = 0;
+const PRODUCTS: usize = 1;
+
+struct Results {
+    receiver: Receiver<Beat>,
+    expected: VecDeque<Beat>,
+}
+
 /// Plays the three streams' other ends, beside the golden model.
 struct Host {
-    work: Master,
-    /// The readings and the products, each with the beats that it has yet to give.
-    results: [(Slave, VecDeque<Beat>); 2],
+    work: Sender<Beat>,
+    /// The readings and the products.
+    results: [Results; 2],
     /// `None` while undefined.
     registers: [Option<Register>; REGISTERS],
     table: [Word; COLUMNS],
@@ -45,9 +53,10 @@ impl Host {
     fn reset(rig: &mut Rig, throttle: Throttle) -> Result<Self> {
         rig.raise_reset();
         rig.tick()?;
+        let results = |name| Results { receiver: Receiver::new(name, throttle), expected: VecDeque::new() };
         let mut host = Self {
-            work: Master::new("s_axis_tuser", throttle),
-            results: ["m_axis_reading", "m_axis_product"].map(|name| (Slave::new(name, None, throttle), [].into())),
+            work: Sender::new(throttle),
+            results: ["m_axis_reading", "m_axis_product"].map(results),
             registers: Default::default(),
             table: [Word::default(); COLUMNS],
         };
@@ -71,13 +80,13 @@ impl Host {
         if command.fresh && matches!(command.kind, PuKind::Mac | PuKind::Load) {
             *register = Some(Register::default());
         }
-        let mut expect = |stream: usize, data| self.results[stream].1.push_back(Beat { data, last, side: 0 });
+        let mut expect = |stream: usize, data| self.results[stream].expected.push_back(Beat { data, last, side: 0 });
         match (command.kind, register) {
             (PuKind::Mac, Some(register)) => register.mac(&first, &second),
             (PuKind::Load, Some(register)) => register.load(first[0]),
             (PuKind::Activate, Some(register)) => drop(register.activate(|column| self.table[column])),
-            (PuKind::Read, Some(register)) => expect(0, vec![register.read(command.format).into()]),
-            (PuKind::Multiply, _) => expect(1, to_port_words(&multiply(&first, &second)).into()),
+            (PuKind::Read, Some(register)) => expect(READINGS, vec![register.read(command.format).into()]),
+            (PuKind::Multiply, _) => expect(PRODUCTS, to_port_words(&multiply(&first, &second)).into()),
             _ => {}
         }
         let data = [first, second].iter().flat_map(to_port_words).collect();
@@ -96,17 +105,17 @@ impl Host {
 
 impl Driver for Host {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
-        self.work.step(rig);
-        for (slave, expected) in &mut self.results {
-            if let Some(beat) = slave.step(rig)? {
-                rig.expect_bits(slave.stream, expected.pop_front(), Some(beat))?;
+        drive_beats(rig, &mut self.work, "s_axis_tuser");
+        for Results { receiver, expected } in &mut self.results {
+            if let Some(beat) = take_beat(rig, receiver, None)? {
+                rig.expect_bits(&receiver.name, expected.pop_front(), Some(beat))?;
             }
         }
         rig.tick()
     }
 
     fn outstanding(&self) -> usize {
-        self.work.waiting.len() + self.results.iter().map(|(_, expected)| expected.len()).sum::<usize>()
+        self.work.waiting.len() + self.results.iter().map(|results| results.expected.len()).sum::<usize>()
     }
 }
 
@@ -145,13 +154,13 @@ fn run(options: &BenchOptions) -> Result<Figures> {
     let macs = host.stream(rig, PuKind::Mac, STREAM)?;
     let (reads, products) = (host.stream(rig, PuKind::Read, STREAM)?, host.stream(rig, PuKind::Multiply, STREAM)?);
     rig.expect("cycles of a stream", [STREAM as u64; 3], [&macs, &reads, &products].map(|cycles| span(cycles)))?;
-    rig.expect("a read's latency", READ_LATENCY, host.results[0].0.taken[0] - reads[0])?;
+    rig.expect("a read's latency", READ_LATENCY, host.results[READINGS].receiver.taken[0] - reads[0])?;
     let activations = host.stream(rig, PuKind::Activate, 2)?;
     rig.expect("cycles of an activation", Pu::ACTIVATE_LATENCY as u64, activations[1] - activations[0])?;
 
     // A receiver that stops at full rate must stop the work in time.
-    for (stream, kind) in [PuKind::Read, PuKind::Multiply].into_iter().enumerate() {
-        host.results[stream].0.throttle = Throttle::shut_for(STREAM as u32);
+    for (stream, kind) in [(READINGS, PuKind::Read), (PRODUCTS, PuKind::Multiply)] {
+        host.results[stream].receiver.throttle = Throttle::shut_for(STREAM as u32);
         host.stream(rig, kind, STREAM)?;
     }
     Ok(Figures {

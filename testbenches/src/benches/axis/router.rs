@@ -6,15 +6,18 @@ use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
 use nearbank_circuits::axis::Address;
-use nearbank_circuits::torus::{AXES, FlowControl, Header, LINKS, LOCAL, LinkControl, RESET_CYCLES, Routing, SLOTS};
+use nearbank_circuits::torus::{AXES, Header, LINKS, LOCAL, LinkControl, RESET_CYCLES, Routing, SLOTS};
 use nearbank_circuits::{Circuit, RouterBuild};
 use nearbank_netlist::Pack;
 use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
-use super::{Beat, Master, Slave};
+use super::{Beat, drive_beats, take_beat};
+use crate::benches::torus::wiring::{looped_back, place};
 use crate::benches::{Bench, BenchOptions, Failure, Figures};
-use crate::rig::{FIRST_RESET, Interpreted, Pins, Rig, TRAFFIC_CYCLES, Throttle, pick, span};
+use crate::rig::{
+    FIRST_RESET, Interpreted, Pins, Receiver, Rig, Sender, TRAFFIC_CYCLES, Throttle, expect_bits, pick, span,
+};
 use crate::stimulus::Recording;
 use crate::wave::view;
 
@@ -48,7 +51,7 @@ fn address([x, y, z]: Coordinates, unordered: bool) -> u32 {
 
 /// What plays the node.
 enum LocalPort {
-    Axis(Master, Slave),
+    Axis(Sender<Beat>, Receiver<Beat>),
     /// With the flits still to send, and whether each is a head.
     Credits {
         credits: usize,
@@ -70,16 +73,11 @@ struct Node {
 
 impl Node {
     /// Moves the router to a random place, and drops all that it holds.
-    fn reset(pins: &mut impl Pins, build: RouterBuild, slots: usize, throttle: Throttle) -> Result<Self> {
+    fn reset(pins: &mut dyn Pins, build: RouterBuild, slots: usize, throttle: Throttle) -> Result<Self> {
         let position = std::array::from_fn(|_| pins.random().random_range(0..NODES));
-        for (axis, coordinate) in position.into_iter().enumerate() {
-            pins.set_pieces(&format!("position_{axis}"), &[coordinate as u32]);
-            pins.set_pieces(&format!("size_{axis}"), &[NODES as u32]);
-        }
-        pins.set("flow", FlowControl { slots: slots.to_bits(), without_bubble: false });
+        place(pins, position, [NODES; AXES], slots);
         let (port, cycles) = if build.is_axis() {
-            let slave = Slave::new("m_axis", Some("m_axis_tid"), throttle);
-            (LocalPort::Axis(Master::new("s_axis_tdest", throttle), slave), 1)
+            (LocalPort::Axis(Sender::new(throttle), Receiver::new("m_axis", throttle)), 1)
         } else {
             pins.set(&format!("incoming_{LOCAL}_control"), LinkControl::default());
             (LocalPort::Credits { credits: slots, waiting: VecDeque::new() }, 1 + RESET_CYCLES)
@@ -94,14 +92,10 @@ impl Node {
         Ok(node)
     }
 
-    /// Unless the router is its ring's origin, the wire does that one's job of turning the survey's laps.
-    fn loop_back(&self, pins: &mut impl Pins) {
+    fn loop_back(&self, pins: &mut dyn Pins) {
         for link in 0..LINKS {
             let data = pins.pieces(&format!("outgoing_{link}_data"));
-            let mut control: LinkControl = pins.get(&format!("outgoing_{link}_control"));
-            if self.position[link / 2] != 0 {
-                control.survey = control.survey << 1;
-            }
+            let control = looped_back(pins.get(&format!("outgoing_{link}_control")), self.position, link);
             pins.set_pieces(&format!("incoming_{}_data", link ^ 1), &data);
             pins.set(&format!("incoming_{}_control", link ^ 1), control);
         }
@@ -109,12 +103,12 @@ impl Node {
 
     fn is_sending(&self) -> bool {
         match &self.port {
-            LocalPort::Axis(master, _) => !master.waiting.is_empty(),
+            LocalPort::Axis(sender, _) => !sender.waiting.is_empty(),
             LocalPort::Credits { waiting, .. } => !waiting.is_empty(),
         }
     }
 
-    fn send(&mut self, pins: &mut impl Pins, destination: Coordinates, beats: usize, asks_unordered: bool) {
+    fn send(&mut self, pins: &mut dyn Pins, destination: Coordinates, beats: usize, asks_unordered: bool) {
         let unordered = asks_unordered && beats <= self.most_beats;
         self.unordered_frames += u32::from(unordered);
         let flow = if unordered { 1 << 15 | self.unordered_frames } else { address(destination, false) };
@@ -128,9 +122,9 @@ impl Node {
         for index in 0..beats {
             let (data, last) = (flit(flow << FLOW_BIT | index as u32), index + 1 == beats);
             let expected = match &mut self.port {
-                LocalPort::Axis(master, _) => {
+                LocalPort::Axis(sender, _) => {
                     let side = address(destination, asks_unordered);
-                    master.waiting.push_back(Beat { data: data.clone(), last, side });
+                    sender.waiting.push_back(Beat { data: data.clone(), last, side });
                     Beat { data, last, side: address(self.position, unordered) }
                 }
                 LocalPort::Credits { waiting, .. } => {
@@ -142,19 +136,19 @@ impl Node {
         }
     }
 
-    fn step(&mut self, pins: &mut impl Pins) -> Result<()> {
+    fn step(&mut self, pins: &mut dyn Pins) -> Result<()> {
         self.loop_back(pins);
         let received = match &mut self.port {
-            LocalPort::Axis(master, slave) => {
-                master.step(pins);
-                slave.step(pins)?
+            LocalPort::Axis(sender, receiver) => {
+                drive_beats(pins, sender, "s_axis_tdest");
+                take_beat(pins, receiver, Some("m_axis_tid"))?
             }
             LocalPort::Credits { credits, waiting } => exchange_flits(pins, credits, waiting),
         };
         if let Some(beat) = received {
             let flow = beat.data[0] >> FLOW_BIT;
             let expected = self.flows.get_mut(&flow).and_then(VecDeque::pop_front);
-            pins.expect_bits("the beat received", expected, Some(beat))?;
+            expect_bits(pins.cycle(), "the beat received", expected, Some(beat))?;
             self.flows.retain(|_, beats| !beats.is_empty());
             self.last_beat = pins.cycle();
         } else if pins.cycle() > self.last_beat + PATIENCE {
@@ -163,7 +157,7 @@ impl Node {
         pins.tick()
     }
 
-    fn drain(&mut self, pins: &mut impl Pins) -> Result<()> {
+    fn drain(&mut self, pins: &mut dyn Pins) -> Result<()> {
         while !self.flows.is_empty() {
             self.step(pins)?;
         }
@@ -172,7 +166,7 @@ impl Node {
 }
 
 /// Plays a node that takes every flit at once, and returns the one that arrives unless it is a head.
-fn exchange_flits(pins: &mut impl Pins, credits: &mut usize, waiting: &mut VecDeque<(Vec<u32>, bool)>) -> Option<Beat> {
+fn exchange_flits(pins: &mut dyn Pins, credits: &mut usize, waiting: &mut VecDeque<(Vec<u32>, bool)>) -> Option<Beat> {
     let arriving: LinkControl = pins.get(&format!("outgoing_{LOCAL}_control"));
     let mut control = LinkControl { escape_credit: arriving.head, ..LinkControl::default() };
     if waiting.front().is_some_and(|(_, head)| !head || *credits > 0) {
@@ -188,7 +182,7 @@ fn exchange_flits(pins: &mut impl Pins, credits: &mut usize, waiting: &mut VecDe
 }
 
 /// Random frames to random nodes, with a random number of slots, until a cycle.
-fn episode(pins: &mut impl Pins, build: RouterBuild, until: u64) -> Result<Node> {
+fn episode(pins: &mut dyn Pins, build: RouterBuild, until: u64) -> Result<Node> {
     let slots = pins.random().random_range(2..=SLOTS);
     let mut node = Node::reset(pins, build, slots, Throttle::RANDOM)?;
     let longest_frame = if build.is_axis() { 3 * node.most_beats } else { node.most_beats };
@@ -205,7 +199,7 @@ fn episode(pins: &mut impl Pins, build: RouterBuild, until: u64) -> Result<Node>
     Ok(node)
 }
 
-fn episodes(pins: &mut impl Pins, build: RouterBuild, cycles: u64) -> Result<()> {
+fn episodes(pins: &mut dyn Pins, build: RouterBuild, cycles: u64) -> Result<()> {
     episode(pins, build, FIRST_RESET)?;
     while pins.cycle() < cycles {
         episode(pins, build, pins.cycle() + EPISODE_CYCLES)?.drain(pins)?;
@@ -233,12 +227,12 @@ fn one_frame(rig: &mut Rig, routing: Routing, slots: usize, beats: usize, stall:
     let mut node = Node::reset(rig, standard(routing), slots, Throttle::default())?;
     let [x, y, z] = node.position;
     node.send(rig, [(x + 1) % NODES, y, z], beats, false);
-    if let LocalPort::Axis(_, slave) = &mut node.port {
-        slave.throttle = Throttle::shut_for(stall);
+    if let LocalPort::Axis(_, receiver) = &mut node.port {
+        receiver.throttle = Throttle::shut_for(stall);
     }
     node.drain(rig)?;
-    let LocalPort::Axis(master, slave) = node.port else { unreachable!("the standard build has that port") };
-    Ok([master.taken, slave.taken])
+    let LocalPort::Axis(sender, receiver) = node.port else { unreachable!("the standard build has that port") };
+    Ok([sender.taken, receiver.taken])
 }
 
 fn run(routing: Routing, options: &BenchOptions) -> Result<Figures> {

@@ -35,12 +35,12 @@ pub(crate) const TORUS: Bench = Bench {
 fn fill_queues(rig: &mut Rig, bed: &mut Testbed, shut_cycles: u32) -> Result<(usize, u64)> {
     const FLOOD: usize = 400;
     const OTHERS: usize = 20;
-    let (opening, refusals) = (rig.cycle() + u64::from(shut_cycles), bed.endpoint(1).refusals);
+    let (opening, refusals) = (rig.cycle() + u64::from(shut_cycles), bed.endpoint(1).refusals());
     bed.endpoint(0).shut_for(shut_cycles);
     bed.stream(rig, 1, 0, LINE, FLOOD);
     bed.run_for(rig, u64::from(shut_cycles) / 2)?;
     let backlog = bed.endpoint(1).backlog();
-    rig.expect("the flood held up", true, backlog > 0 && bed.endpoint(1).refusals > refusals)?;
+    rig.expect("the flood held up", true, backlog > 0 && bed.endpoint(1).refusals() > refusals)?;
 
     // These need only responses from device 1 and to device 0.
     let start = rig.cycle();

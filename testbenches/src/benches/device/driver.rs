@@ -11,7 +11,7 @@ use nearbank_netlist::Pack;
 use crate::benches::pim::micro_ops::{expect_cells, random_cells};
 use crate::benches::pnm::exponent::checked_results;
 use crate::golden::device::DeviceModel;
-use crate::rig::{Blend, Driver, Feed, Random, Rig, Throttle};
+use crate::rig::{Blend, Driver, Random, Receiver, Rig, Sender, Throttle};
 
 pub(super) const DEVICES: usize = 2;
 
@@ -22,17 +22,15 @@ pub(super) fn host_for(program: &[Instruction], random: &mut Random) -> Scripted
 }
 
 pub(super) struct DeviceDriver {
-    pub instructions: Feed<Instruction>,
-    pub from_host: Feed<Word>,
-    pub to_host: Throttle,
-    /// The cycle in which each instruction of the last program started, and each of its words came out.
+    pub instructions: Sender<Instruction>,
+    pub from_host: Sender<Word>,
+    pub to_host: Receiver<Word>,
+    /// The cycle in which each instruction of the last program started.
     pub starts: Vec<u64>,
-    pub arrivals: Vec<u64>,
     code: VecDeque<(u32, u32)>,
     model: DeviceModel<'static>,
     expected: VecDeque<Word>,
     unstarted: usize,
-    word_was_refused: bool,
 }
 
 impl DeviceDriver {
@@ -46,21 +44,19 @@ impl DeviceDriver {
     /// For a device whose channels already hold these.
     pub fn with_cells(cells: Vec<Cells>) -> Result<Self> {
         Ok(Self {
-            instructions: Feed::new("instructions", |instruction| instruction.to_words()),
-            from_host: Feed::new("from_host", |word| to_port_words(word).to_vec()),
-            to_host: Throttle::default(),
+            instructions: Sender::new(Throttle::default()),
+            from_host: Sender::new(Throttle::default()),
+            to_host: Receiver::new("to_host_data", Throttle::default()),
             starts: vec![],
-            arrivals: vec![],
             code: VecDeque::new(),
             model: DeviceModel::new(cells, checked_results()?),
             expected: VecDeque::new(),
             unstarted: 0,
-            word_was_refused: false,
         })
     }
 
     pub fn stall_at_random(&mut self) {
-        [self.instructions.throttle, self.from_host.throttle, self.to_host] = [Throttle::RANDOM; 3];
+        [self.instructions.throttle, self.from_host.throttle, self.to_host.throttle] = [Throttle::RANDOM; 3];
     }
 
     /// Queues `(address, bytes)` pairs for the cores. They load one a cycle, and no `RISCV` may start meanwhile.
@@ -76,7 +72,8 @@ impl DeviceDriver {
         self.from_host.waiting.extend(&host.outgoing);
         program.iter().for_each(|instruction| self.model.execute(instruction, &mut host));
         self.expected.extend(host.received);
-        for log in [&mut self.starts, &mut self.arrivals, &mut self.instructions.taken, &mut self.from_host.taken] {
+        for log in [&mut self.starts, &mut self.to_host.taken, &mut self.instructions.taken, &mut self.from_host.taken]
+        {
             log.clear();
         }
     }
@@ -92,17 +89,15 @@ impl DeviceDriver {
     }
 
     fn receive(&mut self, rig: &mut Rig) -> Result<()> {
-        let (ready, valid) = (self.to_host.is_open(&mut rig.random), rig.get::<bool>("to_host_valid"));
+        let ready = self.to_host.throttle.is_open(&mut rig.random);
         rig.set("to_host_ready", ready);
-        if valid || self.word_was_refused {
-            let word = valid.then(|| rig.word("to_host_data"));
-            rig.expect_bits("to_host_data", self.expected.front().copied(), word)?;
+        let offered = rig.get::<bool>("to_host_valid").then(|| rig.word("to_host_data"));
+        if offered.is_some() {
+            rig.expect_bits("to_host_data", self.expected.front().copied(), offered)?;
         }
-        if valid && ready {
+        if self.to_host.take(rig.cycle(), offered, ready)?.is_some() {
             self.expected.pop_front();
-            self.arrivals.push(rig.cycle());
         }
-        self.word_was_refused = valid && !ready;
         Ok(())
     }
 }
@@ -127,12 +122,14 @@ impl Driver for DeviceDriver {
             self.unstarted -= 1;
             self.starts.push(rig.cycle());
         }
-        self.unstarted += usize::from(self.instructions.step(rig).is_some());
-        self.from_host.step(rig);
+        self.unstarted +=
+            usize::from(self.instructions.feed(rig, "instructions", |instruction| instruction.to_words()).is_some());
+        self.from_host.feed(rig, "from_host", |word| to_port_words(word).to_vec());
         self.receive(rig)?;
         if rig.is_resetting() {
             self.expected.clear();
-            (self.unstarted, self.word_was_refused) = (0, false);
+            self.to_host.forget();
+            self.unstarted = 0;
         }
         rig.tick()
     }

@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 
 use crate::benches::{Bench, BenchOptions, Figures};
 use crate::golden::transformer::FloatTransformer;
-use crate::rig::{DramWatch, Failure, Random};
+use crate::rig::{DramWatch, Random, expect_near};
 use crate::wave::View;
 
 pub(crate) const BENCH: Bench = Bench {
@@ -27,10 +27,7 @@ fn check_logits(cycle: u64, position: usize, expected: &[f64], actual: &[f32]) -
     let bound = BOUND * (expected.iter().map(|logit| logit * logit).sum::<f64>() / expected.len() as f64).sqrt();
     for (id, &expected) in expected.iter().enumerate() {
         let actual = actual.get(id).map_or(f64::NAN, |&logit| logit.into());
-        if !approx::abs_diff_eq!(expected, actual, epsilon = bound) {
-            let signal = format!("logit {id} at position {position}");
-            return Err(Failure::error(cycle, &signal, format!("{expected:.4} ± {bound:.4}"), format!("{actual:.4}")));
-        }
+        expect_near(cycle, &format_args!("logit {id} at position {position}"), expected, bound, actual)?;
     }
     Ok(())
 }

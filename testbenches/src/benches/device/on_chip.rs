@@ -87,10 +87,10 @@ fn run(options: &BenchOptions) -> Result<Figures> {
         let mut driver = first_program(rig, size, rows)?;
         check_contents(rig, &mut driver, size, rows)?;
 
-        [driver.instructions.throttle, driver.to_host] = Default::default();
+        [driver.instructions.throttle, driver.to_host.throttle] = Default::default();
         let row = Instruction::rd_sbk(Channels(1), COLUMNS, Cell::default(), Words::spread(0, 1));
         driver.run(rig, &[row, Instruction::rd_host(COLUMNS, 0)])?;
-        let (latency, cycles) = (driver.arrivals[0] - driver.starts[0], span(&driver.arrivals));
+        let (latency, cycles) = (driver.to_host.taken[0] - driver.starts[0], span(&driver.to_host.taken));
         figures.latency = format!("RD_SBK of a row to its first word at the host {}", rig.duration(latency));
         figures.throughput = format!("{:.1} GB/s to the host", rig.giga_rate(32 * COLUMNS, cycles));
         check_overrun(rig, &mut driver, size, rows)?;

@@ -98,7 +98,7 @@ impl Promises<'_> {
             let delay = self.delay_of_last_word(instruction)?;
             self.rig.expect(&format!("cycles for {HALF} steps of {name}"), cycles as u64, delay)?;
         }
-        self.rig.expect("cycles for words to the host", HALF as u64 + 1, span(&self.driver.arrivals))?;
+        self.rig.expect("cycles for words to the host", HALF as u64 + 1, span(&self.driver.to_host.taken))?;
 
         // Here the reader waits for the last write, so a longer run delays it by its further words.
         self.run(&[self.read_row()])?;
@@ -141,7 +141,7 @@ impl Promises<'_> {
     fn full_queues_lose_nothing(&mut self) -> Result<()> {
         let everything = Instruction::rd_host(BUFFER_WORDS, 0);
         // The host sends words before any instruction wants them, and then does not listen.
-        (self.driver.instructions.throttle, self.driver.to_host) =
+        (self.driver.instructions.throttle, self.driver.to_host.throttle) =
             (Throttle::shut_for(100), Throttle::shut_for(LONG_STALL));
         self.driver.from_host.refusals = 0;
         self.run(&[Instruction::wr_host(2 * STEPS, 0), Instruction::rd_host(2 * STEPS, 0)])?;

@@ -76,7 +76,7 @@ fn a_full_instruction_buffer_loses_nothing() {
 
     // A period that is prime to the buffer's size shows an instruction that overwrote another.
     let program: Vec<_> = (0..MORE_THAN_FIT).map(|index| Instruction::rd_host(1, index % (BUFFER_WORDS - 1))).collect();
-    driver.to_host = Throttle::shut_for(MORE_THAN_FIT as u32);
+    driver.to_host.throttle = Throttle::shut_for(MORE_THAN_FIT as u32);
     driver.run(rig, &program).unwrap();
     assert!(driver.instructions.refusals > 0, "the buffer never filled");
 }

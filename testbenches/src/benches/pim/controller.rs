@@ -9,7 +9,7 @@ use nearbank_circuits::pim::{Channel, Command, MicroOp};
 use super::micro_ops::{Mix, Request};
 use crate::golden::channel::Operation;
 use crate::golden::dram_checker::{READ_DONE_NS, least_gap_ns};
-use crate::rig::{Driver, Feed, Rig, Throttle};
+use crate::rig::{Driver, Rig, Sender, Throttle};
 
 /// The commands that stream from one request to the next.
 pub(super) const STREAMING: [Command; 10] = {
@@ -36,7 +36,8 @@ fn meaning(op: Operation) -> Operation {
 
 /// Sends requests, and checks that their beats come out as commands in order and at the stated rate.
 pub(super) struct Controller {
-    pub requests: Feed<Request>,
+    pub requests: Sender<Request>,
+    to_pieces: fn(&Request) -> Vec<u32>,
     /// Every command since reset, with its cycle.
     issued: Vec<(u64, Command)>,
     /// The beats to come, each with its index in its request.
@@ -45,7 +46,7 @@ pub(super) struct Controller {
 
 impl Controller {
     pub fn new(to_pieces: fn(&Request) -> Vec<u32>) -> Self {
-        Self { requests: Feed::new("requests", to_pieces), issued: vec![], beats: VecDeque::new() }
+        Self { requests: Sender::new(Throttle::default()), to_pieces, issued: vec![], beats: VecDeque::new() }
     }
 
     pub fn outstanding(&self) -> usize {
@@ -67,7 +68,7 @@ impl Controller {
             self.check_distance(rig, op.command)?;
             self.issued.push((rig.cycle(), op.command));
         }
-        let accepted = self.requests.step(rig);
+        let accepted = self.requests.feed(rig, "requests", self.to_pieces);
         if let Some(request) = accepted {
             self.beats.extend((0..request.beats).map(|index| (index, request.first.beat(index))));
         }

@@ -1,7 +1,6 @@
 //! The benches of a whole torus.
 
 use std::collections::VecDeque;
-use std::fmt::Debug;
 
 use anyhow::Result;
 use nearbank_circuits::torus::{Routing, Shape, TorusConfig};
@@ -12,7 +11,7 @@ use crate::benches::{Bench, BenchOptions, Figures};
 use crate::net::nodes::Nodes;
 use crate::net::scoreboard::Packet;
 use crate::net::{Experiment, Faults, NetReport, Pattern};
-use crate::rig::{Failure, Random};
+use crate::rig::{Random, expect};
 use crate::wave::View;
 
 pub(crate) const OVERLOAD: Bench = Bench {
@@ -30,17 +29,12 @@ pub(crate) const DEADLOCK: Bench = Bench {
 pub(crate) const PLANES: Bench = Bench {
     name: "torus-planes",
     view: View::TORUS,
-    about: "requests and responses block each other on one plane, and not on two, as the waveform shows",
+    about: "requests and responses block each other on one plane, as the waveform shows, and not on two",
     body: planes,
 };
 
 fn shape(sizes: [usize; 3]) -> Shape {
     Shape::new(sizes).expect("sizes in range")
-}
-
-fn expect<T: PartialEq + Debug>(cycle: u64, what: &str, expected: T, actual: T) -> Result<()> {
-    let failure = || Failure::error(cycle, what, format!("{expected:?}"), format!("{actual:?}"));
-    (expected == actual).then_some(()).ok_or_else(failure)
 }
 
 fn flood(sizes: [usize; 3], pattern: Pattern, options: &BenchOptions) -> Experiment {
@@ -126,7 +120,6 @@ impl Exchange {
             (0..count).for_each(|node| exchange.send(node, random.random_range(0..count)));
             exchange.step()?;
         }
-
         expect(exchange.nodes.cycle, "faults", Faults::default(), exchange.nodes.scoreboard.faults)?;
         Ok(exchange)
     }
@@ -174,7 +167,7 @@ impl Exchange {
 }
 
 fn planes(options: &BenchOptions) -> Result<Figures> {
-    let shared = Exchange::run(1, &BenchOptions { wave: None, ..options.clone() })?;
+    let shared = Exchange::run(1, options)?;
     expect(shared.nodes.cycle, "stuck on one plane", true, shared.is_busy())?;
     let apart = Exchange::run(2, options)?;
     expect(apart.nodes.cycle, "stuck on two planes", false, apart.is_busy())?;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use nearbank_circuits::cxl::{Class, HOST_LINKS, Header, MAX_DEVICES};
-use nearbank_netlist::Pack;
+use nearbank_netlist::{Io, Pack, Port};
 use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
@@ -18,6 +18,11 @@ pub(crate) const LINE: usize = 2;
 
 /// A beat as its port carries it: the word, then the header.
 pub(crate) type Pieces = [u32; WORD_PIECES + 3];
+
+pub(super) fn read_pieces<const N: usize>(io: &Io<'_>, port: &Port) -> [u32; N] {
+    let mut pieces = io.words(port);
+    std::array::from_fn(|_| pieces.next().unwrap_or_default())
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Message {

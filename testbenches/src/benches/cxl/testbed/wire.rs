@@ -7,7 +7,7 @@ use crc::{CRC_64_GO_ISO, Crc};
 use nearbank_netlist::{Io, Port};
 use rand::Rng;
 
-use super::flows::WORD_PIECES;
+use super::flows::{WORD_PIECES, read_pieces};
 use crate::rig::{Random, Rig};
 
 pub(crate) const FLIT_BYTES: usize = 256;
@@ -30,8 +30,7 @@ impl Wire {
     }
 
     pub fn read(&self, io: &Io<'_>) -> WirePieces {
-        let mut pieces = io.words(&self.from);
-        std::array::from_fn(|_| pieces.next().unwrap_or_default())
+        read_pieces(io, &self.from)
     }
 
     /// Takes in a beat, and gives the one that comes out.

@@ -2,8 +2,13 @@
 
 use nearbank_circuits::torus::{AXES, Shape};
 
-/// One hop: the link, and whether on its adaptive channel.
-pub(super) type Hop = (usize, bool);
+/// The way out of a router.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Hop {
+    pub port: usize,
+    /// On the adaptive channel, and not the escape channel.
+    pub adaptive: bool,
+}
 
 /// What is left of a packet's way.
 #[derive(Clone, Copy)]
@@ -36,18 +41,18 @@ impl Itinerary {
     }
 
     /// Whether this hop settles a tie that the router is free to break either way.
-    pub fn breaks_tie(&self, (link, _): Hop) -> bool {
-        !self.ordered && self.ways[link / 2].iter().all(Option::is_some)
+    pub fn breaks_tie(&self, hop: Hop) -> bool {
+        !self.ordered && self.ways[hop.port / 2].iter().all(Option::is_some)
     }
 
     /// The free slots that the bubble rule demands for a hop.
     pub fn slots_needed(&self, hop: Hop) -> usize {
-        if hop.1 || self.last == Some(hop) { 1 } else { 2 }
+        if hop.adaptive || self.last == Some(hop) { 1 } else { 2 }
     }
 
     /// Makes a hop, or tells which rule it breaks.
     pub fn take(&mut self, hop: Hop) -> Result<(), &'static str> {
-        let ((link, adaptive), axis) = (hop, hop.0 / 2);
+        let (Hop { port: link, adaptive }, axis) = (hop, hop.port / 2);
         let left = self.ways[axis][link % 2].and_then(|hops| hops.checked_sub(1)).ok_or("a hop on a shortest route")?;
         if adaptive && self.ordered {
             return Err("the escape channel for an ordered packet");

@@ -3,14 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
-use nearbank_circuits::torus::{
-    AXES, AdaptiveRouter, FlowControl, LINKS, LOCAL, LinkControl, PORTS, RESET_CYCLES, Shape,
-};
+use nearbank_circuits::torus::{AXES, AdaptiveRouter, LINKS, LOCAL, LinkControl, PORTS, RESET_CYCLES, Shape};
 use nearbank_engine::Flit;
 use rand::Rng;
-use rust_hdl_core::prelude::ToBits;
 
 use super::itinerary::{Hop, Itinerary};
+use crate::benches::torus::wiring::{looped_back, place};
 use crate::net::Faults;
 use crate::net::scoreboard::{Packet, Scoreboard};
 use crate::rig::Rig;
@@ -29,6 +27,10 @@ pub(super) struct Setup {
 }
 
 impl Setup {
+    fn position(&self) -> [usize; AXES] {
+        self.shape.coordinates(self.node)
+    }
+
     pub fn longest_packet(&self) -> usize {
         AdaptiveRouter::QUEUE_FLITS / self.slots
     }
@@ -59,11 +61,7 @@ pub(super) struct Loopback {
 impl Loopback {
     /// Moves the router to a new place. What it was sending still comes back to it, and must be dropped.
     pub fn reset(rig: &mut Rig, setup: Setup) -> Result<Self> {
-        for axis in 0..AXES {
-            rig.set(&format!("position_{axis}"), setup.shape.coordinates(setup.node)[axis].to_bits::<5>());
-            rig.set(&format!("size_{axis}"), setup.shape.sizes()[axis].to_bits::<6>());
-        }
-        rig.set("flow", FlowControl { slots: setup.slots.to_bits(), without_bubble: false });
+        place(rig, setup.position(), setup.shape.sizes(), setup.slots);
         let mut router = Self {
             stall: 0.0,
             head_cycles: vec![],
@@ -105,13 +103,9 @@ impl Loopback {
         self.credits -= 1;
     }
 
-    /// What comes out of a link's far end. Unless the router is its ring's origin, the wire does that one's job
-    /// of turning the survey's first lap into the second.
-    fn carry(&mut self, link: usize, (data, mut control): Beat) -> Beat {
-        if self.setup.shape.coordinates(self.setup.node)[link / 2] != 0 {
-            control.survey = control.survey << 1;
-        }
-        self.wires[link].push_back((data, control));
+    /// What comes out of a link's far end.
+    fn carry(&mut self, link: usize, (data, control): Beat) -> Beat {
+        self.wires[link].push_back((data, looped_back(control, self.setup.position(), link)));
         self.wires[link].pop_front().expect("just pushed")
     }
 
@@ -120,7 +114,7 @@ impl Loopback {
         for (port, &(data, control)) in outputs.iter().enumerate().filter(|(_, (_, control))| control.valid) {
             self.last_flit = rig.cycle();
             if control.head {
-                self.check_head(rig, (port, control.adaptive), data)?;
+                self.check_head(rig, Hop { port, adaptive: control.adaptive }, data)?;
             }
             if port == LOCAL {
                 self.delivery_cycles.push(rig.cycle());
@@ -158,11 +152,11 @@ impl Loopback {
     }
 
     fn check_head(&mut self, rig: &Rig, hop: Hop, head: u64) -> Result<()> {
-        let (port, signal) = (hop.0, format!("outgoing_{}", hop.0));
+        let (port, signal) = (hop.port, format!("outgoing_{}", hop.port));
         let broken = |rule| rig.failure(&signal, rule, format!("the head {head:016x}"));
         let (entry, _) = self.scoreboard.identify(head).ok_or_else(|| broken("a packet in flight"))?;
         let itinerary = self.itineraries.get_mut(&entry).expect("made with the packet");
-        let spent = &mut self.spent[port][usize::from(hop.1)];
+        let spent = &mut self.spent[port][usize::from(hop.adaptive)];
         if *spent + if port == LOCAL { 1 } else { itinerary.slots_needed(hop) } > self.setup.slots {
             return Err(broken("a credit, and two to enter a ring"));
         }
