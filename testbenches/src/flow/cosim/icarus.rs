@@ -1,6 +1,6 @@
 //! Replays a stimulus in Icarus Verilog, which keeps unknown values apart from zeros and ones.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -28,7 +28,12 @@ pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>
     // A run of no cycles measures the loading and saving.
     let (overhead, whole) = (time(0)?, time(stimulus.cycles)?);
     let outputs = parse_frames(&String::from_utf8_lossy(&read(folder, "outputs.hex")?));
-    Ok(Replay { outputs, seconds: whole.saturating_sub(overhead).as_secs_f64() })
+    Ok(Replay { outputs, seconds: simulating(whole, overhead).as_secs_f64() })
+}
+
+/// The part of a run that went on its cycles. A run so short that the overhead's jitter would swamp that counts whole.
+fn simulating(whole: Duration, overhead: Duration) -> Duration {
+    if whole > overhead + overhead / 4 { whole - overhead } else { whole }
 }
 
 fn bench(top: &str, clock: &str, stimulus: &Stimulus<'_>) -> String {
@@ -63,4 +68,15 @@ fn parse_frames(text: &str) -> Vec<Observed> {
     let word = |digits| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     let frames = text.lines().filter(|line| !line.starts_with("//"));
     frames.flat_map(|line| line.as_bytes().rchunks(WORD_DIGITS).map(word)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_run_still_takes_time() {
+        let after_100_ms = |whole| simulating(Duration::from_millis(whole), Duration::from_millis(100)).as_millis();
+        assert_eq!([90, 100, 101, 1000].map(after_100_ms), [90, 100, 101, 900]);
+    }
 }

@@ -104,7 +104,8 @@ pub struct CosimReport {
 /// compares every output in every cycle. An unknown bit is a mismatch.
 ///
 /// Both times cover reading the inputs from memory, simulating, and storing the outputs to memory.
-/// They leave out compiling, loading and comparing.
+/// They leave out compiling, loading and comparing, except that a run in Icarus that is too short to tell from its
+/// loading counts whole.
 pub fn cosim(circuit: Circuit, options: &CosimOptions) -> Result<CosimReport> {
     ensure!(options.cycles != Some(0), "zero cycles would compare nothing; ask for one or more");
     ensure!(
