@@ -9,7 +9,7 @@ use nearbank_engine::{Observer, ScriptedHost, System, Word};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use crate::rig::{Failure, Random, noise, pick};
+use crate::rig::{Random, expect_bits, noise, pick};
 
 /// A program and a host for each device, and what the host must get back.
 pub(super) struct Script {
@@ -70,14 +70,9 @@ impl Script {
         let starts = system.run(&self.programs, &mut self.hosts, observer)?;
         for (device, (host, expected)) in self.hosts.iter_mut().zip(&mut self.expected).enumerate() {
             let (expected, actual) = (std::mem::take(expected), std::mem::take(&mut host.received));
-            if let Some(index) = (0..expected.len()).find(|&index| expected.get(index) != actual.get(index)) {
-                let [expected, actual] = [expected, actual].map(|words| format!("{:04x?}", words.get(index)));
-                return Err(Failure::error(
-                    system.cycle(),
-                    &format!("word {index} of device {device}"),
-                    expected,
-                    actual,
-                ));
+            for index in 0..expected.len().max(actual.len()) {
+                let signal = format!("word {index} of device {device}");
+                expect_bits(system.cycle(), &signal, expected.get(index), actual.get(index))?;
             }
         }
         self.programs.iter_mut().for_each(Vec::clear);
@@ -126,5 +121,23 @@ impl Script {
         let mut pieces: Vec<_> = (target..).step_by(size).zip(words.chunks(size)).collect();
         pieces.shuffle(random);
         pieces.into_iter().for_each(|(target, piece)| self.receive_unread(device, target, piece));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nearbank_engine::Fabric;
+
+    use super::*;
+    use crate::rig::{BenchOptions, device_size};
+
+    #[test]
+    fn a_word_that_the_host_did_not_expect_is_a_failure() -> Result<()> {
+        let mut system = System::new(&BenchOptions::default().machine(device_size(1, 1, 1))?, 2, Fabric::Switch)?;
+        let mut script = Script::new(2);
+        script.programs[1].push(Instruction::rd_host(1, 0));
+        let failure = script.run(&mut system, None).unwrap_err().to_string();
+        assert!(failure.contains("word 0 of device 1: expected None"), "{failure}");
+        Ok(())
     }
 }
