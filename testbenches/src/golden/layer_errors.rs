@@ -38,14 +38,22 @@ impl Distance {
     }
 }
 
+/// A float64 transformer, and how far the circuits are from it.
+#[derive(Debug)]
+struct Reference<'a> {
+    transformer: FloatTransformer<'a>,
+    /// For each layer, and last for the logits.
+    distances: Vec<Distance>,
+    /// Those of the last token to have passed every layer.
+    logits: Vec<f64>,
+}
+
 /// Follows one sequence with two float64 transformers: one runs free, and one starts each layer afresh.
 #[derive(Debug)]
 pub struct LayerErrors<'a> {
-    references: [FloatTransformer<'a>; 2],
-    /// For each reference: the layers, and last the logits.
-    distances: [Vec<Distance>; 2],
-    /// The references' logits for the last token to have passed every layer.
-    logits: [Vec<f64>; 2],
+    layers: usize,
+    free: Reference<'a>,
+    afresh: Reference<'a>,
     /// The outputs so far of tokens that are still in the pipeline, by position.
     waiting: BTreeMap<usize, Vec<Vec<f32>>>,
 }
@@ -53,43 +61,44 @@ pub struct LayerErrors<'a> {
 impl<'a> LayerErrors<'a> {
     /// For a sequence that has not begun.
     pub fn new(model: &'a Model) -> Self {
-        Self {
-            references: [(); 2].map(|()| FloatTransformer::new(model)),
-            distances: [(); 2].map(|()| vec![Distance::default(); model.config().layers + 1]),
-            logits: Default::default(),
-            waiting: BTreeMap::new(),
-        }
+        let layers = model.config().layers;
+        let reference = || Reference {
+            transformer: FloatTransformer::new(model),
+            distances: vec![Distance::default(); layers + 1],
+            logits: vec![],
+        };
+        Self { layers, free: reference(), afresh: reference(), waiting: BTreeMap::new() }
     }
 
     /// Takes the sequence's outputs in the order in which the circuits gave them.
     pub fn add_layer(&mut self, output: LayerOutput) {
-        let layers = self.waiting.entry(output.position).or_default();
-        layers.push(output.values);
-        if layers.len() + 1 < self.distances[0].len() {
+        let Self { layers, free, afresh, waiting } = self;
+        let outputs = waiting.entry(output.position).or_default();
+        outputs.push(output.values);
+        if outputs.len() < *layers {
             return;
         }
-        for (index, reference) in self.references.iter_mut().enumerate() {
-            self.logits[index] = reference.step_with(output.token, |layer, stream| {
-                self.distances[index][layer].add(stream, &layers[layer]);
-                if index == 1 {
-                    stream.iter_mut().zip(&layers[layer]).for_each(|(value, &actual)| *value = actual.into());
-                }
-            });
-        }
-        self.waiting.remove(&output.position);
+        free.logits = free
+            .transformer
+            .step_with(output.token, |layer, stream| free.distances[layer].add(stream, &outputs[layer]));
+        afresh.logits = afresh.transformer.step_with(output.token, |layer, stream| {
+            afresh.distances[layer].add(stream, &outputs[layer]);
+            stream.iter_mut().zip(&outputs[layer]).for_each(|(value, &actual)| *value = actual.into());
+        });
+        waiting.remove(&output.position);
     }
 
     /// Takes the logits of the token whose last layer came last.
     pub fn add_logits(&mut self, logits: &[f32]) {
-        for (distances, reference) in self.distances.iter_mut().zip(&self.logits) {
-            distances.last_mut().expect("the logits have an entry").add(reference, logits);
+        for reference in [&mut self.free, &mut self.afresh] {
+            reference.distances[self.layers].add(&reference.logits, logits);
         }
     }
 
     /// An entry for each layer, and a last one for the logits.
     pub fn errors(&self) -> Vec<LayerError> {
-        let [total, own] = &self.distances;
-        total.iter().zip(own).map(|(total, own)| LayerError { total: total.share(), own: own.share() }).collect()
+        let distances = self.free.distances.iter().zip(&self.afresh.distances);
+        distances.map(|(total, own)| LayerError { total: total.share(), own: own.share() }).collect()
     }
 }
 

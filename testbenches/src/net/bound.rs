@@ -1,5 +1,7 @@
 //! What no shortest-path router can beat.
 
+use std::cmp::Ordering;
+
 use nearbank_circuits::torus::AXES;
 
 use super::{Experiment, Pattern};
@@ -32,7 +34,11 @@ fn crossings(experiment: &Experiment, axis: usize) -> Vec<f64> {
     for (from, flows) in flows(experiment, axis).into_iter().enumerate() {
         for (to, flow) in flows.into_iter().enumerate() {
             let hops = (to + size - from) % size;
-            let upwards = [1.0, 0.5, 0.0][((2 * hops).cmp(&size) as i8 + 1) as usize];
+            let upwards = match (2 * hops).cmp(&size) {
+                Ordering::Less => 1.0,
+                Ordering::Equal => 0.5,
+                Ordering::Greater => 0.0,
+            };
             (0..hops).for_each(|hop| up[(from + hop) % size] += flow * upwards);
             (0..size - hops).for_each(|hop| down[(to + hop) % size] += flow * (1.0 - upwards));
         }

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::nodes::Nodes;
 use super::scoreboard::Packet;
+use crate::wave::Tap;
 
 /// Latencies in cycles that a share of the packets did not exceed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,7 +67,7 @@ impl Unloaded {
     pub fn measure(torus: &TorusConfig, options: &Options) -> Result<Self> {
         let mut ring = *torus;
         ring.shape = Shape::new([3, 1, 1]).expect("a small shape");
-        let mut nodes = Nodes::new(&ring, options, &Default::default())?;
+        let mut nodes = Nodes::new(&ring, options, &Tap::default())?;
         let mut time = |destination| {
             let created = nodes.cycle;
             nodes.send(Packet {

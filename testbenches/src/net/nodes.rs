@@ -41,7 +41,6 @@ impl Nodes {
             network,
             scoreboard: Scoreboard::new(torus.routers()),
             cycle: 0,
-
             delivered: vec![],
             credits: vec![torus.slots; torus.routers()],
             free_from: vec![0; torus.routers()],

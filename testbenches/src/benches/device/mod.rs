@@ -16,7 +16,7 @@ use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pnm::BUFFER_WORDS;
 
 use super::{Bench, BenchOptions, Figures};
-use crate::rig::{Driver, FIRST_RESET, Rig};
+use crate::rig::{Driver, FIRST_RESET, Rig, device_size};
 use crate::wave::View;
 use driver::DeviceDriver;
 use programs::{Programs, random_routines};
@@ -29,8 +29,15 @@ pub(super) const BENCH: Bench = Bench {
     body: run,
 };
 
-/// Channels, slices, cores, and batches of every opcode in a program. The first has the waveform.
-const SIZES: [(usize, usize, usize, usize); 3] = [(3, 5, 3, 24), (1, 1, 1, 24), (32, 32, 8, 6)];
+/// A device, and how hard to test it.
+#[derive(Clone, Copy)]
+struct Case {
+    size: DeviceSize,
+    /// Of every opcode, in a program.
+    batches: usize,
+    with_faults: bool,
+}
+
 /// A device's opening traffic is short, since it is large.
 const TRAFFIC_CYCLES: u64 = 3000;
 /// The smallest part of the Shared Buffer that a program fits in.
@@ -58,7 +65,7 @@ pub(super) fn traffic(rig: &mut Rig) -> Result<()> {
     Ok(())
 }
 
-fn run_size(size: DeviceSize, batches: usize, options: &BenchOptions) -> Result<Figures> {
+fn run_case(Case { size, batches, with_faults }: Case, options: &BenchOptions) -> Result<Figures> {
     let rig = &mut Rig::new(Circuit::Device(size), options)?;
     traffic(rig)?;
     for words in [CROWDED_WORDS, BUFFER_WORDS] {
@@ -71,24 +78,28 @@ fn run_size(size: DeviceSize, batches: usize, options: &BenchOptions) -> Result<
     rig.set_refresh(false);
     driver.reset(rig)?;
     let pace = Promises { rig, driver, size }.check_all()?;
-    if size.channels() == SIZES[0].0 {
+    if with_faults {
         faults::check(rig)?;
     }
-    let (instructions, cycles) = pace.instructions;
     Ok(Figures {
         cycles: rig.cycle(),
         latency: format!("instruction to start {}", rig.duration(pace.start_latency)),
-        throughput: format!("{:.0} M instructions/s", rig.giga_rate(instructions, cycles) * 1000.0),
+        throughput: format!("{:.0} M instructions/s", rig.giga_rate(pace.instructions, pace.cycles) * 1000.0),
     })
 }
 
 fn run(options: &BenchOptions) -> Result<Figures> {
     let mut figures = Figures::default();
-    for (channels, slices, cores, batches) in SIZES {
-        let size =
-            DeviceSize::new(channels, slices).and_then(|size| size.with_cores(cores)).expect("the sizes are valid");
-        let measured = run_size(size, batches, options)
-            .with_context(|| format!("{channels} channels, {slices} slices, {cores} cores"))?;
+    // The first has the waveform.
+    for case in [
+        Case { size: device_size(3, 5, 3), batches: 24, with_faults: true },
+        Case { size: device_size(1, 1, 1), batches: 24, with_faults: false },
+        Case { size: device_size(32, 32, 8), batches: 6, with_faults: false },
+    ] {
+        let size = case.size;
+        let measured = run_case(case, options).with_context(|| {
+            format!("{} channels, {} slices, {} cores", size.channels(), size.slices(), size.cores())
+        })?;
         figures = Figures { cycles: figures.cycles + measured.cycles, ..measured };
     }
     Ok(figures)

@@ -25,7 +25,9 @@ const SETTLING_CYCLES: u64 = 400;
 /// What the promises measure, in cycles.
 pub(super) struct Pace {
     pub start_latency: u64,
-    pub instructions: (usize, u64),
+    /// So many independent instructions started in so many cycles.
+    pub instructions: usize,
+    pub cycles: u64,
 }
 
 pub(super) struct Promises<'a> {
@@ -71,11 +73,11 @@ impl Promises<'_> {
         self.run(&[self.mac(1, 0)])?;
         let program: Vec<_> = (0..STEPS).flat_map(|word| [self.mac(1, 0), Instruction::rd_host(1, word)]).collect();
         self.run(&program)?;
-        let (start_latency, cycles) =
-            (self.driver.starts[0] - self.driver.instructions.taken[0], span(&self.driver.starts));
+        let start_latency = self.driver.starts[0] - self.driver.instructions.taken[0];
+        let cycles = span(&self.driver.starts);
         self.rig.expect("cycles from an instruction to `started`", START_LATENCY, start_latency)?;
         self.rig.expect("cycles to start independent instructions", program.len() as u64, cycles)?;
-        Ok(Pace { start_latency, instructions: (program.len(), cycles) })
+        Ok(Pace { start_latency, instructions: program.len(), cycles })
     }
 
     /// How long `instruction` holds up one that reads the buffer's last word.
@@ -141,8 +143,8 @@ impl Promises<'_> {
     fn full_queues_lose_nothing(&mut self) -> Result<()> {
         let everything = Instruction::rd_host(BUFFER_WORDS, 0);
         // The host sends words before any instruction wants them, and then does not listen.
-        (self.driver.instructions.throttle, self.driver.to_host.throttle) =
-            (Throttle::shut_for(100), Throttle::shut_for(LONG_STALL));
+        self.driver.instructions.throttle = Throttle::shut_for(100);
+        self.driver.to_host.throttle = Throttle::shut_for(LONG_STALL);
         self.driver.from_host.refusals = 0;
         self.run(&[Instruction::wr_host(2 * STEPS, 0), Instruction::rd_host(2 * STEPS, 0)])?;
         self.rig.expect("from_host_ready falling", true, self.driver.from_host.refusals > 0)?;

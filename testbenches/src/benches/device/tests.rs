@@ -17,7 +17,7 @@ fn size(channels: usize, slices: usize) -> DeviceSize {
 #[test]
 fn channels_and_slices_may_differ_widely() {
     for size in [size(1, 32), size(32, 1)] {
-        run_size(size, 4, &BenchOptions::default()).unwrap();
+        run_case(Case { size, batches: 4, with_faults: false }, &BenchOptions::default()).unwrap();
     }
 }
 

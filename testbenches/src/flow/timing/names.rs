@@ -59,14 +59,9 @@ impl Names {
 
     /// A register's bit or field, a port or a memory, by its path from the top block.
     pub fn of(&self, cell: &str) -> String {
-        let path: String = self.0.get(cell).cloned().unwrap_or_else(|| {
-            let name = cell.strip_prefix("block.").unwrap_or(cell);
-            ["_cells.", "_TRELLIS_"]
-                .iter()
-                .find_map(|suffix| name.split_once(suffix))
-                .map_or(name, |parts| parts.0)
-                .into()
-        });
+        let name = cell.strip_prefix("block.").unwrap_or(cell);
+        let stem = ["_cells.", "_TRELLIS_"].iter().find_map(|suffix| Some(name.split_once(suffix)?.0)).unwrap_or(name);
+        let path = self.0.get(cell).map_or(stem, String::as_str);
         path.split('.').map(unescaped).collect::<Vec<_>>().join(".")
     }
 }

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use super::CriticalPath;
+use super::delays::{self, Longest};
 use super::names::Names;
 use super::pinned::{INSTALL, NEXTPNR};
 use super::yosys::{NETLIST, read_json};
-use super::{CriticalPath, delays};
 use crate::flow::tool::read;
 
 pub(super) const LUT: &str = "TRELLIS_COMB";
@@ -90,8 +91,8 @@ impl Part {
     /// After [`Part::route`] has found the clock `mhz`: the clock that the paths to and from block RAM allow.
     pub fn block_ram_mhz(self, folder: &Path, seed: u64, mhz: f64) -> Result<f64> {
         let periods = delays::periods(&String::from_utf8_lossy(&read(folder, &self.file(seed, "sdf"))?));
-        let [any, with_ram] = [periods.and_then(|paths| paths.any), periods.and_then(|paths| paths.with_ram)]
-            .map(|picoseconds| picoseconds.map_or(f64::NAN, |picoseconds| 1e6 / f64::from(picoseconds)));
+        let Longest { any, with_ram } = periods.unwrap_or_default();
+        let [any, with_ram] = [any, with_ram].map(|period_ps| period_ps.map_or(f64::NAN, |ps| 1e6 / f64::from(ps)));
         ensure!(
             (any / mhz - 1.0).abs() < 1e-3 && with_ram.is_finite(),
             "nextpnr reports {mhz:.1} MHz, but its delays add up to {any:.1}; \

@@ -79,7 +79,8 @@ const GAPS: &[(&[Command], &[Command], Scope, f64)] = &[
 
 /// The least nanoseconds between two commands to the same bank.
 pub fn least_gap_ns(from: Command, to: Command) -> f64 {
-    GAPS.iter().filter(|gap| gap.0.contains(&from) && gap.1.contains(&to)).map(|gap| gap.3).fold(0.0, f64::max)
+    let gaps = GAPS.iter().filter(|(earlier, later, ..)| earlier.contains(&from) && later.contains(&to));
+    gaps.map(|&(.., least_ns)| least_ns).fold(0.0, f64::max)
 }
 
 /// A broken rule.
@@ -153,7 +154,7 @@ impl DramChecker {
     }
 
     fn check_gaps(&self, now_ns: f64, command: Command, only_bank: Option<usize>) -> Result<(), Violation> {
-        for &(from, _, scope, least_ns) in GAPS.iter().filter(|gap| gap.1.contains(&command)) {
+        for &(from, _, scope, least_ns) in GAPS.iter().filter(|(_, to, ..)| to.contains(&command)) {
             let is_too_recent = |ns: f64| now_ns - ns < least_ns - TOLERANCE_NS;
             for &earlier in from.iter().filter(|&&earlier| is_too_recent(self.latest_ns[earlier as usize])) {
                 let times = &self.last_ns[earlier as usize];
