@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use anyhow::{Result, anyhow, bail};
 use tempfile::TempDir;
@@ -18,6 +18,11 @@ impl Tool<'_> {
     ///
     /// Paths in `arguments` must be relative: the YoWASP tools cannot see the system's temporary folder.
     pub fn run(&self, folder: &Path, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.output(folder, arguments)?.stdout).into_owned())
+    }
+
+    /// The same, for all that it printed.
+    pub fn output(&self, folder: &Path, arguments: &[&str]) -> Result<Output> {
         let Self { program, install } = self;
         let output = Command::new(program).args(arguments).current_dir(folder).output().map_err(|error| {
             let cause = match error.kind() {
@@ -27,7 +32,7 @@ impl Tool<'_> {
             anyhow!("`{program}` {cause}; install it with `{install}`")
         })?;
         if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+            return Ok(output);
         }
         let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let (mut file, path) = tempfile::Builder::new().prefix("nearbank-").suffix(".log").tempfile()?.keep()?;

@@ -1,7 +1,6 @@
 //! The two programs, and the versions on which a seed repeats.
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 
@@ -23,9 +22,8 @@ impl Pinned {
     /// The program's name and installed version. A missing one is an error, and another version a warning.
     pub fn identify(&self, folder: &Path) -> Result<String> {
         let program = self.tool.program;
-        self.tool.run(folder, &["--version"])?;
         // nextpnr answers on standard error.
-        let output = Command::new(program).arg("--version").current_dir(folder).output()?;
+        let output = self.tool.output(folder, &["--version"])?;
         let banner = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         let installed = version_in(&banner).unwrap_or("of unknown version");
         if installed != self.version {
