@@ -10,7 +10,7 @@ use nearbank_circuits::riscv::Riscv;
 use nearbank_circuits::stream::{Sink, Source};
 use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outlet, Routing};
 use nearbank_netlist::Pack;
-use rust_hdl_core::prelude::{Block, Clock, In, Out, Signal, simulate};
+use rust_hdl_core::prelude::{Block, In, Out, Signal, simulate};
 
 use super::{SEED, assert_busy, assert_replays, result_port, small_device};
 use crate::benches::stimulus;
@@ -96,23 +96,25 @@ ports! {
         id, device_count, to_fabric, from_fabric, sending, receiving, received, command, access, write_data, read_data;
 }
 
-fn check<B: Block + Ports>(circuit: Circuit, cycles: usize, build: fn() -> B, clock: fn(&mut B) -> &mut Clock) {
+/// A block on rust-hdl's simulator.
+trait Native: Block + Ports {
+    /// Sets the clock, and tells whether the block settles.
+    fn settle(&mut self, clock: bool) -> bool;
+}
+
+fn check(circuit: Circuit, cycles: usize, build: fn() -> Box<dyn Native>) {
     let recording = stimulus(circuit, SEED).unwrap();
     let stimulus = Stimulus::prefix(&recording, cycles);
     assert_busy(&stimulus, result_port(circuit));
     let replay = || {
         let (mut block, mut outputs) = (build(), vec![]);
         block.connect_all();
-        let settle = |block: &mut B, level: bool| {
-            *clock(block) = level.into();
-            assert!(simulate(block, MAX_SETTLING_PASSES), "the block does not settle");
-        };
         for mut frame in stimulus.input_frames() {
             block.drive(&mut frame);
             assert!(frame.is_empty(), "an input is missing from `ports!`");
-            settle(&mut block, false);
+            assert!(block.settle(false), "the block does not settle");
             block.observe(&mut outputs);
-            settle(&mut block, true);
+            assert!(block.settle(true), "the block does not settle");
         }
         outputs
     };
@@ -124,28 +126,35 @@ fn check<B: Block + Ports>(circuit: Circuit, cycles: usize, build: fn() -> B, cl
 
 /// A test for each block, on as many cycles as rust-hdl runs in some seconds.
 macro_rules! agree {
-    ($($test:ident: $circuit:expr, $build:expr, $cycles:expr;)*) => {$(
+    ($($test:ident: $circuit:expr, $type:ident::$new:ident($($argument:expr)?), $cycles:expr;)*) => {$(
+        impl Native for $type {
+            fn settle(&mut self, clock: bool) -> bool {
+                self.clock.next = clock.into();
+                simulate(self, MAX_SETTLING_PASSES)
+            }
+        }
+
         #[test]
         fn $test() {
-            check($circuit, $cycles, $build, |block| &mut block.clock.next);
+            check($circuit, $cycles, || Box::new($type::$new($($argument)?)));
         }
     )*};
 }
 
 agree! {
-    pu: Circuit::Pu, Pu::default, 3000;
-    pu_axis: Circuit::AxisPu, AxisPu::default, 800;
-    router_axis: Circuit::AxisRouter(Routing::Adaptive), AdaptiveAxisRouter::default, 500;
-    channel_control: Circuit::ChannelControl, ChannelControl::default, 20_000;
-    channel: Circuit::Channel, Channel::default, 500;
-    accumulator: Circuit::Accumulator, Accumulator::default, 2000;
-    reducer: Circuit::Reducer, Reducer::default, 2000;
-    exponent: Circuit::Exponent, Exponent::default, 2000;
-    shared_buffer: Circuit::SharedBuffer, SharedBuffer::default, 500;
-    riscv: Circuit::Riscv, Riscv::default, 4000;
-    router: Circuit::Router(Routing::Deterministic), DeterministicRouter::default, 1200;
-    router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default, 1200;
-    cxl_port: Circuit::CxlPort, CxlPort::default, 1000;
-    cxl_switch: Circuit::CxlSwitch(TWO_DEVICES), || CxlSwitch::new(TWO_DEVICES), 120;
-    device: Circuit::Device(small_device()), || Device::new(small_device()), 800;
+    pu: Circuit::Pu, Pu::default(), 3000;
+    pu_axis: Circuit::AxisPu, AxisPu::default(), 800;
+    router_axis: Circuit::AxisRouter(Routing::Adaptive), AdaptiveAxisRouter::default(), 500;
+    channel_control: Circuit::ChannelControl, ChannelControl::default(), 20_000;
+    channel: Circuit::Channel, Channel::default(), 500;
+    accumulator: Circuit::Accumulator, Accumulator::default(), 2000;
+    reducer: Circuit::Reducer, Reducer::default(), 2000;
+    exponent: Circuit::Exponent, Exponent::default(), 2000;
+    shared_buffer: Circuit::SharedBuffer, SharedBuffer::default(), 500;
+    riscv: Circuit::Riscv, Riscv::default(), 4000;
+    router: Circuit::Router(Routing::Deterministic), DeterministicRouter::default(), 1200;
+    router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default(), 1200;
+    cxl_port: Circuit::CxlPort, CxlPort::default(), 1000;
+    cxl_switch: Circuit::CxlSwitch(TWO_DEVICES), CxlSwitch::new(TWO_DEVICES), 120;
+    device: Circuit::Device(small_device()), Device::new(small_device()), 800;
 }
