@@ -202,7 +202,8 @@ fn episode(pins: &mut dyn Pins, build: RouterBuild, until: u64) -> Result<Node> 
 fn episodes(pins: &mut dyn Pins, build: RouterBuild, cycles: u64) -> Result<()> {
     episode(pins, build, FIRST_RESET)?;
     while pins.cycle() < cycles {
-        episode(pins, build, pins.cycle() + EPISODE_CYCLES)?.drain(pins)?;
+        let until = pins.cycle() + EPISODE_CYCLES;
+        episode(pins, build, until)?.drain(pins)?;
     }
     Ok(())
 }
