@@ -34,7 +34,9 @@ fn the_extremes_that_are_accepted_give_the_same_logits() -> Result<()> {
         }
         let refreshing = with_first(timing, DramTime::Refi, 1..4096);
         let (rested, refreshed) = (run(timing)?, run(refreshing)?);
-        assert!(rested.0 == logits && refreshed.0 == logits && rested.1 < refreshed.1, "{refreshing:?}");
+        assert!(rested.0 == logits && refreshed.0 == logits, "{refreshing:?}");
+        // A refresh that takes no time can save some: it closes rows ahead of need.
+        assert!(rested.1 < refreshed.1 || timing.nanoseconds(DramTime::Rfc) == 0.0, "{refreshing:?}");
         assert!(case > 1 || (rested.1 > cycles) == (case == 1), "{} cycles against {cycles}", rested.1);
     }
     Ok(())
