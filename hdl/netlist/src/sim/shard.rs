@@ -38,6 +38,8 @@ pub(super) struct Arrival {
     pub link: Link,
 }
 
+/// Aligned to the pair of cache lines that a processor fetches together: its thread writes it in every cycle.
+#[repr(align(128))]
 pub(super) struct Shard {
     simd: Detected,
     pub groups: Vec<Group>,
@@ -67,12 +69,30 @@ pub(super) fn lanes_of(mask: u16) -> impl Iterator<Item = usize> {
     bits_of(mask.into()).map(|lane| lane % LANES)
 }
 
+/// Moves a short list to a long allocation of the calling thread's, away from the cache lines of other threads.
+fn keep_apart<T>(list: &mut Vec<T>) {
+    const SPARE_BYTES: usize = 4096;
+    let mut own = Vec::with_capacity(list.len() + SPARE_BYTES / size_of::<T>());
+    own.append(list);
+    *list = own;
+}
+
 impl Shard {
     /// Shard `index` of `count`, still empty.
     pub fn new(index: usize, count: usize, simd: Detected, skip_idle: bool) -> Self {
         let state = State { shard: index, outboxes: vec![vec![]; count], ..State::default() };
         let (groups, bundles, links, arrivals, set_inputs, publishers) = Default::default();
         Self { simd, groups, bundles, links, arrivals, state, skip_idle, set_inputs, publishers }
+    }
+
+    /// Readies the lists that every cycle writes for a run on the calling thread.
+    pub fn move_in(&mut self) {
+        let State { stirred, awake, outboxes, .. } = &mut self.state;
+        [stirred, awake].into_iter().for_each(keep_apart);
+        outboxes.iter_mut().for_each(keep_apart);
+        keep_apart(outboxes);
+        keep_apart(&mut self.set_inputs);
+        keep_apart(&mut self.publishers);
     }
 
     /// Adds slots that hold zero, and gives the first.

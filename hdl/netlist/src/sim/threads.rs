@@ -26,13 +26,19 @@ pub trait Model: Send {
 
 /// One cycle's messages from one shard to another: a stamp that says which cycle's, their length, and their
 /// words. A short message shares a cache line with its stamp, and nothing that another thread writes does.
+#[repr(align(128))]
 struct Mailbox(Box<[Block]>);
 
 #[repr(align(128))]
 struct Block([AtomicU32; BLOCK_WORDS]);
 
 /// What one shard shows the others: by receiver, then by the cycle's parity, since it may be one cycle ahead.
-type Post = Vec<[Mailbox; 2]>;
+#[repr(align(128))]
+struct Post(Vec<[Mailbox; 2]>);
+
+/// The cycle in which the host broke. Every thread reads it in every cycle, so it has cache lines of its own.
+#[repr(align(128))]
+struct LastCycle(AtomicU64);
 
 impl Mailbox {
     fn new(capacity: usize) -> Self {
@@ -66,7 +72,8 @@ struct Leave<'a>(&'a Post);
 
 impl Drop for Leave<'_> {
     fn drop(&mut self) {
-        self.0.iter().flatten().for_each(|mailbox| mailbox.word(0).store(GONE, Ordering::Release));
+        let Self(Post(mailboxes)) = self;
+        mailboxes.iter().flatten().for_each(|mailbox| mailbox.word(0).store(GONE, Ordering::Release));
     }
 }
 
@@ -96,10 +103,11 @@ impl Simulator {
     fn run_threads<M: Model>(&mut self, models: &mut [M], host: impl FnMut(&mut Io<'_>, Duration) -> ControlFlow<()>) {
         // Between two meetings, a link is followed at most once for the models' inputs and once for the host's.
         let mailboxes = |shard: &Shard| [(); 2].map(|()| Mailbox::new(2 * shard.arrival_words()));
-        let posts: &Vec<Post> = &self.shards.iter().map(|_| self.shards.iter().map(mailboxes).collect()).collect();
+        let post = |_| Post(self.shards.iter().map(mailboxes).collect());
+        let posts: &Vec<_> = &self.shards.iter().map(post).collect();
         let mut work = self.shards.iter_mut().zip(models);
         let (first_shard, first_model) = work.next().expect("there is a shard");
-        let last_cycle = &AtomicU64::new(u64::MAX);
+        let last_cycle = &LastCycle(AtomicU64::new(u64::MAX));
         self.cycle += std::thread::scope(|scope| {
             for (shard, model) in work {
                 scope.spawn(move || run_shard(shard, model, posts, last_cycle, |_, _| ControlFlow::Continue(())));
@@ -114,11 +122,12 @@ fn run_shard(
     shard: &mut Shard,
     model: &mut impl Model,
     posts: &[Post],
-    last_cycle: &AtomicU64,
+    LastCycle(last_cycle): &LastCycle,
     mut host: impl FnMut(&mut Io<'_>, Duration) -> ControlFlow<()>,
 ) -> u64 {
     let own = shard.state.shard;
     let _leave = Leave(&posts[own]);
+    shard.move_in();
     let others = || (0..posts.len()).filter(|&other| other != own);
     let (mut cycle, mut stalled, mut messages) = (0, Duration::ZERO, vec![]);
     loop {
@@ -126,7 +135,7 @@ fn run_shard(
             last_cycle.store(cycle, Ordering::Relaxed);
         }
         shard.send_inputs();
-        let (mailbox, stamp) = (|from: usize, to: usize| &posts[from][to][cycle as usize % 2], cycle as u32 % 4 + 1);
+        let (mailbox, stamp) = (|from: usize, to: usize| &posts[from].0[to][cycle as usize % 2], cycle as u32 % 4 + 1);
         for other in others() {
             mailbox(own, other).fill(stamp, &shard.state.outboxes[other]);
             shard.state.outboxes[other].clear();
