@@ -11,7 +11,7 @@ mod tests;
 mod timing;
 mod tool;
 
-pub use cosim::{CosimOptions, CosimReport, VerilogSimulator, Workload, cosim};
+pub use cosim::{CosimOptions, CosimReport, Coverage, VerilogSimulator, Workload, cosim};
 pub use export::{ExportOptions, ExportReport, export, export_design, export_with};
 pub use prove::{PlantedBug, Proof, ProofReport, Verdict, proofs};
 pub use timing::{CriticalPath, Family, Resources, Throughput, TimingOptions, TimingReport, resources, timing};

@@ -1,12 +1,14 @@
 //! `nearbank cosim`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 use nearbank_circuits::Circuit;
-use nearbank_testbenches::flow::{self, CosimOptions, VerilogSimulator, Workload};
+use nearbank_testbenches::flow::{self, CosimOptions, CosimReport, Coverage, VerilogSimulator, Workload};
 
 use crate::options::{Block, Vectors, choose};
-use crate::output::{Outcome, Printer, progress};
+use crate::output::{Draft, Outcome, Printer, progress};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,6 +29,9 @@ pub struct Arguments {
     /// Build Verilator's model without optimisation: far sooner, but no measure of speed. A device always is
     #[arg(long)]
     quick: bool,
+    /// Write Verilator's toggle coverage to this file; implies --quick
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
     #[command(flatten)]
     vectors: Vectors,
 }
@@ -49,11 +54,26 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
         progress("a large device is slow; each channel adds minutes");
     }
+    let coverage_file = arguments.coverage.as_deref().map(Draft::create).transpose()?;
+    options.coverage = coverage_file.is_some();
     let report = flow::cosim(circuit, &options)?;
     match &report.mismatch {
         None => printer.line(format_args!("Every output matches in all {} cycles.", report.cycles))?,
         Some(mismatch) => printer.line(format_args!("MISMATCH at {mismatch}"))?,
     }
+    if let Some((file, Coverage { bits, toggled, data, .. })) = coverage_file.zip(report.coverage.as_ref()) {
+        file.write(data)?;
+        file.finish()?;
+        printer
+            .line(format_args!("{toggled} of {bits} bits changed: {:.1}%.", 100.0 * *toggled as f64 / *bits as f64))?;
+    } else if !options.quick {
+        print_speeds(&report, printer)?;
+    }
+    printer.json(&report)?;
+    Ok(Outcome::of(report.matches))
+}
+
+fn print_speeds(report: &CosimReport, printer: &Printer) -> Result<()> {
     let rate = |seconds: f64| report.cycles as f64 / seconds;
     printer.line(format_args!(
         "{}: {:.0} cycles/s. Compiled simulator ({}): {:.0} cycles/s, {:.1} times as fast.",
@@ -62,7 +82,5 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
         report.simd,
         rate(report.compiled_seconds),
         report.speedup
-    ))?;
-    printer.json(&report)?;
-    Ok(Outcome::of(report.matches))
+    ))
 }

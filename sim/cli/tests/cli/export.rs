@@ -45,6 +45,25 @@ fn sizes_and_names_that_cannot_work_are_refused_with_the_reason() {
         desk.assert_refused(&export(arguments), words);
     }
     desk.assert_refused(&["cosim", "pu", "--stimulus", "layer"], "needs the block `device`");
+    desk.assert_refused(&["cosim", "pu", "--with", "icarus", "--coverage", "pu.dat"], "only Verilator");
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn coverage_grows_with_the_stimulus_and_annotates_the_export() {
+    let desk = Desk::new();
+    let share = |cycles| {
+        let report = desk.json(&["cosim", "exponent", "--cycles", cycles, "--coverage", "toggles.dat"]);
+        report["coverage"]["toggled"].as_f64().unwrap() / report["coverage"]["bits"].as_f64().unwrap()
+    };
+    let (brief, long) = (share("2"), share("2000"));
+    assert!(brief < 0.5 && long > 0.8, "{brief} and {long}");
+
+    desk.json(&export(&["exponent", "--vectors", "0"]));
+    let mut annotate = std::process::Command::new("verilator_coverage");
+    annotate.args(["--annotate", "../marked", "--annotate-all", "../toggles.dat"]).current_dir(desk.path("v"));
+    assert!(annotate.status().unwrap().success());
+    assert!(desk.read("marked/exponent.v").contains("module exponent"));
 }
 
 #[test]

@@ -42,6 +42,9 @@ int main() {
             block->eval();
         }
         fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+#if VM_COVERAGE
+        context.coveragep()->write("coverage.dat");
+#endif
     }
 
     std::ofstream sink("outputs.bin", std::ios::binary);

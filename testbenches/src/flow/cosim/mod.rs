@@ -1,6 +1,7 @@
 //! Replays a bench's stimulus on the exported Verilog and on the compiled simulator.
 
 pub(super) mod compiled;
+mod coverage;
 mod icarus;
 mod verilator;
 
@@ -16,6 +17,7 @@ use super::sources::{Sources, clock_port, write_design};
 use super::tool::scratch_folder;
 use crate::benches::stimulus;
 use crate::stimulus::{Observed, Recording, Stimulus, layer_stimulus};
+pub use coverage::Coverage;
 
 /// Each timed side runs this often from power-on, and its fastest pass counts.
 const PASSES: usize = 7;
@@ -68,12 +70,14 @@ pub struct CosimOptions {
     /// Builds Verilator's model without optimisation, and runs it once. That suits a large block, and makes
     /// [`CosimReport::speedup`] meaningless.
     pub quick: bool,
+    /// Has Verilator count how often each bit changes. It implies `quick`.
+    pub coverage: bool,
 }
 
 impl Default for CosimOptions {
     fn default() -> Self {
         let (with, workload) = Default::default();
-        Self { with, seed: 1, simd: Simd::best(), cycles: None, workload, quick: false }
+        Self { with, seed: 1, simd: Simd::best(), cycles: None, workload, quick: false, coverage: false }
     }
 }
 
@@ -98,6 +102,9 @@ pub struct CosimReport {
     pub verilog_seconds: f64,
     /// The first cycle and port that differ, with both values.
     pub mismatch: Option<String>,
+    /// With [`CosimOptions::coverage`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 /// Runs a block's Verilog and its compiled simulator on the same stimulus, one thread each, and
@@ -108,6 +115,7 @@ pub struct CosimReport {
 /// loading counts whole.
 pub fn cosim(circuit: Circuit, options: &CosimOptions) -> Result<CosimReport> {
     ensure!(options.cycles != Some(0), "zero cycles would compare nothing; ask for one or more");
+    ensure!(!options.coverage || options.with == VerilogSimulator::Verilator, "only Verilator measures coverage");
     ensure!(
         Simd::available().contains(&options.simd),
         "this processor does not run {}; use {}",
@@ -146,8 +154,7 @@ pub(super) fn compare(recording: &Recording, project: &Project<'_>, options: &Co
     let default_cycles = if options.with == VerilogSimulator::Icarus { ICARUS_CYCLES } else { usize::MAX };
     let stimulus = Stimulus::prefix(recording, options.cycles.unwrap_or(default_cycles));
     let verilog = match options.with {
-        VerilogSimulator::Verilator if options.quick => verilator::replay(project, clock, &stimulus, &verilator::QUICK),
-        VerilogSimulator::Verilator => verilator::replay(project, clock, &stimulus, &verilator::FASTEST),
+        VerilogSimulator::Verilator => verilator::replay(project, clock, &stimulus, options),
         VerilogSimulator::Icarus => icarus::replay(project, clock, &stimulus),
     }?;
     let mut simulator_options = Options::default();
@@ -165,5 +172,6 @@ pub(super) fn compare(recording: &Recording, project: &Project<'_>, options: &Co
         compiled_seconds: compiled.seconds,
         verilog_seconds: verilog.seconds,
         mismatch,
+        coverage: options.coverage.then(|| Coverage::read(project.folder)).transpose()?,
     })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{PASSES, Project, Replay};
+use super::{CosimOptions, PASSES, Project, Replay};
 use crate::flow::tool::{Tool, read, write};
 use crate::stimulus::{Frames, Stimulus};
 
@@ -15,21 +15,28 @@ const FAST_MODEL: &[&str] = &["-O3", "--x-assign", "fast", "--x-initial", "fast"
 const FAST_CODE: &[&str] = &["OPT_FAST=-O3 -march=native", "OPT_GLOBAL=-O2"];
 
 /// How a model is built and run.
-pub(super) struct Build {
+struct Build {
     model: &'static [&'static str],
     code: &'static [&'static str],
     passes: usize,
 }
 
-pub(super) const FASTEST: Build = Build { model: FAST_MODEL, code: FAST_CODE, passes: PASSES };
+const FASTEST: Build = Build { model: FAST_MODEL, code: FAST_CODE, passes: PASSES };
 /// The shortest build: modules stay apart, wide operations stay calls, and the headers are read once.
-pub(super) const QUICK: Build = Build {
+const QUICK: Build = Build {
     model: &["--inline-mult", "1", "-fno-expand", "--output-split", "0", "--x-assign", "fast", "--x-initial", "fast"],
     code: &["OPT_FAST=-O0", "OPT_GLOBAL=-O0"],
     passes: 1,
 };
 
-pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>, build: &Build) -> Result<Replay> {
+pub(super) fn replay(
+    project: &Project<'_>,
+    clock: &str,
+    stimulus: &Stimulus<'_>,
+    options: &CosimOptions,
+) -> Result<Replay> {
+    let build = if options.quick || options.coverage { QUICK } else { FASTEST };
+    let counters = options.coverage.then_some("--coverage-toggle");
     let Project { exported, folder, .. } = *project;
     ensure!(
         !folder.to_string_lossy().contains(char::is_whitespace),
@@ -41,8 +48,10 @@ pub(super) fn replay(project: &Project<'_>, clock: &str, stimulus: &Stimulus<'_>
     write(folder, "inputs.bin", inputs)?;
 
     let sources = ["--top-module", &exported.top, "-f", &exported.file_list, "harness.cpp"];
-    VERILATOR
-        .run(folder, &[&["--cc", "--exe", "--prefix", "Vblock", "--Mdir", "."], build.model, &sources].concat())?;
+    VERILATOR.run(
+        folder,
+        &[&["--cc", "--exe", "--prefix", "Vblock", "--Mdir", "."], build.model, counters.as_slice(), &sources].concat(),
+    )?;
     eprintln!("compiling Verilator's model of {}", exported.top);
     let jobs = format!("-j{}", std::thread::available_parallelism().map_or(1, usize::from));
     MAKE.run(folder, &[&["-f", "Vblock.mk", &jobs], build.code].concat())?;
