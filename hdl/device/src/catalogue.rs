@@ -7,6 +7,8 @@ use crate::axis::AxisPu;
 use crate::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use crate::device::{Device, DeviceSize};
 use crate::on_chip::BankRows;
+use crate::pcie::PlainEndpoint;
+use crate::pcie_core::PcieCore;
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use crate::riscv::Riscv;
@@ -50,6 +52,10 @@ pub enum Circuit {
     Core(DeviceSize),
     /// A router of another size. [`Circuit::of_router`] makes one.
     ResizedRouter(RouterBuild),
+    /// [`PlainEndpoint`].
+    PcieEndpoint,
+    /// [`PcieCore`]. The size must be on AXI4.
+    PcieCore(DeviceSize),
 }
 
 impl Circuit {
@@ -64,6 +70,7 @@ impl Circuit {
             .chain(Routing::ALL.iter().copied().map(Router))
             .chain([Device(size), AxisPu])
             .chain(Routing::ALL.iter().copied().map(AxisRouter))
+            .chain([PcieEndpoint])
             .collect()
     }
 
@@ -102,7 +109,8 @@ impl Circuit {
             Circuit::Router(_) => "router",
             Circuit::CxlPort => "cxl-port",
             Circuit::CxlSwitch(_) => "cxl-switch",
-            Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) => "device",
+            Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) | Circuit::PcieCore(_) => "device",
+            Circuit::PcieEndpoint => "pcie-endpoint",
             Circuit::AxisPu => "pu-axis",
             Circuit::AxisRouter(Routing::Adaptive) => "router-adaptive-axis",
             Circuit::AxisRouter(_) => "router-axis",
@@ -113,7 +121,7 @@ impl Circuit {
     /// The size of the device that it is, or is part of.
     pub fn device_size(self) -> DeviceSize {
         match self {
-            Self::Device(size) | Self::OnChipDevice(size, _) | Self::Core(size) => size,
+            Self::Device(size) | Self::OnChipDevice(size, _) | Self::Core(size) | Self::PcieCore(size) => size,
             _ => DeviceSize::CENT,
         }
     }
@@ -138,6 +146,8 @@ impl Circuit {
             Circuit::Device(size) => lower_new(|| Device::new(size)),
             Circuit::OnChipDevice(size, rows) => Ok(rows.device(size)?.named("device_on_chip")),
             Circuit::Core(size) => lower_new(|| DeviceCore::new(size)),
+            Circuit::PcieCore(size) => Ok(lower_new(|| PcieCore::new(size))?.named("device_pcie")),
+            Circuit::PcieEndpoint => Ok(lower_new(PlainEndpoint::default)?.named("pcie_endpoint")),
             Circuit::AxisPu => Ok(lower_new(AxisPu::default)?.named("pu_axis")),
             Circuit::Router(_) | Circuit::AxisRouter(_) | Circuit::ResizedRouter(_) => {
                 let build = self.router().expect("it is a router");

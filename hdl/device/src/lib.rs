@@ -13,6 +13,7 @@
 //! | [`torus`] | The router, and a torus of them |
 //! | [`fabric`] | The switch or the torus, with the cables and adapters that join devices into a [`Cluster`] |
 //! | [`host`] | The registers through which a host drives a device over AXI4-Lite |
+//! | [`pcie`], [`pcie_core`] | A PCI Express endpoint, and those registers behind its BAR |
 //! | [`axis`], [`on_chip`] | For FPGA projects: the PU and the router on AXI4-Streams, and a device with no DRAM |
 //! | [`float`], [`stream`] | The arithmetic, queues and memories that the rest is built from |
 //!
@@ -35,12 +36,14 @@ mod device_core;
 pub mod fabric;
 pub mod host;
 pub mod on_chip;
+pub mod pcie_core;
 
 pub use catalogue::Circuit;
 pub use cluster::Cluster;
 pub use device_core::DeviceCore;
 pub use nearbank_cxl as cxl;
 pub use nearbank_kit::{float, stream};
+pub use nearbank_pcie as pcie;
 pub use nearbank_pim as pim;
 pub use nearbank_pnm as pnm;
 pub use nearbank_riscv as riscv;

@@ -1,5 +1,5 @@
 //! The parts that every family of circuits is built from: [`stream`]s with their queues and memories, [`float`]ing-point
-//! pipelines, and [`axi`] and [`axis`] ports. A circuit's file starts with `use nearbank_kit::prelude::*`.
+//! pipelines, and [`axi`], [`axis`] and [`dma`] ports. A circuit's file starts with `use nearbank_kit::prelude::*`.
 //!
 //! It uses `nearbank-spec` and `nearbank-netlist`, and no family.
 
@@ -11,6 +11,7 @@
 pub mod axi;
 pub mod axi_lite;
 pub mod axis;
+pub mod dma;
 pub mod float;
 pub mod prelude;
 pub mod stream;

@@ -8,7 +8,7 @@ use nearbank_circuits::torus::Routing;
 use nearbank_flow::Rate;
 use nearbank_spec::{PORTS, WORD_BYTES};
 
-use super::{Bench, axis, cxl, device, pim, pnm, riscv, torus};
+use super::{Bench, axis, cxl, device, pcie, pim, pnm, riscv, torus};
 use crate::rig::Rig;
 
 type Traffic = Box<dyn Fn(&mut Rig) -> Result<()>>;
@@ -90,6 +90,8 @@ impl Descriptor {
                     .rate(64.0, "bits on each link")
                     .routed(&[192.3, 219.2, 211.9])
             }
+            Circuit::PcieEndpoint => Self::new(&[pcie::BENCH], pcie::traffic).rate(128.0 / 19.0, "DMA bytes each way"),
+            Circuit::PcieCore(_) => Self::new(&[], pcie::core::traffic),
             _ => Self::default(),
         }
     }

@@ -9,7 +9,7 @@ mod tests;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use nearbank_circuits::Circuit;
+use nearbank_circuits::{Circuit, pcie_core};
 use nearbank_engine::KERNELS;
 use nearbank_flow::{CosimOptions, CosimReport, Family, Resources, TargetClock, TimingOptions, TimingReport};
 pub use nearbank_flow::{ExportOptions, ExportReport, export_design};
@@ -40,9 +40,12 @@ pub fn export(circuit: Circuit, out: &Path) -> Result<ExportReport> {
 pub fn export_with(circuit: Circuit, out: &Path, options: &ExportOptions) -> Result<ExportReport> {
     let target = TargetClock::of(Descriptor::of(circuit).routed_mhz);
     let mut options = options.clone();
-    if let Circuit::Core(_) = circuit {
-        options.header.get_or_insert(("nearbank.h".into(), registers::c_header()));
-    }
+    let header = match circuit {
+        Circuit::Core(_) => Some(registers::c_header()),
+        Circuit::PcieCore(_) => Some(pcie_core::c_header()),
+        _ => None,
+    };
+    options.header = options.header.or(header.map(|text| ("nearbank.h".into(), text)));
     nearbank_flow::export_recorded(&circuit.design()?, out, &options, target, || {
         stimulus(circuit, options.seed)
             .context("the block fails its bench, which makes the vectors; ask for 0 vectors to export it without them")

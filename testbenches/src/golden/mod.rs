@@ -6,6 +6,7 @@ pub mod device;
 pub mod dram_checker;
 pub mod layer_errors;
 pub mod number;
+pub mod pcie;
 pub mod register;
 pub mod riscv;
 pub mod transformer;

@@ -295,7 +295,7 @@ fn memory_ports(circuit: Option<Circuit>, simulator: &Simulator) -> Result<Vec<M
     let on_axi = |name| MemoryPort::on_axi(simulator, name, AxiBehaviour::at(Hardware::ECPIX5.mhz()));
     match circuit {
         Some(Circuit::Device(size)) if size.is_on_axi() => Ok(vec![on_axi("memory_0")?]),
-        Some(Circuit::Core(_)) => Ok(vec![on_axi("m_axi")?]),
+        Some(Circuit::Core(_) | Circuit::PcieCore(_)) => Ok(vec![on_axi("m_axi")?]),
         Some(Circuit::Channel) => Ok(vec![MemoryPort::of_channel(simulator)?]),
         Some(Circuit::Device(size)) => {
             (0..size.channels()).map(|channel| MemoryPort::of_device(simulator, channel)).collect()

@@ -53,7 +53,8 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     if arguments.with != VerilogSimulator::Verilator {
         refuse_typed(&["quick"], "is for Verilator's build")?;
     }
-    let is_device = matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_));
+    let is_device =
+        matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) | Circuit::PcieCore(_));
     options.quick = arguments.quick || is_device;
     if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
         progress("a large device is slow; each channel adds minutes");

@@ -24,6 +24,9 @@ pub struct Block {
     /// For device: put banks of 4, 16 or 64 rows on the chip [default: leave the banks' ports open]
     #[arg(long, value_name = "ROWS")]
     bank_rows: Option<usize>,
+    /// For a device whose memory is on AXI4: put its registers behind a PCI Express endpoint
+    #[arg(long)]
+    pcie: bool,
 }
 
 fn block_help() -> String {
@@ -35,7 +38,7 @@ impl Block {
     /// `None` unless it is a device or a router.
     pub fn hardware(&self) -> Result<Option<Hardware>> {
         let circuit = self.circuit()?;
-        (matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_))
+        (matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) | Circuit::PcieCore(_))
             || circuit.router().is_some())
         .then(|| self.hardware.resolve())
         .transpose()
@@ -72,7 +75,10 @@ impl Block {
             let rows = BankRows::new(rows).context("--bank-rows must be 4, 16 or 64; the library builds others")?;
             circuit = Circuit::OnChipDevice(size, rows);
         }
+        let is_core = matches!(circuit, Circuit::Device(size) if size.is_on_axi());
+        ensure!(is_core || !self.pcie, "--pcie is for the block device, with --hardware ecpix5 or --memory axi");
         Ok(match circuit {
+            Circuit::Device(size) if self.pcie => Circuit::PcieCore(size),
             Circuit::Device(size) if size.is_on_axi() => Circuit::Core(size),
             circuit => circuit,
         })

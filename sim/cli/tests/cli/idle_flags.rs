@@ -12,6 +12,7 @@ fn a_typed_flag_that_cannot_take_effect_is_refused() {
     for (command, reason) in [
         ("export pu --out v --channels 32", "--channels is for the block device"),
         ("export device --out v --memory hbm2", "--memory changes no circuit"),
+        ("export device --out v --pcie", "--pcie is for the block device, with"),
         ("cosim riscv --cores 2", "--cores is for the block device"),
         ("timing reducer --pnm-units 4", "--pnm-units is for the block device"),
         ("timing pu --resources ecp5 --mhz 300", "--mhz has no effect on --resources"),

@@ -139,6 +139,14 @@ fn lint_is_clean_for_every_export_under_all_of_verilators_warnings() {
 }
 
 #[test]
+#[ignore = "needs Verilator and Icarus"]
+fn lint_and_the_testbench_pass_for_the_core_behind_a_bar() {
+    let export = Export::new(Circuit::PcieCore(nearbank_spec::DeviceSize::ECPIX5), 700);
+    export.lint().unwrap();
+    export.assert_passes(export.run_testbench());
+}
+
+#[test]
 #[ignore = "needs Verilator"]
 fn lint_is_clean_with_or_without_a_timescale_before_or_after() {
     let export = Export::new(Circuit::AxisRouter(Routing::Deterministic), 0);
@@ -236,6 +244,7 @@ fn every_other_testbench_fails_with_a_part_of_its_datapath_tied_to_zero() {
             Circuit::Riscv => &[("integer_multiplier", "a"), ("divider", "a"), ("load_align", "local_data")],
             Circuit::CxlPort | Circuit::CxlSwitch(_) => &[("unpacker", "word")],
             Circuit::Router(_) | Circuit::AxisRouter(_) => &[("flit_ring_64_5", "data")],
+            Circuit::PcieEndpoint => &[("responder", "dword"), ("returner", "store")],
             Circuit::ResizedRouter(_) => &[("leg_planner", "destination")],
             Circuit::Pu | Circuit::AxisPu | Circuit::Channel | Circuit::OnChipDevice(..) => &[],
             _ => panic!("name a part of {}", circuit.name()),

@@ -63,6 +63,7 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::Device(_) | Circuit::OnChipDevice(..) => "to_host_data",
         Circuit::AxisPu => "m_axis_reading_tdata",
         Circuit::AxisRouter(_) => "m_axis_tdata",
+        Circuit::PcieEndpoint => "tx_header",
         _ => "result",
     }
 }

@@ -4,11 +4,14 @@ use nearbank_circuits::Circuit;
 use nearbank_circuits::axis::{AxisPu, AxisRouter, AxisSink, AxisSource};
 use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use nearbank_circuits::device::Device;
+use nearbank_circuits::pcie::{PlainEndpoint, TlpSink, TlpSource};
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use nearbank_circuits::riscv::Riscv;
 use nearbank_circuits::stream::{Sink, Source};
 use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outlet, Routing};
+use nearbank_kit::axi_lite::AxiLiteManager;
+use nearbank_kit::dma::DmaSubordinate;
 use nearbank_netlist::Pack;
 use rust_hdl_core::prelude::{Block, In, Out, Signal, simulate};
 
@@ -91,6 +94,14 @@ ports! {
     SharedBuffer: reset, read, read_data, write, write_data;
     Riscv: reset, position, core_count, code, call, busy, returned, trap, request, write_data, reply;
     CxlPort: reset, h2l, l2h, r2l_requests, l2r_responses, l2r_requests, r2l_responses, outgoing, incoming, damaged;
+    TlpSink: valid, ready, header, data, keep, last;
+    TlpSource: valid, ready, header, data, keep, last;
+    AxiLiteManager[A]: awaddr, awprot, awvalid, awready, wdata, wstrb, wvalid, wready, bresp, bvalid, bready,
+        araddr, arprot, arvalid, arready, rdata, rresp, rvalid, rready;
+    DmaSubordinate: awid, awaddr, awlen, awsize, awburst, awvalid, awready, wdata, wstrb, wlast, wvalid, wready,
+        bid, bresp, bvalid, bready, arid, araddr, arlen, arsize, arburst, arvalid, arready,
+        rid, rdata, rresp, rlast, rvalid, rready;
+    PlainEndpoint: reset, identity, link_status, link_control, rx, tx, m_axil, s_axi, interrupts;
     CxlSwitch: reset, from_host, to_host, from_device, to_device;
     Device: reset, setting, instructions, started, posted, calling, returned, status, code, from_host, to_host,
         id, device_count, to_fabric, from_fabric, sending, receiving, received, command, access, write_data, read_data;
@@ -155,6 +166,7 @@ agree! {
     router: Circuit::Router(Routing::Deterministic), DeterministicRouter::default(), 1200;
     router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default(), 1200;
     cxl_port: Circuit::CxlPort, CxlPort::default(), 1000;
+    pcie_endpoint: Circuit::PcieEndpoint, PlainEndpoint::default(), 450;
     cxl_switch: Circuit::CxlSwitch(TWO_DEVICES), CxlSwitch::new(TWO_DEVICES), 120;
     device: Circuit::Device(small_device()), Device::new(small_device()), 800;
 }
