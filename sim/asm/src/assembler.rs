@@ -1,5 +1,5 @@
-//! Assembles builtin.s, so that building needs no cross compiler. It knows the part of the GNU
-//! assembler's syntax that the file uses.
+//! Assembles the built-in routines, so that building needs no cross compiler. It knows the part of the GNU
+//! assembler's syntax that their files use.
 
 use std::collections::HashMap;
 
@@ -104,6 +104,8 @@ impl<'a> Assembly<'a> {
             on_registers(0, function, a, register(b)?, register(c)?)
         } else if mnemonic == "sub" {
             on_registers(0x20, 0, a, register(b)?, register(c)?)
+        } else if mnemonic == "srai" {
+            with_constant(OP_IMM, 5, a, register(b)?, 0x400 | signed(self.value(c)?, 6)?)
         } else if let Some(function) = position(PRODUCTS, mnemonic) {
             on_registers(1, function, a, register(b)?, register(c)?)
         } else if let Some(function) = position(ON_CONSTANTS, mnemonic) {

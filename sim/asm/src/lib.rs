@@ -1,6 +1,6 @@
 //! The code that the RISC-V cores run. docs/riscv.md describes it.
 //!
-//! [`Routines`] come from `builtin.s`, which `assembler` turns into words by [`rv32`], or from an ELF file. This crate
+//! [`Routines`] come from `builtin.s` and `choose.s`, which `assembler` turns into words by [`rv32`], or from an ELF file. This crate
 //! uses only `nearbank-spec`: it has no circuit and simulates nothing.
 
 mod assembler;
@@ -20,9 +20,9 @@ use assembler::Assembly;
 
 /// What every core's memory is loaded with, and the names of the routines in it.
 ///
-/// The default holds the built-in routines. Each takes, for call `i` of `count`, the FP32 `x` whose high
-/// half is lane 0 of word `source + i` and whose low half is lane 0 of word `source + count + i`. It
-/// fills word `target + i` with a correctly rounded BF16.
+/// The default holds the built-in routines. The first two take, for call `i` of `count`, the FP32 `x` whose high
+/// half is lane 0 of word `source + i` and whose low half is lane 0 of word `source + count + i`. They
+/// fill word `target + i` with a correctly rounded BF16.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Routines {
     /// By byte address.
@@ -39,6 +39,10 @@ static BUILT_IN: LazyLock<Routines> = LazyLock::new(|| {
         assert!(routines.words.range(address..).next().is_none(), "{name} overlaps what comes before it");
         routines.write(address, &table);
     }
+    let choose = Assembly::of(include_str!("choose.s")).expect("the built-in routines assemble");
+    assert!(routines.words.range(Routines::CHOOSE..).next().is_none(), "choose overlaps what comes before it");
+    routines.words.extend((Routines::CHOOSE..).step_by(4).zip(choose.words));
+    routines.symbols.push(("choose".into(), Routines::CHOOSE));
     routines
 });
 
@@ -53,8 +57,19 @@ impl Routines {
     pub const RECIPROCAL: u32 = 0;
     /// The address of the routine for `sqrt(argument / x)`, the argument being an FP32.
     pub const INVERSE_ROOT: u32 = 0x100;
+    /// The address of the routine that finds the highest of some FP32 values.
+    pub const CHOOSE: u32 = 0x1800;
+    /// The most values that it can choose from.
+    pub const MAX_CANDIDATES: usize = 1024;
+    /// The most that it can choose.
+    pub const MAX_CHOSEN: usize = 16;
     /// The addresses below this one are kept for built-in routines.
     pub const FIRST_FREE: u32 = BUILT_IN_BYTES;
+
+    /// The argument of [`Routines::CHOOSE`] for so many of the values in so many words.
+    pub fn choose_argument(chosen: usize, words: usize) -> u32 {
+        (chosen << 16 | words) as u32
+    }
 
     /// Adds code or data at an address of [`Routines::FIRST_FREE`] or more. It replaces what was there.
     pub fn add(&mut self, address: u32, bytes: &[u8]) -> Result<()> {

@@ -79,6 +79,46 @@ fn assert_rounds(machine: &mut Machine, routine: u32, argument: u32, inputs: &[u
 }
 
 #[test]
+fn choose_gives_the_highest_values_and_the_lowest_index_among_equals() {
+    use rand::Rng;
+    let (machine, random) = (&mut machine(Routines::default()), &mut Random::seed_from_u64(3));
+    for (calls, words, chosen, spread) in [(1, 1, 1, 99), (3, 1, 16, 3), (9, 8, 8, 1 << 13), (2, 64, 5, 1 << 14)] {
+        // Few enough to have equals, and so close that the low halves decide. Their last ten bits do not count.
+        let mut value = || match random.random_range(0..20) {
+            0 => f32::NEG_INFINITY,
+            kind => {
+                f32::from_bits(0x3f00_0000 + (random.random_range(0..spread) << 10))
+                    * if kind < 12 { -1.0 } else { 1.0 }
+            }
+        };
+        let values = Vec::from_iter((0..calls).map(|_| Vec::from_iter((0..16 * words).map(|_| value()))));
+        let halves = |values: &Vec<f32>| {
+            [16, 0].map(|shift| Vec::from_iter(values.iter().map(|x| (x.to_bits() >> shift) as u16)))
+        };
+        let lanes = Vec::from_iter(values.iter().flat_map(halves).flatten());
+        let mut host = ScriptedHost { outgoing: lanes.as_chunks().0.iter().copied().collect(), received: vec![] };
+        let program = [
+            Instruction::wr_host(2 * words * calls, 200),
+            Instruction::riscv(calls, Routines::CHOOSE, 0, 200, Routines::choose_argument(chosen, words)),
+            Instruction::rd_host((1 + chosen) * calls, 0),
+        ];
+        machine.run(&program, &mut host, None).unwrap();
+        for (call, values) in values.iter().enumerate() {
+            let mut order = Vec::from_iter(0..values.len());
+            order.sort_by(|&one, &other| values[other].total_cmp(&values[one]));
+            assert_eq!(
+                host.received[call],
+                std::array::from_fn(|lane| if lane < chosen { order[lane] as u16 } else { 0 })
+            );
+            for (rank, &index) in order[..chosen].iter().enumerate() {
+                let rounded = ((values[index].to_bits() + 0x8000) >> 16) as u16;
+                assert_eq!(host.received[(1 + rank) * calls + call], [rounded; 16]);
+            }
+        }
+    }
+}
+
+#[test]
 fn reciprocal_is_correctly_rounded() {
     let random = &mut Random::seed_from_u64(1);
     let mut inputs = specials();
@@ -163,17 +203,19 @@ fn in_repository(path: &str) -> String {
 #[test]
 #[ignore = "needs riscv64-unknown-elf-gcc"]
 fn the_gnu_assembler_gives_the_same_built_in_code() {
-    let (folder, source) = (tempfile::tempdir().unwrap(), in_repository("sim/asm/src/builtin.s"));
-    output_of(
-        GCC,
-        folder.path(),
-        &[FOR_THE_CORES, &["-mno-relax", "-Wl,-Ttext=0,-e0", &source, "-o", "a.elf"]].concat(),
-    );
-    output_of("riscv64-unknown-elf-objcopy", folder.path(), &["-O", "binary", "-j", ".text", "a.elf", "a.bin"]);
-    let theirs = std::fs::read(folder.path().join("a.bin")).unwrap();
-    let ours: Vec<_> = Routines::default().words().flat_map(|(_, word)| word.to_le_bytes()).collect();
-    assert!(theirs.len() > Routines::INVERSE_ROOT as usize);
-    assert_eq!(ours[..theirs.len()], theirs);
+    for (file, address) in [("builtin.s", 0), ("choose.s", Routines::CHOOSE)] {
+        let (folder, source) = (tempfile::tempdir().unwrap(), in_repository(&format!("sim/asm/src/{file}")));
+        output_of(
+            GCC,
+            folder.path(),
+            &[FOR_THE_CORES, &["-mno-relax", "-Wl,-Ttext=0,-e0", &source, "-o", "a.elf"]].concat(),
+        );
+        output_of("riscv64-unknown-elf-objcopy", folder.path(), &["-O", "binary", "-j", ".text", "a.elf", "a.bin"]);
+        let (theirs, routines) = (std::fs::read(folder.path().join("a.bin")).unwrap(), Routines::default());
+        let ours = routines.words().filter(|word| word.0 >= address).flat_map(|(_, word)| word.to_le_bytes());
+        assert!(theirs.len() > Routines::INVERSE_ROOT as usize);
+        assert_eq!(Vec::from_iter(ours.take(theirs.len())), theirs, "{file}");
+    }
 }
 
 #[test]
