@@ -29,7 +29,7 @@ mod transformer;
 pub use image::Image;
 pub use operators::memory::Region;
 pub use operators::{Operator, activation};
-pub use run::{Devices, Focus, Generation, LayerOutput, NewToken, Runner, StopReason, Usage, sampling};
+pub use run::{Devices, Focus, Generation, LayerOutput, NewToken, Runner, Scoring, StopReason, Usage, sampling};
 pub use transformer::plan::Plan;
 pub use transformer::planner::{Goal, PlanRequest};
 pub use transformer::{SavedLayer, Share};

@@ -59,11 +59,16 @@ pub struct LayerErrors<'a> {
 }
 
 impl<'a> LayerErrors<'a> {
-    /// For a sequence that has not begun.
+    /// For a sequence that has not begun, and is to stay short.
     pub fn new(model: &'a Model) -> Self {
+        Self::for_length(model, 0)
+    }
+
+    /// The same for one that is to have so many tokens, which matters only to LongRoPE.
+    pub fn for_length(model: &'a Model, length: usize) -> Self {
         let layers = model.config().layers;
         let reference = || Reference {
-            transformer: FloatTransformer::new(model),
+            transformer: FloatTransformer::for_length(model, length),
             distances: vec![Distance::default(); layers + 1],
             logits: vec![],
         };

@@ -1,6 +1,6 @@
 //! A plain float64 transformer, to check what the circuits compute.
 
-use nearbank_driver::model::{Model, Tensor, Weight};
+use nearbank_driver::model::{Experts, Model, ResidualOrder, Tensor, Weight};
 
 use super::activation;
 
@@ -10,6 +10,8 @@ pub struct FloatTransformer<'a> {
     model: &'a Model,
     /// One list for each layer, with an entry for each position so far.
     cache: Vec<Vec<KeyValue>>,
+    /// The length of the whole sequence, by which LongRoPE picks its factors.
+    length: usize,
 }
 
 /// One position's rotated keys and its values, head after head.
@@ -20,9 +22,14 @@ struct KeyValue {
 }
 
 impl<'a> FloatTransformer<'a> {
-    /// Starts an empty sequence.
+    /// Starts an empty sequence that is to stay short.
     pub fn new(model: &'a Model) -> Self {
-        Self { model, cache: vec![Vec::new(); model.config().layers] }
+        Self::for_length(model, 0)
+    }
+
+    /// The same for one that is to have so many tokens, which matters only to LongRoPE.
+    pub fn for_length(model: &'a Model, length: usize) -> Self {
+        Self { model, cache: vec![Vec::new(); model.config().layers], length }
     }
 
     /// Appends `token` to the sequence and gives the logits of the next one.
@@ -35,35 +42,84 @@ impl<'a> FloatTransformer<'a> {
 
     /// The same, showing `after_layer` each layer's number and residual stream, which it may change.
     pub fn step_with(&mut self, token: u32, mut after_layer: impl FnMut(usize, &mut [f64])) -> Vec<f64> {
-        let mut residual = self.row(Weight::Embedding, token as usize);
-        if self.model.config().architecture.learned_positions {
-            add_scaled(&mut residual, 1.0, &self.row(Weight::Positions, self.cache[0].len()));
-        }
-        for layer in 0..self.model.config().layers {
-            let input = self.norm(Weight::AttentionNorm(layer), &residual);
-            add_scaled(&mut residual, 1.0, &self.attention(layer, &input));
-            let input = self.norm(Weight::FfnNorm(layer), &residual);
-            add_scaled(&mut residual, 1.0, &self.feed_forward(layer, &input));
+        let (config, mut residual) = (self.model.config(), self.embed(token));
+        for layer in 0..config.layers {
+            let before = residual.clone();
+            let attended = self.attention(layer, &self.norm_before(Weight::AttentionNorm(layer), &residual));
+            self.add(&mut residual, attended, Weight::AfterAttentionNorm(layer));
+            let source = if config.architecture.order == ResidualOrder::Parallel { &before } else { &residual };
+            let input = self.norm_before(Weight::FfnNorm(layer), source);
+            let update = match config.experts_of(layer) {
+                Some(experts) => self.mixture(layer, experts, &input),
+                None => self.feed_forward([Weight::Gate, Weight::Up, Weight::Down].map(|of| of(layer)), &input),
+            };
+            self.add(&mut residual, update, Weight::AfterFfnNorm(layer));
             after_layer(layer, &mut residual);
         }
-        self.project(Weight::Head, &self.norm(Weight::FinalNorm, &residual))
+        if config.architecture.final_norm {
+            residual = self.norm(Weight::FinalNorm, &residual);
+        }
+        if config.embedding_width.is_some() {
+            residual = self.project(Weight::ProjectOut, &residual);
+        }
+        self.project(Weight::Head, &residual).into_iter().map(|logit| capped(logit, config.logit_cap)).collect()
+    }
+
+    fn embed(&self, token: u32) -> Vec<f64> {
+        let (config, mut vector) = (self.model.config(), self.row(Weight::Embedding, token as usize));
+        if config.embedding_width.is_some() {
+            vector = self.project(Weight::ProjectIn, &vector);
+        }
+        if config.architecture.scaled_embedding {
+            vector.iter_mut().for_each(|value| *value *= (config.hidden as f64).sqrt());
+        }
+        if config.architecture.learned_positions {
+            add_scaled(&mut vector, 1.0, &self.row(Weight::Positions, self.cache[0].len()));
+        }
+        vector
+    }
+
+    fn norm_before(&self, gains: Weight, input: &[f64]) -> Vec<f64> {
+        if self.model.config().architecture.order == ResidualOrder::PostNorm {
+            input.into()
+        } else {
+            self.norm(gains, input)
+        }
+    }
+
+    fn add(&self, residual: &mut Vec<f64>, update: Vec<f64>, norm_after: Weight) {
+        let order = self.model.config().architecture.order;
+        add_scaled(
+            residual,
+            1.0,
+            &if order == ResidualOrder::Sandwich { self.norm(norm_after, &update) } else { update },
+        );
+        if order == ResidualOrder::PostNorm {
+            *residual = self.norm(norm_after, residual);
+        }
     }
 
     fn attention(&mut self, layer: usize, input: &[f64]) -> Vec<f64> {
         let config = self.model.config();
         let width = config.head_dim;
-        let position = self.cache[layer].len();
-        let queries = self.rotate(self.project(Weight::Query(layer), input), position);
-        let keys = self.rotate(self.project(Weight::Key(layer), input), position);
+        let [queries, keys] =
+            [[Weight::Query, Weight::QueryNorm], [Weight::Key, Weight::KeyNorm]].map(|[matrix, gains]| {
+                let mut heads = self.project(matrix(layer), input);
+                if config.architecture.head_norms {
+                    heads = heads.chunks(width).flat_map(|head| self.scaled(gains(layer), head)).collect();
+                }
+                self.rotate(heads, layer)
+            });
         let values = self.project(Weight::Value(layer), input);
         self.cache[layer].push(KeyValue { keys, values });
 
         let cache = &self.cache[layer];
+        let cache = &cache[config.window_of(layer).map_or(0, |window| cache.len().saturating_sub(window))..];
         let mut mixed = vec![0.0; queries.len()];
         for (head, (query, mixed)) in queries.chunks(width).zip(mixed.chunks_mut(width)).enumerate() {
             let start = head / (config.heads / config.kv_heads) * width;
-            let score = |past: &KeyValue| dot(query, &past.keys[start..][..width]) / (width as f64).sqrt();
-            let scores: Vec<f64> = cache.iter().map(score).collect();
+            let score = |past: &KeyValue| dot(query, &past.keys[start..][..width]) * config.score_scale();
+            let scores: Vec<f64> = cache.iter().map(|past| capped(score(past), config.score_cap)).collect();
             for (share, past) in softmax(&scores).into_iter().zip(cache) {
                 add_scaled(mixed, share, &past.values[start..][..width]);
             }
@@ -71,39 +127,60 @@ impl<'a> FloatTransformer<'a> {
         self.project(Weight::Output(layer), &mixed)
     }
 
-    fn feed_forward(&self, layer: usize, input: &[f64]) -> Vec<f64> {
+    fn feed_forward(&self, [gate, up, down]: [Weight; 3], input: &[f64]) -> Vec<f64> {
         let architecture = self.model.config().architecture;
         let activate = |x| activation::exact(architecture.activation, x);
-        let ups = self.project(Weight::Up(layer), input).into_iter();
+        let ups = self.project(up, input).into_iter();
         let inner: Vec<f64> = match architecture.gated {
-            true => ups.zip(self.project(Weight::Gate(layer), input)).map(|(up, gate)| activate(gate) * up).collect(),
+            true => ups.zip(self.project(gate, input)).map(|(up, gate)| activate(gate) * up).collect(),
             false => ups.map(activate).collect(),
         };
-        self.project(Weight::Down(layer), &inner)
+        self.project(down, &inner)
     }
 
-    /// RoPE: in each head, element `i` of the first half turns with element `i` of the second.
-    fn rotate(&self, mut heads: Vec<f64>, position: usize) -> Vec<f64> {
-        if self.model.config().architecture.learned_positions {
+    fn mixture(&self, layer: usize, experts: &Experts, input: &[f64]) -> Vec<f64> {
+        let mut shares = Vec::from_iter(softmax(&self.project(Weight::Router(layer), input)).into_iter().enumerate());
+        shares.sort_by(|one, other| other.1.total_cmp(&one.1));
+        shares.truncate(experts.chosen);
+        let total = if experts.renormalised { shares.iter().map(|(_, share)| share).sum() } else { 1.0 };
+        let mut sum = vec![0.0; input.len()];
+        for (expert, share) in shares {
+            let weights = [Weight::ExpertGate, Weight::ExpertUp, Weight::ExpertDown].map(|of| of(layer, expert));
+            add_scaled(&mut sum, share / total, &self.feed_forward(weights, input));
+        }
+        sum
+    }
+
+    /// RoPE: of the elements that it turns in each head, number `i` of the first half turns with that of the second.
+    fn rotate(&self, mut heads: Vec<f64>, layer: usize) -> Vec<f64> {
+        let config = self.model.config();
+        if config.architecture.learned_positions {
             return heads;
         }
-        let frequencies = self.model.config().rope_frequencies();
-        for head in heads.chunks_mut(2 * frequencies.len()) {
-            let (first, second) = head.split_at_mut(frequencies.len());
-            for ((x, y), frequency) in first.iter_mut().zip(second).zip(&frequencies) {
+        let (rotation, position) =
+            (config.rotation(config.window_of(layer).is_some(), self.length), self.cache[layer].len());
+        for head in heads.chunks_mut(config.head_dim) {
+            let (first, second) = head.split_at_mut(rotation.frequencies.len());
+            for ((x, y), frequency) in first.iter_mut().zip(second).zip(&rotation.frequencies) {
                 let (sin, cos) = (position as f64 * frequency).sin_cos();
-                (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+                (*x, *y) = (rotation.gain * (*x * cos - *y * sin), rotation.gain * (*y * cos + *x * sin));
             }
         }
         heads
     }
 
     fn norm(&self, gains: Weight, input: &[f64]) -> Vec<f64> {
-        let (config, size) = (self.model.config(), input.len() as f64);
-        let mean = if config.architecture.layer_norm { input.iter().sum::<f64>() / size } else { 0.0 };
-        let centred: Vec<f64> = input.iter().map(|value| value - mean).collect();
-        let root = (dot(&centred, &centred) / size + config.norm_epsilon).sqrt();
-        self.with_bias(gains, centred.iter().zip(self.row(gains, 0)).map(|(value, gain)| value / root * gain).collect())
+        let is_centred = self.model.config().architecture.layer_norm;
+        let mean = if is_centred { input.iter().sum::<f64>() / input.len() as f64 } else { 0.0 };
+        self.with_bias(gains, self.scaled(gains, &Vec::from_iter(input.iter().map(|value| value - mean))))
+    }
+
+    /// RMSNorm.
+    fn scaled(&self, gains: Weight, input: &[f64]) -> Vec<f64> {
+        let config = self.model.config();
+        let (root, offset) =
+            ((dot(input, input) / input.len() as f64 + config.norm_epsilon).sqrt(), config.architecture.offset_gains);
+        input.iter().zip(self.row(gains, 0)).map(|(value, gain)| value / root * (gain + f64::from(offset))).collect()
     }
 
     fn project(&self, matrix: Weight, input: &[f64]) -> Vec<f64> {
@@ -125,6 +202,10 @@ impl<'a> FloatTransformer<'a> {
 
 fn widened(tensor: Tensor<'_>, row: usize) -> Vec<f64> {
     tensor.row(row).into_iter().map(|bits| f64::from(f32::from_bits(u32::from(bits) << 16))).collect()
+}
+
+fn capped(value: f64, cap: Option<f64>) -> f64 {
+    cap.map_or(value, |cap| cap * (value / cap).tanh())
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {

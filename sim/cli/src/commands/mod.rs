@@ -12,6 +12,7 @@ mod net;
 mod perf;
 mod place;
 mod prove;
+mod score;
 mod sweep;
 mod tb;
 mod timing;
@@ -30,6 +31,9 @@ pub enum Command {
     /// Run a language model on the circuits
     #[command(after_help = "Example: nearbank generate --prompt \"Water boils at a temperature of\" --tokens 12")]
     Generate(generate::Arguments),
+    /// Measure a model's perplexity on a text, on the circuits
+    #[command(after_help = "Example: nearbank score examples/prose.txt --first 16 --log-probs")]
+    Score(score::Arguments),
     /// Time a model from its shapes alone, and show where the time and energy go
     #[command(after_help = "Example: nearbank perf --model llama2-7b --devices 8 --pp 32 --seq 4096")]
     Perf(perf::Arguments),
@@ -84,6 +88,7 @@ impl Command {
     pub fn hardware(&self) -> Result<Option<Hardware>> {
         match self {
             Self::Generate(generate::Arguments { run, .. })
+            | Self::Score(score::Arguments { run, .. })
             | Self::Exec(exec::Arguments { run, .. })
             | Self::Trace(trace::Arguments { run, .. }) => run.hardware.resolve().map(Some),
             Self::Place(place::Arguments { hardware, .. })
@@ -101,6 +106,7 @@ impl Command {
     pub fn run(&self, printer: &Printer) -> Result<Outcome> {
         match self {
             Self::Generate(arguments) => generate::run(arguments, printer),
+            Self::Score(arguments) => score::run(arguments, printer),
             Self::Perf(arguments) => perf::run(arguments, printer),
             Self::Sweep(arguments) => sweep::run(arguments, printer),
             Self::Place(arguments) => place::run(arguments, printer),

@@ -10,6 +10,7 @@ use nearbank_driver::{Plan, Share};
 use nearbank_spec::{Link, Topology};
 use serde_json::json;
 
+use crate::commands::perf::expert_choice;
 use crate::options::{HardwareFlags, ModelName, Spread, WorkloadFlags, goal_name};
 use crate::output::{Outcome, Printer};
 
@@ -67,12 +68,16 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
          of KV cache."
     ))?;
     print_idle_devices(idle_devices, devices, printer)?;
+    let assumption = expert_choice(config);
+    assumption.iter().try_for_each(|assumption| printer.line(assumption))?;
     if positions > config.context {
         printer.line(format_args!("`generate` stops at the model's context of {} tokens.", config.context))?;
     }
-    printer.json(&json!({
+    let mut report = json!({
         "devices": devices, "pp": stages, "tp": width, "plan": goal_name(request.goal), "batch": batch,
         "queries": queries, "seq": positions, "idle_devices": idle_devices, "placement": shares,
-    }))?;
+    });
+    assumption.into_iter().for_each(|assumption| report["expert_choice"] = assumption.into());
+    printer.json(&report)?;
     Ok(Outcome::Done)
 }

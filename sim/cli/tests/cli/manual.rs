@@ -9,8 +9,12 @@ use crate::Desk;
 
 /// Where a command leaves them open, these keep it short and off the network.
 const SMALL: &str = "model = 'tiny'\nthreads = 1\nwarmup = 50\ncycles = 100\nvectors = 10\n";
-/// A command with one of these needs outside tools or minutes. Only its flags are checked here.
-const TOO_MUCH: [&str; 10] = [
+/// A command with one of these needs outside tools, a download or minutes. Only its flags are checked here.
+const TOO_MUCH: [&str; 14] = [
+    " --chat",
+    " --first 512",
+    " --tensors ",
+    " --model Qwen/",
     " timing ",
     " board ",
     " prove",

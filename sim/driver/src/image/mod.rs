@@ -42,9 +42,12 @@ fn place(config: &Config, size: DeviceSize, positions: usize) -> Result<Mapping>
 
 /// A checksum of the instructions of the last token at the last position, which reach every matrix and table.
 fn layout(config: &Config, mapping: &Mapping) -> String {
-    let token = Token { query: 0, id: config.vocabulary - 1, position: mapping.plan.positions - 1 };
-    let programs = mapping.step(0..1, &[Some(&Microbatch::new(vec![token], true))]);
-    let pieces = programs[0].instructions.iter().flat_map(|instruction| instruction.to_words());
+    let token = Token { id: config.vocabulary - 1, position: mapping.plan.positions - 1, ..Token::default() };
+    let last_experts = config.experts.iter().map(|experts| (experts.count - experts.chosen..experts.count).collect());
+    let microbatch = Microbatch { experts: last_experts.collect(), ..Microbatch::new(vec![token], true) };
+    let legs = mapping.whole_step(0..1, &[Some(&microbatch)]);
+    let pieces =
+        legs.iter().flat_map(|programs| &programs[0].instructions).flat_map(|instruction| instruction.to_words());
     nearbank_files::checksum(Vec::from_iter(pieces.flat_map(u32::to_le_bytes)))
 }
 

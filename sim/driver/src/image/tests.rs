@@ -6,7 +6,7 @@ use nearbank_spec::{BANKS, COLUMNS, LANES, REGISTERS};
 
 use super::*;
 use crate::Runner;
-use crate::model::Architecture;
+use crate::model::{Architecture, Experts, SlidingWindow};
 
 const NANS: Word = [0xffff; LANES];
 
@@ -50,6 +50,19 @@ fn a_run_counts_on_nothing_but_its_image() -> Result<()> {
         spoil_and_load(&mut spoilt, &Image::new("small", &model, size, 40, |_| ())?)?;
         assert_eq!(logits(spoilt), logits(Runner::new(&model, &options, &Plan::new(2))?));
     }
+    Ok(())
+}
+
+#[test]
+fn a_mixture_with_a_window_counts_on_nothing_else_either() -> Result<()> {
+    let mut config = small(Architecture { head_norms: true, ..Architecture::LLAMA })?.config().clone();
+    (config.experts, config.window) = (Some(Experts::new(3, 2, 20)), Some(SlidingWindow::new(1)));
+    let size = DeviceSize::new(1, 1).and_then(|size| size.with_cores(1)).unwrap();
+    let (model, options) = (Model::seeded(config, 1)?, MachineOptions::new(size, Timing::gddr6(100.0).unwrap()));
+    let logits = |mut runner: Runner| [3, 19].map(|token| runner.decode(token, None).unwrap());
+    let mut spoilt = Runner::new(&model, &options, &Plan::new(40))?;
+    spoil_and_load(&mut spoilt, &Image::new("small", &model, size, 40, |_| ())?)?;
+    assert_eq!(logits(spoilt), logits(Runner::new(&model, &options, &Plan::new(2))?));
     Ok(())
 }
 

@@ -50,7 +50,8 @@ pub(super) fn load(name: &str, family: &Family, config: &Config, files: &[PathBu
     for (file, path) in files.iter().enumerate() {
         let map = map_file(path)?;
         for (tensor, entry) in read_header(path, &map, file)? {
-            let tensor = tensor.strip_prefix(family.prefix).unwrap_or(&tensor).to_owned();
+            let bare = family.prefixes.iter().find_map(|prefix| tensor.strip_prefix(prefix));
+            let tensor = bare.unwrap_or(&tensor).to_owned();
             ensure!(
                 !entries.contains_key(&tensor),
                 "{path:?} holds a second copy of {tensor:?}; save or download the checkpoint again"
@@ -91,10 +92,10 @@ fn read_header(path: &Path, contents: &[u8], file: usize) -> Result<Vec<(String,
 }
 
 /// A parameter's module, and the name of its tensor.
-fn locate(family: &Family, parameter: Parameter) -> (Module, String) {
+fn locate(family: &Family, config: &Config, parameter: Parameter) -> (Module, String) {
     let (module, kind) = match parameter {
-        Parameter::Weight(weight) => ((family.module)(weight), "weight"),
-        Parameter::Bias(weight) => ((family.module)(weight), "bias"),
+        Parameter::Weight(weight) => ((family.module)(weight, config), "weight"),
+        Parameter::Bias(weight) => ((family.module)(weight, config), "bias"),
     };
     let name = format!("{}.{kind}", module.name);
     (module, name)
@@ -109,7 +110,7 @@ fn assign(
 ) -> Result<HashMap<Parameter, Extent>> {
     // A tied matrix may be saved under either name, or under both.
     let [head_name, embedding_name] =
-        [Weight::Head, Weight::Embedding].map(|weight| locate(family, Parameter::Weight(weight)).1);
+        [Weight::Head, Weight::Embedding].map(|weight| locate(family, config, Parameter::Weight(weight)).1);
     if config.tied
         && let Some(head) = entries.remove(&head_name)
     {
@@ -125,15 +126,15 @@ fn assign(
     }
     let (mut extents, mut used) = (HashMap::new(), BTreeSet::new());
     for parameter in Parameter::stored(config) {
-        let (module, name) = locate(family, parameter);
+        let (module, name) = locate(family, config, parameter);
         let entry = entries.get(&name).ok_or_else(|| {
             anyhow!("the tensor {name} is missing; use the config.json and weights of one complete checkpoint")
         })?;
         extents.insert(parameter, extent(&name, entry, arrangement(parameter, &module, config))?);
         used.insert(name);
     }
-    let is_derived = |name: &str| family.derived.iter().any(|ending| name.ends_with(ending));
-    match entries.keys().find(|&name| !used.contains(name) && !is_derived(name)) {
+    let is_unused = |name: &str| family.unused.iter().any(|part| name.starts_with(part) || name.ends_with(part));
+    match entries.keys().find(|&name| !used.contains(name) && !is_unused(name)) {
         Some(name) if name.ends_with(".bias") => {
             bail!("the bias tensor {name:?} is not called for; use the config.json that came with these weights")
         }
@@ -147,15 +148,12 @@ fn assign(
 
 /// The shape of the tensor that holds a parameter, and the parameter's place in it.
 fn arrangement(parameter: Parameter, module: &Module, config: &Config) -> (Vec<usize>, Layout) {
-    let ([rows, columns], Module { part, parts, .. }) = (parameter.shape(config), module);
-    let is_matrix = matches!(parameter, Parameter::Weight(weight) if !weight.is_norm());
-    let row_major = Layout { first: part * rows * columns, ..Layout::row_major(columns) };
-    match (is_matrix, module.transposed) {
-        (false, _) => (vec![parts * columns], row_major),
-        (true, false) => (vec![parts * rows, columns], row_major),
-        (true, true) => {
-            (vec![columns, parts * rows], Layout { first: part * rows, row_step: 1, column_step: parts * rows })
-        }
+    let ([rows, columns], &Module { outputs, others, .. }) = (parameter.shape(config), module);
+    let matrix = |output_step, input_step| Layout::Matrix { outputs, output_step, input_step };
+    match (parameter.is_vector(), module.transposed) {
+        (true, _) => (vec![columns + others], Layout::Vector(outputs)),
+        (false, false) => (vec![rows + others, columns], matrix(columns, 1)),
+        (false, true) => (vec![columns, rows + others], matrix(1, rows + others)),
     }
 }
 

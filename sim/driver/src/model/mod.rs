@@ -26,12 +26,13 @@ mod weight;
 
 use std::{collections::HashMap, fmt, ops::Range};
 
-pub use architecture::Architecture;
+pub use architecture::{Architecture, Experts, ResidualOrder, SlidingWindow};
 pub use config::Config;
+pub use rope::Rotation;
 pub(crate) use seeded::unit_variance;
 pub use source::Source;
 pub use tensor::Tensor;
-pub use tokenizer::{TextStream, Tokenizer};
+pub use tokenizer::{ChatTemplate, TextStream, Tokenizer};
 use weight::Parameter;
 pub use weight::Weight;
 

@@ -50,10 +50,10 @@ fn distribution(parameter: Parameter, config: &Config) -> (f32, f32) {
     let [_, inputs] = weight.shape(config);
     let with_gain = |gain: f32| (0.0, gain / (inputs as f32).sqrt());
     match weight {
-        _ if weight.is_norm() => (1.0, 0.25),
+        _ if weight.is_norm() => (if config.architecture.offset_gains { 0.0 } else { 1.0 }, 0.25),
         // Off zero, so that a LayerNorm that kept the mean would show.
         Weight::Positions => (1.0, 0.5),
-        Weight::Embedding if !config.tied => (0.0, 1.0),
+        Weight::Embedding if !config.tied && !config.architecture.scaled_embedding => (0.0, 1.0),
         Weight::Embedding | Weight::Head => with_gain(2.0),
         Weight::Query(_) | Weight::Key(_) => with_gain(1.4),
         _ => with_gain(1.0),

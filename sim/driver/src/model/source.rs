@@ -9,7 +9,7 @@ use super::checkpoint::{self, INDEX_FILE};
 use super::family::{self, Family};
 use super::files::{Files, Place};
 use super::hub::{Repository, Settings};
-use super::{CONFIG_FILE, Config, Model, Tokenizer, json};
+use super::{CONFIG_FILE, ChatTemplate, Config, Model, Tokenizer, json};
 
 const GENERATION_FILE: &str = "generation_config.json";
 const TINY_SEED: u64 = 0;
@@ -88,6 +88,14 @@ impl Source {
             Origin::Checkpoint(files, _) => Tokenizer::read(files, self.config.vocabulary),
             Origin::Tiny => Tokenizer::bytes(),
             Origin::Shapes => Err(self.lacks_weights()),
+        }
+    }
+
+    /// Reads or downloads its chat template, which a model has if it was tuned to follow instructions.
+    pub fn chat_template(&self) -> Result<Option<ChatTemplate>> {
+        match &self.origin {
+            Origin::Checkpoint(files, _) => ChatTemplate::read(files),
+            Origin::Tiny | Origin::Shapes => Ok(None),
         }
     }
 

@@ -12,18 +12,37 @@ pub(super) enum Format {
     F32,
 }
 
-/// Where a matrix's values lie among those stored: `[row, column]` is at `first + row * row_step +
-/// column * column_step`.
+/// Where a weight's outputs lie among those of a tensor that may hold others: from `first` on, in runs that are a
+/// `period` apart.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
+pub(super) struct Outputs {
     pub first: usize,
-    pub row_step: usize,
-    pub column_step: usize,
+    pub run: usize,
+    pub period: usize,
+}
+
+impl Outputs {
+    pub fn from(first: usize) -> Self {
+        Self { first, run: 1, period: 1 }
+    }
+
+    fn place(self, output: usize) -> usize {
+        self.first + output / self.run * self.period + output % self.run
+    }
+}
+
+/// Where values lie among those stored.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Layout {
+    /// Its columns are the outputs.
+    Vector(Outputs),
+    /// Its rows are.
+    Matrix { outputs: Outputs, output_step: usize, input_step: usize },
 }
 
 impl Layout {
     pub fn row_major(columns: usize) -> Self {
-        Self { first: 0, row_step: columns, column_step: 1 }
+        Self::Matrix { outputs: Outputs::from(0), output_step: columns, input_step: 1 }
     }
 }
 
@@ -68,13 +87,13 @@ impl<'a> Tensor<'a> {
     fn convert<const N: usize>(&self, row: usize, to_bf16: impl Fn([u8; N]) -> u16) -> Vec<u16> {
         assert!(row < self.rows, "row {row} of a tensor with {} rows", self.rows);
         let (values, _) = self.bytes.as_chunks::<N>();
-        let Layout { first, row_step, column_step } = self.layout;
-        values[first + row * row_step..]
-            .iter()
-            .step_by(column_step)
-            .take(self.columns)
-            .map(|&bytes| to_bf16(bytes))
-            .collect()
+        match self.layout {
+            Layout::Vector(outputs) => (0..self.columns).map(|column| to_bf16(values[outputs.place(column)])).collect(),
+            Layout::Matrix { outputs, output_step, input_step } => {
+                let inputs = values[outputs.place(row) * output_step..].iter().step_by(input_step);
+                inputs.take(self.columns).map(|&bytes| to_bf16(bytes)).collect()
+            }
+        }
     }
 }
 

@@ -32,16 +32,44 @@ pub enum Weight {
     Up(usize),
     /// Feed-forward projection back to the residual stream, `[hidden, ffn]`.
     Down(usize),
+    /// The gain of the norm on each head's query, `[1, head_dim]`.
+    QueryNorm(usize),
+    /// The same for its key.
+    KeyNorm(usize),
+    /// The norm's gain after attention, `[1, hidden]`.
+    AfterAttentionNorm(usize),
+    /// The norm's gain after the feed-forward network, `[1, hidden]`.
+    AfterFfnNorm(usize),
+    /// Gives each expert a score, `[experts, hidden]`.
+    Router(usize),
+    /// [`Weight::Gate`] of the expert that the second number names.
+    ExpertGate(usize, usize),
+    /// Its [`Weight::Up`].
+    ExpertUp(usize, usize),
+    /// Its [`Weight::Down`].
+    ExpertDown(usize, usize),
+    /// From an embedding of another width to the residual stream, `[hidden, embedding_width]`.
+    ProjectIn,
+    /// From that back to the head, `[embedding_width, hidden]`.
+    ProjectOut,
 }
 
 impl Weight {
     /// Rows and columns.
     pub(crate) fn shape(self, config: &Config) -> [usize; 2] {
         use Weight::*;
+        let embedding = config.embedding_width.unwrap_or(config.hidden);
+        let [experts, expert_ffn] = config.experts.as_ref().map_or([0; 2], |experts| [experts.count, experts.ffn]);
         match self {
-            Embedding | Head => [config.vocabulary, config.hidden],
+            Embedding | Head => [config.vocabulary, embedding],
             Positions => [config.context, config.hidden],
-            FinalNorm | AttentionNorm(_) | FfnNorm(_) => [1, config.hidden],
+            FinalNorm | AttentionNorm(_) | FfnNorm(_) | AfterAttentionNorm(_) | AfterFfnNorm(_) => [1, config.hidden],
+            QueryNorm(_) | KeyNorm(_) => [1, config.head_dim],
+            Router(_) => [experts, config.hidden],
+            ExpertGate(..) | ExpertUp(..) => [expert_ffn, config.hidden],
+            ExpertDown(..) => [config.hidden, expert_ffn],
+            ProjectIn => [config.hidden, embedding],
+            ProjectOut => [embedding, config.hidden],
             Query(_) => [config.heads * config.head_dim, config.hidden],
             Key(_) | Value(_) => [config.kv_heads * config.head_dim, config.hidden],
             Output(_) => [config.hidden, config.heads * config.head_dim],
@@ -51,14 +79,46 @@ impl Weight {
     }
 
     pub(super) fn is_norm(self) -> bool {
-        matches!(self, Self::FinalNorm | Self::AttentionNorm(_) | Self::FfnNorm(_))
+        use Weight::*;
+        matches!(
+            self,
+            FinalNorm
+                | AttentionNorm(_)
+                | FfnNorm(_)
+                | AfterAttentionNorm(_)
+                | AfterFfnNorm(_)
+                | QueryNorm(_)
+                | KeyNorm(_)
+        )
+    }
+
+    /// Whether it has values of its own, as a tied head does not.
+    fn is_stored(self, config: &Config) -> bool {
+        use Weight::*;
+        let architecture = &config.architecture;
+        match self {
+            Positions => architecture.learned_positions,
+            Head => !config.tied,
+            FinalNorm => architecture.final_norm,
+            AttentionNorm(_) | FfnNorm(_) => architecture.order.has_norm_before(),
+            AfterAttentionNorm(_) | AfterFfnNorm(_) => architecture.order.has_norm_after(),
+            QueryNorm(_) | KeyNorm(_) => architecture.head_norms,
+            Gate(layer) => architecture.gated && config.experts_of(layer).is_none(),
+            Up(layer) | Down(layer) => config.experts_of(layer).is_none(),
+            Router(layer) => config.experts_of(layer).is_some(),
+            ProjectIn | ProjectOut => config.embedding_width.is_some(),
+            _ => true,
+        }
     }
 
     fn has_bias(self, architecture: &Architecture) -> bool {
         use Weight::*;
         match self {
-            Embedding | Positions | Head => false,
-            FinalNorm | AttentionNorm(_) | FfnNorm(_) => architecture.layer_norm,
+            Embedding | Positions | Head | ProjectIn | ProjectOut | QueryNorm(_) | KeyNorm(_) => false,
+            Router(_) | ExpertGate(..) | ExpertUp(..) | ExpertDown(..) => false,
+            FinalNorm | AttentionNorm(_) | FfnNorm(_) | AfterAttentionNorm(_) | AfterFfnNorm(_) => {
+                architecture.layer_norm
+            }
             Query(_) | Key(_) | Value(_) => architecture.query_key_value_bias,
             Output(_) => architecture.output_bias,
             Gate(_) | Up(_) | Down(_) => architecture.ffn_bias,
@@ -75,21 +135,27 @@ pub(super) enum Parameter {
 
 impl Parameter {
     /// Every parameter with values of its own, so not a tied head.
-    pub fn stored(config: &Config) -> impl Iterator<Item = Parameter> + use<> {
+    pub fn stored(config: &Config) -> impl Iterator<Item = Parameter> {
         use Weight::*;
-        const PER_LAYER: [fn(usize) -> Weight; 9] = [AttentionNorm, Query, Key, Value, Output, FfnNorm, Gate, Up, Down];
-        let Config { architecture, tied, .. } = *config;
-        let layers = (0..config.layers).flat_map(|layer| PER_LAYER.map(|weight| weight(layer)));
-        let weights = [Embedding, Positions].into_iter().chain(layers).chain([FinalNorm, Head]);
-        let present = weights.filter(move |weight| match weight {
-            Positions => architecture.learned_positions,
-            Gate(_) => architecture.gated,
-            Head => !tied,
-            _ => true,
+        const ATTENTION: [fn(usize) -> Weight; 8] =
+            [AttentionNorm, Query, Key, Value, QueryNorm, KeyNorm, Output, AfterAttentionNorm];
+        const NETWORK: [fn(usize) -> Weight; 6] = [FfnNorm, Gate, Up, Down, AfterFfnNorm, Router];
+        let layers = (0..config.layers).flat_map(|layer| {
+            let experts = 0..config.experts_of(layer).map_or(0, |experts| experts.count);
+            let experts =
+                experts.flat_map(move |expert| [ExpertGate, ExpertUp, ExpertDown].map(|of| of(layer, expert)));
+            ATTENTION.into_iter().chain(NETWORK).map(move |weight| weight(layer)).chain(experts)
         });
-        present.flat_map(move |weight| {
-            [Self::Weight(weight)].into_iter().chain(weight.has_bias(&architecture).then_some(Self::Bias(weight)))
+        let weights = [Embedding, Positions, ProjectIn].into_iter().chain(layers).chain([FinalNorm, ProjectOut, Head]);
+        weights.filter(|weight| weight.is_stored(config)).flat_map(|weight| {
+            let bias = weight.has_bias(&config.architecture).then_some(Self::Bias(weight));
+            [Self::Weight(weight)].into_iter().chain(bias)
         })
+    }
+
+    /// One row, whose columns are its module's outputs.
+    pub fn is_vector(self) -> bool {
+        !matches!(self, Self::Weight(weight) if !weight.is_norm())
     }
 
     /// Rows and columns.

@@ -17,11 +17,16 @@ pub enum Activation {
     Silu,
     /// GELU in its tanh form.
     Gelu,
+    /// GELU with the error function.
+    ExactGelu,
+    /// `max(x, 0)`.
+    Relu,
 }
 
 impl Activation {
     /// Every function.
-    pub const ALL: &[Activation] = &[Activation::Sigmoid, Activation::Silu, Activation::Gelu];
+    pub const ALL: &[Activation] =
+        &[Activation::Sigmoid, Activation::Silu, Activation::Gelu, Activation::ExactGelu, Activation::Relu];
 
     fn at(self, x: f64) -> f64 {
         let sigmoid = |x: f64| 1.0 / (1.0 + (-x).exp());
@@ -29,20 +34,41 @@ impl Activation {
             Activation::Sigmoid => sigmoid(x),
             Activation::Silu => x * sigmoid(x),
             Activation::Gelu => x * sigmoid((8.0 / std::f64::consts::PI).sqrt() * (x + 0.044715 * x.powi(3))),
+            Activation::ExactGelu => 0.5 * x * libm::erfc(-x * std::f64::consts::FRAC_1_SQRT_2),
+            Activation::Relu => x.max(0.0),
         }
     }
 
     /// The 64 words of the table's row.
     pub fn table(self) -> Vec<Word> {
-        let finite: Vec<u16> = (0..=u16::MAX).filter(|&x| bf16::from_bits(x).is_finite()).collect();
-        let mut row = vec![Word::default(); COLUMNS];
-        for inputs in finite.chunk_by(|&a, &b| table_segment(a) == table_segment(b)) {
-            let points: Vec<_> = inputs.iter().map(|&x| bf16::from_bits(x).to_f64()).map(|x| (x, self.at(x))).collect();
-            row.as_flattened_mut()[2 * table_segment(inputs[0])..][..2]
-                .copy_from_slice(&fit_line(&points).map(bf16::to_bits));
-        }
-        row
+        table_of(|x| self.at(x))
     }
+}
+
+/// `cap * tanh(x / cap)`.
+#[derive(Clone, Copy)]
+pub(crate) struct SoftCap(pub f64);
+
+impl SoftCap {
+    /// A table's segments end at 32, so its input is `x` times this. A power of two rounds nothing.
+    pub fn input_scale(self) -> f64 {
+        (-self.0.log2().ceil()).exp2()
+    }
+
+    pub fn table(self) -> Vec<Word> {
+        table_of(|x| self.0 * (x / self.input_scale() / self.0).tanh())
+    }
+}
+
+fn table_of(function: impl Fn(f64) -> f64) -> Vec<Word> {
+    let finite: Vec<u16> = (0..=u16::MAX).filter(|&x| bf16::from_bits(x).is_finite()).collect();
+    let mut row = vec![Word::default(); COLUMNS];
+    for inputs in finite.chunk_by(|&a, &b| table_segment(a) == table_segment(b)) {
+        let points: Vec<_> = inputs.iter().map(|&x| bf16::from_bits(x).to_f64()).map(|x| (x, function(x))).collect();
+        row.as_flattened_mut()[2 * table_segment(inputs[0])..][..2]
+            .copy_from_slice(&fit_line(&points).map(bf16::to_bits));
+    }
+    row
 }
 
 /// The intercept and slope that best fit a segment's points, which run away from zero.

@@ -5,20 +5,20 @@ use nearbank_circuits::isa::{Address, Instruction};
 use nearbank_circuits::pim::REGISTERS;
 use nearbank_engine::Routines;
 
-use super::memory::{BankAddress, words_for};
+use super::memory::BankAddress;
 use super::program::Program;
 use super::softmax::{Tiling, Work};
-use super::{Factor, HeadLayout, KvCache, Operator, Product, Scratch};
+use super::{Factor, HeadLayout, KvCache, Operator, Product, Scratch, Span};
 
 /// One token's part in an attention.
 pub(crate) struct Attendee {
-    pub position: usize,
+    pub span: Span,
     /// Its query's, for each wave.
     pub caches: Vec<KvCache>,
     /// The queries, keys and values, as [`HeadLayout::offsets`] lays them out. They are overwritten.
     pub vectors: Address,
-    /// A word that is zero up to this position's lane, and minus infinity after it.
-    pub mask: Address,
+    /// The first of its span's masks.
+    pub masks: Address,
     pub output: Address,
 }
 
@@ -28,6 +28,8 @@ pub(crate) struct Attention<'a> {
     pub ones: BankAddress,
     /// A word in each bank for each block of the longest context.
     pub spilled_scores: BankAddress,
+    /// The table of a cap on the scores.
+    pub cap: Option<BankAddress>,
     pub global_buffer_words: usize,
 }
 
@@ -46,11 +48,11 @@ impl Attention<'_> {
 
     /// The scratch may cover keys and values, and beyond the sums also the outputs.
     pub fn emit(&self, program: &mut Program, attendees: &[Attendee], mut scratch: Scratch) {
-        let Self { layout, ones, spilled_scores, .. } = *self;
+        let Self { layout, ones, spilled_scores, cap, .. } = *self;
         program.label.operator = Operator::CacheAppend;
-        for Attendee { caches, vectors, position, .. } in attendees {
+        for Attendee { caches, vectors, span, .. } in attendees {
             for (held, cache) in layout.waves.iter().zip(caches) {
-                cache.append(program, layout, held, *vectors, *position);
+                cache.append(program, layout, held, *vectors, span.place(cache.capacity()));
             }
         }
 
@@ -63,9 +65,11 @@ impl Attention<'_> {
                 layout,
                 pass,
                 cache: &attendee.caches[pass.wave],
-                blocks: words_for(attendee.position + 1),
+                span: attendee.span,
+                blocks: attendee.span.blocks(attendee.caches[pass.wave].capacity()),
                 queries: attendee.vectors,
-                mask: attendee.mask,
+                masks: attendee.masks,
+                cap,
                 sums: [sums_of(index), sums_of(index) + all_heads],
                 ones,
                 spilled_scores,
@@ -99,7 +103,7 @@ mod tests {
 
     use super::*;
     use crate::model::Config;
-    use crate::operators::memory::{Allocator, load_everywhere, to_bf16};
+    use crate::operators::memory::{Allocator, load_everywhere, to_bf16, words_for};
     use crate::operators::program::Microbatch;
     use crate::operators::{CacheLayout, KvCaches, TensorGroup};
 
@@ -142,9 +146,10 @@ mod tests {
         let mut host =
             ScriptedHost { outgoing: [std::array::from_fn(masked), first_lane(1.0)].into(), received: vec![] };
         program.push(Instruction::wr_host(2, mask));
-        let attendee = Attendee { position, caches: vec![cache], vectors, mask, output: vectors };
+        let attendee =
+            Attendee { span: Span::new(position, None), caches: vec![cache], vectors, masks: mask, output: vectors };
         let scratch = Scratch { start: vectors + layout.offsets().end, words: scratch_words };
-        Attention { layout, ones, spilled_scores, global_buffer_words: COLUMNS }.emit(
+        Attention { layout, ones, spilled_scores, cap: None, global_buffer_words: COLUMNS }.emit(
             &mut program,
             &[attendee],
             scratch,

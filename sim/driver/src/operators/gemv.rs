@@ -2,6 +2,7 @@
 //!
 //! Several tokens' inputs lie in the Global Buffer together, so each open row serves them all.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use nearbank_circuits::isa::{Address, Channels, Instruction, Register, Slot, Words};
@@ -11,7 +12,7 @@ use super::elementwise::{Factor, Product, stripes};
 use super::matrix::Matrix;
 use super::memory::{BankAddress, cut, runs};
 use super::program::Program;
-use super::{Scratch, Vectors, View, Window};
+use super::{Scratch, Vectors};
 
 /// Where a product's sums go.
 #[derive(Clone, Copy)]
@@ -24,10 +25,19 @@ pub(crate) struct Output<'a> {
 }
 
 /// The sums that are in the registers together.
+#[derive(Clone)]
 struct Pass<'a> {
     matrix: &'a Matrix,
     tokens: Range<usize>,
     tiles: Range<usize>,
+}
+
+/// An input vector whose product is added to the sums of one of a pass's tokens.
+#[derive(Clone, Copy)]
+struct Term {
+    token: usize,
+    input: usize,
+    is_first: bool,
 }
 
 impl<'a> Pass<'a> {
@@ -39,6 +49,12 @@ impl<'a> Pass<'a> {
             tiles.map(move |tiles| Self { matrix, tokens: tokens.clone(), tiles })
         };
         runs(tokens, tokens.div_ceil(tokens.div_ceil(ways))).flat_map(passes).collect()
+    }
+
+    /// The same for a product whose vectors in DRAM pass through `scratch`.
+    fn between(matrix: &'a Matrix, tokens: usize, [input, output]: [&Vectors; 2], scratch: Scratch) -> Vec<Self> {
+        let room = |vectors: &Vectors| if vectors.is_spilled() { scratch.words / matrix.channels } else { usize::MAX };
+        Self::all(matrix, tokens, matrix.ways.min(room(input)).min(room(output)), |tokens| room(output) / tokens)
     }
 
     fn register(&self, plane: usize, token: usize, tile: usize) -> Register {
@@ -84,17 +100,64 @@ impl Program {
 
     /// `output = matrix * input + bias`. Vectors in DRAM pass through `scratch`, which has a word for each channel.
     pub fn gemv(&mut self, matrix: &Matrix, input: &Vectors, output: Output<'_>, scratch: Scratch) {
-        let room = |vectors: &Vectors| if vectors.is_spilled() { scratch.words / matrix.channels } else { usize::MAX };
-        let ways = matrix.ways.min(room(input)).min(room(output.vectors));
-        for pass in Pass::all(matrix, input.tokens, ways, |tokens| room(output.vectors) / tokens) {
-            self.sum(&pass, input, scratch);
-            self.finish(&pass, output, scratch);
+        self.gemv_among(matrix, &Vec::from_iter((0..input.tokens).map(|token| [token; 2])), input, output, scratch);
+    }
+
+    /// The same for some `pairs` of an input vector and the output vector that it makes.
+    pub fn gemv_among(
+        &mut self,
+        matrix: &Matrix,
+        pairs: &[[usize; 2]],
+        input: &Vectors,
+        output: Output<'_>,
+        scratch: Scratch,
+    ) {
+        for pass in Pass::between(matrix, pairs.len(), [input, output.vectors], scratch) {
+            self.sum_one(&pass, input, |token| pairs[token][0], scratch);
+            self.finish(&pass, output, |token| pairs[token][1], scratch);
         }
     }
 
-    /// Sends `matrix * input` to the host in FP32: for each pass and token the high halves, and then the low ones.
-    /// `scratch` has two words for each channel.
-    pub fn gemv_to_host(&mut self, matrix: &Matrix, input: &Vectors, scratch: Scratch) {
+    /// Each token's output is the sum of the products of the matrices that it `chose` of [`Matrix::several`]. The input
+    /// has a vector for each choice, token by token. The tokens of a pass share the rows of a matrix that several chose.
+    pub fn gemv_sums(
+        &mut self,
+        matrices: &Matrix,
+        chose: &[Vec<usize>],
+        input: &Vectors,
+        output: Output<'_>,
+        scratch: Scratch,
+    ) {
+        for pass in Pass::between(matrices, chose.len(), [input, output.vectors], scratch) {
+            for &index in BTreeSet::from_iter(chose[pass.tokens.clone()].iter().flatten()) {
+                let term = |token: usize| {
+                    let (own, is_first) = (&chose[token], chose[token].iter().all(|&other| other >= index));
+                    Some(Term { token, input: token * own.len() + own.iter().position(|&it| it == index)?, is_first })
+                };
+                let terms = Vec::from_iter(pass.tokens.clone().filter_map(term));
+                self.sum(&Pass { matrix: &matrices.nth(index), ..pass.clone() }, &terms, input, Some(scratch));
+            }
+            self.finish(&pass, output, |token| token, scratch);
+        }
+    }
+
+    /// Leaves `matrix * input` from `target` on in FP32: for each token the high halves, and then the low ones.
+    pub fn gemv_halves(&mut self, matrix: &Matrix, input: &Vectors, target: Address, scratch: Scratch) {
+        let words = matrix.output_words;
+        let halves = Vectors::in_buffer(target, input.tokens, 2 * words);
+        for pass in Pass::between(matrix, input.tokens, [input, &halves], scratch) {
+            self.sum_one(&pass, input, |token| token, scratch);
+            for token in pass.tokens.clone() {
+                let high = target + token * halves.words + pass.words().start;
+                self.read(&pass, 0, token, Format::High, high);
+                self.read(&pass, 0, token, Format::Low, high + words);
+            }
+        }
+    }
+
+    /// Sends `matrix * input`, or its value in a `table`, to the host in FP32: for each pass and token the high halves,
+    /// and then the low ones. `scratch` has two words for each channel.
+    pub fn gemv_to_host(&mut self, matrix: &Matrix, input: &Vectors, table: Option<BankAddress>, scratch: Scratch) {
         let send = |program: &mut Self, staged: Option<(usize, usize)>| {
             staged.into_iter().for_each(|(token, words)| program.send_to_host(token, 2 * words, scratch.start));
         };
@@ -102,7 +165,8 @@ impl Program {
         for pass in Pass::all(matrix, input.tokens, matrix.ways.min(scratch.words), |_| room) {
             // Unless the input needs the scratch, the last words go out while the channels work.
             send(self, staged.take_if(|_| input.is_spilled()));
-            self.sum(&pass, input, scratch);
+            self.sum_one(&pass, input, |token| token, scratch);
+            self.activate(&pass, table);
             for token in pass.tokens.clone() {
                 let words = pass.words().len();
                 send(self, staged.replace((token, words)));
@@ -113,16 +177,23 @@ impl Program {
         send(self, staged);
     }
 
-    /// Makes a pass's sums. The registers keep their full precision from one fill of the Global Buffer to the next.
-    fn sum(&mut self, pass: &Pass<'_>, input: &Vectors, scratch: Scratch) {
+    /// Makes a pass's sums from one input vector for each token.
+    fn sum_one(&mut self, pass: &Pass<'_>, input: &Vectors, input_of: impl Fn(usize) -> usize, scratch: Scratch) {
         let Pass { matrix, ref tokens, ref tiles } = *pass;
-        let fill_words = matrix.chunk * (matrix.ways / tokens.len());
+        let terms = Vec::from_iter(tokens.clone().map(|token| Term { token, input: input_of(token), is_first: true }));
         // The product that follows a gated pass overwrites the input.
-        let still_loaded = matrix.row_words() <= fill_words && tiles.start > 0 && matrix.planes == 1;
-        for fill in runs(matrix.row_words(), fill_words) {
-            if !still_loaded {
-                self.fill(pass, input, &fill, whole_multiples(scratch.words / tokens.len(), fill_words), scratch.start);
-            }
+        let still_loaded =
+            matrix.row_words() <= matrix.fill_words(terms.len()) && tiles.start > 0 && matrix.planes == 1;
+        self.sum(pass, &terms, input, (!still_loaded).then_some(scratch));
+    }
+
+    /// Adds terms to a pass's sums. The registers keep their full precision from one fill of the Global Buffer to the
+    /// next. Without a scratch, that holds the terms' inputs already.
+    fn sum(&mut self, pass: &Pass<'_>, terms: &[Term], input: &Vectors, scratch: Option<Scratch>) {
+        let Pass { matrix, ref tiles, .. } = *pass;
+        let inputs = Vec::from_iter(terms.iter().map(|term| term.input));
+        for fill in runs(matrix.row_words(), matrix.fill_words(terms.len())) {
+            scratch.into_iter().for_each(|scratch| self.fill(matrix, input, &inputs, &fill, scratch));
             for (batch, chunk) in cut(tiles.clone(), matrix.batch)
                 .flat_map(|batch| cut(fill.clone(), matrix.chunk).map(move |chunk| (batch.clone(), chunk)))
             {
@@ -130,10 +201,17 @@ impl Program {
                     let channels = Channels::range(0..matrix.words_of(&(tile..tile + 1)).len());
                     for (words, cell) in matrix.address(plane, tile, &chunk).by_row(0, chunk.len()) {
                         let first = chunk.start + words.start;
-                        for (index, token) in tokens.clone().enumerate() {
+                        for (index, &Term { token, is_first, .. }) in terms.iter().enumerate() {
                             let (slot, sum) =
                                 (Slot(index * fill.len() + first - fill.start), pass.register(plane, token, tile));
-                            self.push(Instruction::mac_abk(channels, words.len(), cell, slot, sum, first == 0));
+                            self.push(Instruction::mac_abk(
+                                channels,
+                                words.len(),
+                                cell,
+                                slot,
+                                sum,
+                                is_first && first == 0,
+                            ));
                         }
                     }
                 }
@@ -141,65 +219,64 @@ impl Program {
         }
     }
 
-    /// Brings the same words of each token's input to the Global Buffer. A pass asks for them in order, so those in
-    /// DRAM come to `staging` once, `window_words` of each at a time.
-    fn fill(&mut self, pass: &Pass<'_>, input: &Vectors, fill: &Range<usize>, window_words: usize, staging: Address) {
-        let Pass { matrix, ref tokens, .. } = *pass;
+    /// Brings the same words of each of these vectors to the Global Buffer. A pass asks for them in order, so those in
+    /// DRAM come to the scratch once, a window of each at a time.
+    fn fill(&mut self, matrix: &Matrix, input: &Vectors, vectors: &[usize], fill: &Range<usize>, scratch: Scratch) {
         let (channels, end) = (matrix.working_channels(), matrix.input_words);
-        let slot = |token: usize, word: usize| Slot((token - tokens.start) * fill.len() + word - fill.start);
-        let window_words = if input.is_spilled() { window_words } else { end };
+        let slot = |index: usize, word: usize| Slot(index * fill.len() + word - fill.start);
+        let staged_words = whole_multiples(scratch.words / vectors.len(), matrix.fill_words(vectors.len()));
+        let window_words = if input.is_spilled() { staged_words } else { end };
         for words in cut(fill.start..fill.end.min(end), window_words) {
             let first = words.start - words.start % window_words;
-            let window = Window { tokens: tokens.clone(), words: first..end.min(first + window_words) };
-            let view = input.view(&window, staging);
+            let picked = input.pick(vectors, &(first..end.min(first + window_words)), &mut { scratch });
             if first == words.start {
-                self.fetch(input, &window, view);
+                picked.fetch(self, input);
             }
-            for token in tokens.clone() {
-                let source = Words::shared(view.at(token, words.start), 1);
-                self.push(Instruction::wr_gb(channels, words.len(), slot(token, words.start), source));
+            for (index, &vector) in vectors.iter().enumerate() {
+                let source = Words::shared(picked.at(vector, words.start), 1);
+                self.push(Instruction::wr_gb(channels, words.len(), slot(index, words.start), source));
             }
         }
-        for token in tokens.clone().filter(|_| fill.end > end) {
-            self.push(Instruction::wr_gb(channels, 1, slot(token, end), Words::shared(self.ones, 0)));
+        for index in (0..vectors.len()).filter(|_| fill.end > end) {
+            self.push(Instruction::wr_gb(channels, 1, slot(index, end), Words::shared(self.ones, 0)));
         }
     }
 
-    fn finish(&mut self, pass: &Pass<'_>, Output { vectors, first_word, table }: Output<'_>, scratch: Scratch) {
-        let (Pass { matrix, tokens, tiles }, words) = (pass, pass.words());
-        let window = Window { tokens: tokens.clone(), words: first_word + words.start..first_word + words.end };
-        let mut spare = scratch;
-        let view = vectors.view_from(&window, &mut spare);
-        let at = |view: View, token: usize| view.at(token, window.words.start);
-        let read = |program: &mut Self, plane: usize, view: View| {
-            tokens.clone().for_each(|token| program.read(pass, plane, token, Format::Rounded, at(view, token)));
-        };
+    fn activate(&mut self, Pass { matrix, tokens, tiles }: &Pass<'_>, table: Option<BankAddress>) {
         if let Some(table) = table {
             self.push(Instruction::af(matrix.working_channels(), tokens.len() * tiles.len(), table.row(), Register(0)));
         }
-        let gated = |up: View| {
-            let product = move |token| (at(view, token), at(up, token));
-            let words = words.len();
-            tokens.clone().map(product).map(move |(target, source)| Product {
-                target,
-                source,
-                factor: Factor::Vector(target),
-                words,
-            })
+    }
+
+    fn finish(&mut self, pass: &Pass<'_>, output: Output<'_>, output_of: impl Fn(usize) -> usize, scratch: Scratch) {
+        let (Output { vectors, first_word, table }, tokens) = (output, &pass.tokens);
+        let (words, mut spare) = (first_word + pass.words().start..first_word + pass.words().end, scratch);
+        let picked = vectors.pick(&Vec::from_iter(tokens.clone().map(&output_of)), &words, &mut spare);
+        let target = |token: usize| picked.at(output_of(token), words.start);
+        let read = |program: &mut Self, plane: usize, at: &dyn Fn(usize) -> Address| {
+            tokens.clone().for_each(|token| program.read(pass, plane, token, Format::Rounded, at(token)));
         };
-        if matrix.planes == 1 {
-            read(self, 0, view);
-        } else if spare.words >= window.size() {
-            let up = window.staged_at(spare.start);
-            read(self, 1, up);
-            read(self, 0, view);
-            self.multiply(gated(up));
+        let gated = |token: usize, source: Address| Product {
+            target: target(token),
+            source,
+            factor: Factor::Vector(target(token)),
+            words: words.len(),
+        };
+        self.activate(pass, table);
+        if pass.matrix.planes == 1 {
+            read(self, 0, &target);
+        } else if spare.words >= tokens.len() * words.len() {
+            let up = |token: usize| spare.start + (token - tokens.start) * words.len();
+            read(self, 1, &up);
+            read(self, 0, &target);
+            self.multiply(tokens.clone().map(|token| gated(token, up(token))));
         } else {
             // The up projection passes through the target on its way to the banks, and the gate follows it.
-            read(self, 1, view);
-            self.multiply_around(gated(view), |program| read(program, 0, view));
+            read(self, 1, &target);
+            let products = tokens.clone().map(|token| gated(token, target(token)));
+            self.multiply_around(products, |program| read(program, 0, &target));
         }
-        self.store(vectors, &window, view);
+        picked.store(self, vectors);
     }
 
     fn read(&mut self, pass: &Pass<'_>, plane: usize, token: usize, format: Format, target: Address) {

@@ -61,6 +61,8 @@ pub(crate) struct HeadLayout {
     first_kv_head: usize,
     /// RoPE pairs the halves of a query or key, so each half is padded to whole words.
     key_halves: usize,
+    /// It turns so many of each half. The elements that it leaves follow them, and meet an angle of zero.
+    rotated_pairs: usize,
     /// The KV heads on the channels in each wave.
     pub waves: Vec<Range<usize>>,
     /// With channels to spare, this many hold each KV head and share its query heads.
@@ -136,6 +138,7 @@ impl HeadLayout {
             first_head: held.start,
             first_kv_head: held.start / whole_group,
             key_halves: if config.architecture.learned_positions { 1 } else { 2 },
+            rotated_pairs: config.rotated_pairs(),
             waves,
             copies,
             parts: largest_divisor(words_for(dimension), spare),
@@ -151,11 +154,6 @@ impl HeadLayout {
 
     pub fn key_words(&self) -> usize {
         self.key_halves * words_for(self.dimension / self.key_halves)
-    }
-
-    /// What attention multiplies the queries by.
-    pub fn query_scale(&self) -> f64 {
-        (self.dimension as f64).sqrt().recip()
     }
 
     pub fn value_words(&self) -> usize {
@@ -179,7 +177,14 @@ impl HeadLayout {
         let within_head = word / count * LANES + position % LANES;
         let padded = words_for(half_size) * LANES;
         let (half, element) = (within_head / padded, within_head % padded);
-        (element < half_size).then(|| head(word % count) * self.dimension + half * half_size + element)
+        let pairs = self.rotated_pairs;
+        let first = if element < pairs { half * pairs } else { half * (half_size - pairs) + (halves - 1) * pairs };
+        (element < half_size).then(|| head(word % count) * self.dimension + first + element)
+    }
+
+    /// Within one query or key.
+    pub fn element_index(&self, position: usize) -> Option<usize> {
+        self.index(position, 1, |_| 0, self.key_halves)
     }
 
     pub fn query_index(&self, position: usize) -> Option<usize> {

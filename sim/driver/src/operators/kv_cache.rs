@@ -85,6 +85,11 @@ impl KvCache {
         self.tile
     }
 
+    /// The blocks that it has room for.
+    pub(super) fn capacity(&self) -> usize {
+        self.blocks
+    }
+
     /// Counting from its first.
     pub(super) fn channels(&self, channels: Range<usize>) -> Channels {
         Channels::range(self.first_channel + channels.start..self.first_channel + channels.end)

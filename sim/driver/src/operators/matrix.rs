@@ -67,6 +67,18 @@ impl Matrix {
         Self { base, channels, output_words, input_words, planes, ways, batch, chunk, biased }
     }
 
+    /// The first of so many that follow each other.
+    pub fn several(dram: &mut Allocator, channels: usize, shape: Shape, tokens: usize, count: usize) -> Self {
+        let first = Self::new(dram, channels, shape, tokens);
+        (1..count).for_each(|_| _ = dram.words(shape.bank_words(channels)));
+        first
+    }
+
+    /// One of [`Matrix::several`].
+    pub fn nth(&self, index: usize) -> Self {
+        Self { base: self.base.plus(index * self.planes * self.tiles() * self.row_words()), ..*self }
+    }
+
     pub fn base(&self) -> BankAddress {
         self.base
     }
@@ -74,6 +86,11 @@ impl Matrix {
     /// The words in a row, with its bias.
     pub fn row_words(&self) -> usize {
         self.input_words + usize::from(self.biased)
+    }
+
+    /// The words of each of so many inputs that the Global Buffer holds together.
+    pub fn fill_words(&self, inputs: usize) -> usize {
+        self.chunk * (self.ways / inputs)
     }
 
     pub fn tiles(&self) -> usize {

@@ -24,6 +24,8 @@ pub enum Operator {
     Values,
     /// The attention's output projection.
     AttentionOutput,
+    /// Scoring the experts, choosing and weighing some, and telling the host which.
+    Router,
     /// The up projection and the activation, with the gate if there is one.
     GateUp,
     /// The down projection.
@@ -44,7 +46,7 @@ pub(crate) enum Phase {
     Attention,
     /// The attention's output projection, and its addition to the residual stream.
     Output,
-    /// A norm, and the feed-forward network's inner vector.
+    /// A norm, and the feed-forward network's inner vector, or the choice of experts and theirs.
     Inward,
     /// The down projection, and its addition.
     Down,
@@ -90,6 +92,7 @@ impl Operator {
             Softmax,
             Values,
             AttentionOutput,
+            Router,
             GateUp,
             Down,
             Residual,
@@ -110,6 +113,7 @@ impl Operator {
             Operator::Softmax => "softmax",
             Operator::Values => "values",
             Operator::AttentionOutput => "attention-out",
+            Operator::Router => "router",
             Operator::GateUp => "gate-up",
             Operator::Down => "down",
             Operator::Residual => "residual",

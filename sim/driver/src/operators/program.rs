@@ -13,6 +13,8 @@ pub(crate) struct Token {
     pub query: usize,
     pub id: usize,
     pub position: usize,
+    /// Its sequence takes LongRoPE's short factors.
+    pub is_short: bool,
 }
 
 /// What a pipeline stage works on at one time: tokens of a prompt, or one each of several queries.
@@ -23,11 +25,13 @@ pub(crate) struct Microbatch {
     pub wants_logits: bool,
     /// Each layer sends its residual streams to the host.
     pub reports_layers: bool,
+    /// Those that the last router chose for each token, the best first.
+    pub experts: Vec<Vec<usize>>,
 }
 
 impl Microbatch {
     pub fn new(tokens: Vec<Token>, wants_logits: bool) -> Self {
-        Self { tokens, wants_logits, reports_layers: false }
+        Self { tokens, wants_logits, reports_layers: false, experts: vec![] }
     }
 }
 
@@ -59,6 +63,8 @@ pub(crate) struct Program {
     pub scratch_row: BankAddress,
     /// A Shared Buffer word of ones.
     pub ones: Address,
+    /// It ends with a router, and more follows once the host has the choice.
+    pub pauses: bool,
 }
 
 impl Program {
@@ -81,6 +87,7 @@ impl Program {
             segments: vec![0],
             scratch_row,
             ones,
+            pauses: false,
         }
     }
 
@@ -124,6 +131,8 @@ fn alternating<T>(mut lists: Vec<impl Iterator<Item = T>>, mut take: impl FnMut(
 pub(crate) struct DeviceProgram {
     pub instructions: Vec<Instruction>,
     pub labels: Vec<Label>,
+    /// That of some stage does.
+    pub pauses: bool,
 }
 
 impl DeviceProgram {
@@ -132,6 +141,7 @@ impl DeviceProgram {
     /// No stage starts a segment before all have ended the last. Transfers open segments, so every
     /// device of a group meets them in the same order, and none waits for one that is waiting for it.
     pub fn interleave(&mut self, stages: &[Program]) {
+        self.pauses |= stages.iter().any(|stage| stage.pauses);
         for segment in 0..stages.iter().map(|stage| stage.segments.len()).max().unwrap_or(0) {
             let lists = stages.iter().map(|stage| stage.segment(segment).map(move |index| (stage, index)));
             alternating(lists.collect(), |(stage, index)| self.push(stage.instructions[index], stage.labels[index]));

@@ -1,10 +1,10 @@
 //! The residual stream.
 
 use nearbank_circuits::float::Arithmetic::{self, Add, Subtract};
-use nearbank_circuits::isa::Instruction;
+use nearbank_circuits::isa::{Address, Instruction};
 
 use super::program::Program;
-use super::{Matrix, Operator, Scratch, Vectors, View, Window};
+use super::{Factor, Matrix, Operator, Output, Product, Scratch, Vectors, View, Window};
 
 /// A running sum of every block's update.
 ///
@@ -16,17 +16,59 @@ pub(crate) struct Residual {
     pub carry: Vectors,
 }
 
+/// What a residual stream starts from.
+#[derive(Clone, Copy)]
+pub(crate) struct Start<'a> {
+    pub embedding: &'a Matrix,
+    /// Widens the embedding's rows, which wait in these vectors.
+    pub projection: Option<(&'a Matrix, &'a Vectors)>,
+    /// A word that they are multiplied by.
+    pub scale: Option<Address>,
+    /// Learned vectors to add. There are some if there is a projection.
+    pub positions: Option<&'a Matrix>,
+}
+
+/// Copies a window of the tokens' rows of the embedding.
+fn look_up(program: &mut Program, embedding: &Matrix, window: &Window, view: View) {
+    for index in window.tokens.clone() {
+        let id = program.microbatch.tokens[index].id;
+        program.fetch_row_words(embedding, id, &window.words, view.at(index, window.words.start));
+    }
+}
+
 impl Residual {
-    /// Starts each token's from its row of the embedding, and of the learned `positions` if there are any.
-    pub fn start(&self, program: &mut Program, embedding: &Matrix, positions: Option<&Matrix>, scratch: Scratch) {
+    /// Starts each token's from its row of the embedding.
+    pub fn start(
+        &self,
+        program: &mut Program,
+        Start { embedding, projection, scale, positions }: Start<'_>,
+        scratch: Scratch,
+    ) {
+        if let Some((matrix, rows)) = projection {
+            for (window, [view]) in windows([rows], scratch) {
+                look_up(program, embedding, &window, view);
+                program.store(rows, &window, view);
+            }
+            program.gemv(matrix, rows, Output { vectors: &self.sum, first_word: 0, table: None }, scratch);
+        }
         for (window, [sum, carry]) in windows([&self.sum, &self.carry], scratch) {
+            projection.iter().for_each(|_| program.fetch(&self.sum, &window, sum));
             for index in window.tokens.clone() {
                 let (token, first) = (program.microbatch.tokens[index], window.words.start);
-                program.fetch_row_words(embedding, token.id, &window.words, sum.at(index, first));
+                if projection.is_none() {
+                    program.fetch_row_words(embedding, token.id, &window.words, sum.at(index, first));
+                }
                 // Any finite values will do for the carry, which is then cleared.
                 let (table, row) = positions.map_or((embedding, token.id), |table| (table, token.position));
                 program.fetch_row_words(table, row, &window.words, carry.at(index, first));
             }
+            let target = sum.start_of(&window);
+            program.multiply(scale.map(|word| Product {
+                target,
+                source: target,
+                factor: Factor::Word(word),
+                words: window.size(),
+            }));
             positions.iter().for_each(|_| combine(program, &window, sum, Add, carry));
             combine(program, &window, carry, Subtract, carry);
             program.store(&self.sum, &window, sum);
@@ -56,12 +98,32 @@ impl Residual {
         }
     }
 
+    /// Keeps a block's update in the carry, so that the next block still reads the sum without it.
+    pub fn defer(&self, program: &mut Program, updates: &Vectors, scratch: Scratch) {
+        add_plainly(program, &self.carry, updates, scratch);
+    }
+
+    /// Adds an update to a sum that a norm is about to replace, and that therefore has no use for a carry.
+    pub fn add_rounded(&self, program: &mut Program, updates: &Vectors, scratch: Scratch) {
+        add_plainly(program, &self.sum, updates, scratch);
+    }
+
     /// Sends each token's sum to the host.
     pub fn report(&self, program: &mut Program, scratch: Scratch) {
         for (window, [sum]) in windows([&self.sum], scratch) {
             program.fetch(&self.sum, &window, sum);
             window.tokens.for_each(|token| program.send_to_host(token, self.sum.words, sum.at(token, 0)));
         }
+    }
+}
+
+fn add_plainly(program: &mut Program, targets: &Vectors, updates: &Vectors, scratch: Scratch) {
+    program.label.operator = Operator::Residual;
+    for (window, [target, update]) in windows([targets, updates], scratch) {
+        program.fetch(targets, &window, target);
+        program.fetch(updates, &window, update);
+        combine(program, &window, target, Add, update);
+        program.store(targets, &window, target);
     }
 }
 

@@ -6,6 +6,7 @@ use nearbank_circuits::isa::{Address, Instruction};
 use super::memory::to_bf16;
 use super::program::Program;
 use super::{Factor, HeadLayout, Product, Scratch};
+use crate::model::Rotation;
 
 /// The parts of a position's table, for the queries and then again for the keys.
 const COSINE: usize = 0;
@@ -27,12 +28,14 @@ impl Rope {
         PARTS * layout.key_words()
     }
 
-    /// A position's table. The queries' part also carries attention's scale, `1 / sqrt(dimension)`.
-    pub fn table(layout: &HeadLayout, frequencies: &[f64], position: usize) -> Vec<u16> {
+    /// A position's table. The queries' part also carries the scores' scale.
+    pub fn table(layout: &HeadLayout, rotation: &Rotation, query_scale: f64, position: usize) -> Vec<u16> {
+        let turned = rotation.frequencies.iter().map(|frequency| (rotation.gain, position as f64 * frequency));
+        let pairs = turned.chain(std::iter::repeat((1.0, 0.0))).take(layout.dimension / 2);
         let mut table = vec![];
-        for scale in [layout.query_scale(), 1.0] {
+        for scale in [query_scale, 1.0] {
             for part in [f64::cos, f64::sin, |angle: f64| -angle.sin()] {
-                table.extend(frequencies.iter().map(|frequency| to_bf16(scale * part(position as f64 * frequency))));
+                table.extend(pairs.clone().map(|(gain, angle)| to_bf16(scale * gain * part(angle))));
                 table.resize(table.len().next_multiple_of(LANES), 0);
             }
         }

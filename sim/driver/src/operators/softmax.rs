@@ -12,7 +12,7 @@ use nearbank_circuits::pim::{COLUMNS, Format, MAX_BEATS, REGISTERS};
 use super::heads::{HeadLayout, Pass};
 use super::memory::{BankAddress, cut, runs};
 use super::program::Program;
-use super::{Home, KvCache, Operator, Scratch, Vectors, View, Window};
+use super::{Home, KvCache, Operator, Scratch, Span, Vectors, View, Window};
 
 /// The running maxima take up to this many words. Each step on them waits for the last, so few are slow.
 const MAXIMA_WORDS: usize = 128;
@@ -59,10 +59,12 @@ pub(super) struct Work<'a> {
     pub layout: &'a HeadLayout,
     pub pass: &'a Pass,
     pub cache: &'a KvCache,
+    pub span: Span,
     /// Blocks so far, the last of them perhaps partly filled.
     pub blocks: usize,
     pub queries: Address,
-    pub mask: Address,
+    pub masks: Address,
+    pub cap: Option<BankAddress>,
     /// For the high and the low halves.
     pub sums: [Address; 2],
     pub ones: BankAddress,
@@ -209,31 +211,48 @@ impl Work<'_> {
 
     /// Each register scores one block in every part. Parts past the context's end leave what nobody reads.
     fn score(&self, program: &mut Program, tile: &Range<usize>, first_register: Register) {
-        let Self { layout, cache, .. } = *self;
+        let Self { layout, cache, cap, .. } = *self;
         let (parts, query) = (layout.parts, Slot(0)..Slot(layout.key_words()));
-        let (all_parts, last) = (self.channels(0..parts), self.blocks - 1);
+        let all_parts = self.channels(0..parts);
         program.label.operator = Operator::Scores;
         for batch in runs(tile.len().div_ceil(parts), Register(REGISTERS) - first_register) {
             let first = tile.start + batch.start * parts;
-            let masked = Some((last - first) / parts).filter(|&index| index < batch.len());
-            let last_part = self.channels(last % parts..last % parts + 1);
-            if let Some(index) = masked {
-                program.push(Instruction::wr_bias(last_part, 1, first_register + index, Words::shared(self.mask, 0)));
+            let registers = || (0..batch.len()).map(|index| (first_register + index, first + index * parts));
+            // A mask starts a sum, unless a cap must come before it.
+            let masked = Vec::from_iter(registers().map(|(register, block)| match cap {
+                None => self.mask(program, register, block, true),
+                Some(_) => Channels(0),
+            }));
+            for ((register, block), masked) in registers().zip(masked) {
+                let present = self.channels(0..parts.min(self.blocks - block));
+                for (channels, fresh) in [(masked, false), (Channels(present.0 & !masked.0), true)] {
+                    if channels != Channels(0) {
+                        program.dot(channels, cache.keys(layout, block), query.clone(), register, fresh);
+                    }
+                }
             }
-            for index in 0..batch.len() {
-                let (keys, register) = (cache.keys(layout, first + index * parts), first_register + index);
-                let mut whole = all_parts;
-                if masked == Some(index) {
-                    program.dot(last_part, keys, query.clone(), register, false);
-                    whole = self.channels(0..last % parts);
-                }
-                if whole != Channels(0) {
-                    program.dot(whole, keys, query.clone(), register, true);
-                }
+            if let Some(table) = cap {
+                program.push(Instruction::af(all_parts, batch.len(), table.row(), first_register));
+                registers().for_each(|(register, block)| _ = self.mask(program, register, block, false));
             }
             let target = Words::spread(self.scores(first), parts * self.heads());
             program.push(Instruction::rd_mac(all_parts, batch.len(), first_register, Format::Rounded, target));
         }
+    }
+
+    /// Gives a register the masks of its block in each part, of which the first is `block`. Returns the channels that got one.
+    fn mask(&self, program: &mut Program, register: Register, block: usize, is_fresh: bool) -> Channels {
+        let mut masked = 0;
+        for part in 0..self.layout.parts.min(self.blocks - block) {
+            for (index, mask) in self.span.masks(self.cache.capacity(), block + part).enumerate() {
+                let channels = self.channels(part..part + 1);
+                let mut add = Instruction::wr_bias(channels, 1, register, Words::shared(self.masks + mask as usize, 0));
+                add.fresh = is_fresh && index == 0;
+                program.push(add);
+                masked |= channels.0;
+            }
+        }
+        Channels(masked)
     }
 
     fn update_maxima(&self, tile: &Range<usize>) -> Vec<Instruction> {

@@ -69,6 +69,23 @@ pub(crate) struct View {
     stride: usize,
 }
 
+/// Windows of the same words, for tokens that need not be neighbours.
+pub(super) struct Picked(Vec<(Window, View)>);
+
+impl Picked {
+    pub fn at(&self, token: usize, word: usize) -> Address {
+        self.0.iter().find(|(window, _)| window.tokens.contains(&token)).expect("it was picked").1.at(token, word)
+    }
+
+    pub fn fetch(&self, program: &mut Program, vectors: &Vectors) {
+        self.0.iter().for_each(|(window, view)| program.fetch(vectors, window, *view));
+    }
+
+    pub fn store(&self, program: &mut Program, vectors: &Vectors) {
+        self.0.iter().for_each(|(window, view)| program.store(vectors, window, *view));
+    }
+}
+
 impl View {
     pub fn at(self, token: usize, word: usize) -> Address {
         self.first + (token - self.first_token) * self.stride + (word - self.first_word)
@@ -142,6 +159,13 @@ impl Vectors {
     pub fn view_from(&self, window: &Window, scratch: &mut Scratch) -> View {
         self.view(window, scratch.take(if self.is_spilled() { window.size() } else { 0 }))
     }
+
+    /// The same for some words of these tokens.
+    pub(super) fn pick(&self, tokens: &[usize], words: &Range<usize>, scratch: &mut Scratch) -> Picked {
+        let runs = tokens.chunk_by(|&token, &next| token + 1 == next);
+        let windows = runs.map(|run| Window { tokens: run[0]..run[0] + run.len(), words: words.clone() });
+        Picked(windows.map(|window| (window.clone(), self.view_from(&window, scratch))).collect())
+    }
 }
 
 impl Program {
@@ -158,6 +182,19 @@ impl Program {
         for run in runs(words, COLUMNS * self.channels) {
             self.move_words(self.scratch_row, 0..run.len(), source + run.start, Instruction::wr_sbk);
             self.move_words(self.scratch_row, 0..run.len(), target + run.start, Instruction::rd_sbk);
+        }
+    }
+
+    /// The same for vectors of one shape that are both in the Shared Buffer, or both in DRAM.
+    pub fn copy_vectors(&mut self, targets: &Vectors, sources: &Vectors, scratch: Scratch) {
+        for window in sources.windows(scratch.words) {
+            let [target, source] = [targets, sources].map(|vectors| vectors.view(&window, scratch.start));
+            if sources.is_spilled() {
+                self.fetch(sources, &window, source);
+                self.store(targets, &window, target);
+            } else {
+                self.copy(window.size(), target.start_of(&window), source.start_of(&window));
+            }
         }
     }
 

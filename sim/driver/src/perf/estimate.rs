@@ -23,7 +23,7 @@ pub struct Measured {
     /// Every stage of a group takes a microbatch, fetches its constants and runs one layer.
     #[serde(rename = "round")]
     pub step: u64,
-    /// Every stage of a group runs one layer more.
+    /// Every stage of a group runs one layer more: the mean over the model's layers, if they differ.
     pub layer: u64,
     /// The last norm and the output head, until the host has the logits.
     pub head: u64,
@@ -83,10 +83,10 @@ impl Estimate {
         let (times, queries) = (profile.stage_times(whole), whole.plan.queries);
         let step = |stages: std::ops::Range<usize>| {
             let sending = times.get(stages.end).map_or(0.0, |next| next.crossing.send);
-            times[stages.start].crossing.receive + times[stages.start].work(0.0) + sending
+            times[stages.start].crossing.receive + times[stages.start].work(&[]) + sending
         };
         let slowest_step_cycles = whole.groups().map(step).fold(0.0, f64::max);
-        let way: f64 = times.iter().map(|time| time.crossing.receive + time.work(0.0)).sum();
+        let way: f64 = times.iter().map(|time| time.crossing.receive + time.work(&[])).sum();
         let microbatches = queries.div_ceil(profile.tokens) as f64;
         let token_cycles = way * (microbatches / whole.stages() as f64).max(1.0);
         let [token_ms, interval_ms] = [token_cycles, way.max(microbatches * slowest_step_cycles)]

@@ -26,6 +26,7 @@ mod profile;
 mod query;
 
 use anyhow::{Result, anyhow, ensure};
+use nearbank_circuits::pim::Timing;
 use nearbank_engine::{Cells, MachineOptions, Observer, System, reborrow};
 use nearbank_spec::Dimension;
 use rand::SeedableRng;
@@ -38,14 +39,14 @@ pub use energy::Energy;
 pub use estimate::{Estimate, Measured};
 pub use power::SystemEnergy;
 pub use price::{Bill, Costs, Equipment};
-use profile::Profile;
+use profile::{LayerProfile, Profile};
 pub use query::QueryEstimate;
 use query::Schedule;
 
 use crate::Plan;
 use crate::model::{Config, unit_variance};
 use crate::operators::memory::to_bf16;
-use crate::operators::program::Microbatch;
+use crate::operators::program::{DeviceProgram, Microbatch};
 use crate::transformer::{Mapping, Sample, SamplePart};
 
 /// Different rows of seeded data in each bank. A prime, so that no stride meets the same one again soon.
@@ -81,6 +82,29 @@ struct Kind {
     wants_logits: bool,
     /// They rise.
     contexts: Vec<usize>,
+}
+
+/// Runs each leg when the one before has ended, as the host must. Returns the cost of all, and their logits.
+fn run_legs(
+    system: &mut System,
+    timing: Timing,
+    legs: &[Vec<DeviceProgram>],
+    mut observer: Option<&mut dyn Observer>,
+) -> Result<(Cost, Vec<f32>)> {
+    legs.iter().try_fold((Cost::default(), vec![]), |(earlier, _), programs| {
+        let Measurement { cost, logits, .. } = Measurement::of(system, timing, programs, reborrow(&mut observer))?;
+        // A router's word is no logit, and the head is in the last leg.
+        Ok((earlier.plus(&cost, 1.0, 1.0), logits))
+    })
+}
+
+/// Attention's time rises until its KV cache is full, and then stays.
+fn contexts_up_to(contexts: &[usize], full: usize) -> Vec<usize> {
+    let (first, last) = (contexts[0], contexts[contexts.len() - 1]);
+    let mut kept = Vec::from_iter(contexts.iter().copied().filter(|&context| context < full));
+    kept.extend([full.clamp(first, last), last]);
+    kept.dedup();
+    kept
 }
 
 impl Estimator {
@@ -160,9 +184,8 @@ impl Estimator {
         let Self { whole, sample, system, options, .. } = self;
         let (&Kind { tokens, wants_logits, ref contexts }, longest) = (kind, kind.contexts[kind.contexts.len() - 1]);
         let mut run = |part: SamplePart, context: usize| -> Result<Cost> {
-            let programs = sample.programs(part, &sample.microbatch(tokens, context, wants_logits));
-            let Measurement { cost, logits, .. } =
-                Measurement::of(system, options.timing, &programs, reborrow(&mut observer))?;
+            let legs = sample.programs(part, &sample.microbatch(tokens, context, wants_logits));
+            let (cost, logits) = run_legs(system, options.timing, &legs, reborrow(&mut observer))?;
             ensure!(
                 logits.iter().all(|logit| logit.is_finite())
                     && (logits.is_empty() || logits.iter().any(|&logit| logit != 0.0)),
@@ -175,27 +198,27 @@ impl Estimator {
         let (embedding, step) = (run(Embedding, longest)?, run(Step, longest)?);
         progress(0.4);
         let head = if wants_logits { run(Head, longest)? } else { Cost::default() };
-        // Beside a long layer, a step's constants take next to nothing.
-        let (layer, mut attention) = (if sample.layers > 1 { run(Layer, longest)? } else { step.clone() }, vec![]);
-        for (done, &context) in contexts.iter().enumerate() {
-            progress(0.5 + 0.5 * done as f64 / contexts.len() as f64);
-            attention.push((context, if contexts.len() > 1 { run(Attention, context)? } else { Cost::default() }));
+        let mut layers = vec![];
+        for (index, &(kind, count)) in whole.shapes.kinds.iter().enumerate() {
+            // Beside a long layer, a step's constants take next to nothing.
+            let cost = if sample.layers > 1 || index > 0 { run(Layer(index), longest)? } else { step.clone() };
+            let (contexts, mut attention) =
+                (contexts_up_to(contexts, whole.shapes.caches(kind.is_windowed).positions), vec![]);
+            for (done, &context) in contexts.iter().enumerate() {
+                progress(
+                    0.5 + 0.5 * (index as f64 + done as f64 / contexts.len() as f64) / whole.shapes.kinds.len() as f64,
+                );
+                attention.push((
+                    context,
+                    if contexts.len() > 1 { run(Attention(index), context)? } else { Cost::default() },
+                ));
+            }
+            layers.push(LayerProfile { kind, count, cost, attention });
         }
         let microbatch = sample.microbatch(tokens, longest, wants_logits);
         let (crossings, crossing_work) = crossing::measure(whole, &microbatch, system, options)?;
         let shared_steps = self.shared_steps(&microbatch)?;
-        Ok(Profile {
-            tokens,
-            wants_logits,
-            embedding,
-            step,
-            layer,
-            head,
-            attention,
-            crossings,
-            crossing_work,
-            shared_steps,
-        })
+        Ok(Profile { tokens, wants_logits, embedding, step, layers, head, crossings, crossing_work, shared_steps })
     }
 
     /// Stages side by side hold each other up in ways that no sum of parts gives, so each such group's step runs whole.
@@ -205,8 +228,8 @@ impl Estimator {
         for stages in whole.groups().filter(|_| whole.arrangement.beside > 1) {
             let group = Sample::of_group(whole, &contents.config, stages);
             contents.load(&group, system);
-            Measurement::of(system, options.timing, &group.programs(SamplePart::Priming, microbatch), None)?;
-            steps.push(Measurement::of(system, options.timing, &group.whole_step(microbatch), None)?.cost.total());
+            run_legs(system, options.timing, &group.programs(SamplePart::Priming, microbatch), None)?;
+            steps.push(run_legs(system, options.timing, &group.whole_step(microbatch), None)?.0.total());
             contents.load(sample, system);
         }
         Ok(steps)

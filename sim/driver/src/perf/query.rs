@@ -63,7 +63,7 @@ struct Flow<'a> {
 
 impl Flow<'_> {
     /// Returns when a microbatch that is `ready` leaves. A stage hands on only when the next is free.
-    fn pass(&mut self, ready: f64, longer_attention: f64, scale: f64) -> f64 {
+    fn pass(&mut self, ready: f64, longer_attention: &[f64], scale: f64) -> f64 {
         let mut now = ready;
         for (stage, time) in self.times.iter().enumerate() {
             now = now.max(self.free[stage]);
@@ -124,7 +124,7 @@ impl Schedule {
             let (own, longer) = (self.prompt_microbatches().filter(is_own), profile.longer_attention());
             let mut flow = Flow { free: &mut free, times: profile.stage_times(whole) };
             for (tokens, context) in own.clone() {
-                flow.pass(0.0, longer(context), tokens as f64 / profile.tokens as f64);
+                flow.pass(0.0, &longer(context), tokens as f64 / profile.tokens as f64);
             }
             work.add(
                 &profile.work(whole, own.map(|(tokens, context)| (tokens as f64 / profile.tokens as f64, context))),
@@ -137,7 +137,7 @@ impl Schedule {
         let mut flow = Flow { free: &mut free, times: outputs.stage_times(whole) };
         let (mut answered, mut first_tokens) = (vec![0.0; self.queries.div_ceil(self.at_once)], None);
         for longer in contexts.clone().map(longer) {
-            answered.iter_mut().for_each(|answered| *answered = flow.pass(*answered, longer, 1.0));
+            answered.iter_mut().for_each(|answered| *answered = flow.pass(*answered, &longer, 1.0));
             first_tokens.get_or_insert_with(|| answered.iter().sum::<f64>() / answered.len() as f64);
         }
         work.add(
@@ -151,7 +151,10 @@ impl Schedule {
         let (counted, mut token) = ((self.queries * (self.positions + 1)) as f64, Work::default());
         token.add(&work, 1.0 / counted);
         let (mac_use, energy) = load(&token, counted / query_s, whole, options);
-        let contexts = profiles.iter().flat_map(|profile| profile.attention.iter().map(|&(context, _)| context));
+        let contexts = profiles
+            .iter()
+            .flat_map(|profile| &profile.layers)
+            .flat_map(|layer| layer.attention.iter().map(|&(context, _)| context));
         QueryEstimate {
             queries: self.queries,
             ttft_ms: first_tokens.unwrap_or(0.0) / kilohertz + options.host_ms,

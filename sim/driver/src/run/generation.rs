@@ -38,6 +38,8 @@ pub struct NewToken {
 
 struct Query {
     prompt: usize,
+    /// All of its tokens so far.
+    sequence: Vec<u32>,
     /// Tokens that have yet to enter the pipeline. The last of them is to give logits.
     unsent: VecDeque<u32>,
     tokens_left: usize,
@@ -66,6 +68,7 @@ impl<D: Devices> Generation<D> {
         ensure!(tokens > 0 && prompts.iter().all(|prompt| !prompt.is_empty()), "an empty prompt or no new tokens");
         let query = |(prompt, ids): (usize, &Vec<u32>)| Query {
             prompt,
+            sequence: ids.clone(),
             unsent: ids.clone().into(),
             tokens_left: tokens,
             sampler: sampler.clone(),
@@ -143,15 +146,22 @@ impl<D: Devices> Generation<D> {
         if stop.is_some() {
             self.start_next(cache);
         } else {
+            let was_short = self.runner.config().short_context() == Some(query.sequence.len());
+            query.sequence.push(token);
             query.unsent.push_back(token);
+            // As in transformers, a sequence that outgrows LongRoPE's short factors starts over with the long ones.
+            if was_short {
+                self.runner.restart(cache, query.sequence.len());
+                query.unsent = query.sequence.clone().into();
+            }
             self.ready.push_back(cache);
         }
         Ok(Some(NewToken { prompt, token, logits, stop }))
     }
 
     fn start_next(&mut self, cache: usize) {
-        self.runner.restart(cache);
         self.running[cache] = self.waiting.pop_front();
+        self.runner.restart(cache, self.running[cache].as_ref().map_or(0, |query| query.sequence.len()));
         self.ready.extend(self.running[cache].is_some().then_some(cache));
     }
 

@@ -7,6 +7,7 @@ mod pipeline;
 pub(crate) mod readout;
 mod runner;
 pub mod sampling;
+mod scoring;
 pub(crate) mod usage;
 
 pub use devices::Devices;
@@ -14,4 +15,5 @@ pub use focus::Focus;
 pub use generation::{Generation, NewToken, StopReason};
 pub use readout::LayerOutput;
 pub use runner::Runner;
+pub use scoring::Scoring;
 pub use usage::Usage;

@@ -4,14 +4,15 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use nearbank_engine::{Job, Observer, reborrow};
+use nearbank_circuits::isa::Instruction;
+use nearbank_engine::{Job, Observer, Routines, reborrow};
 
 use super::focus::Focused;
 use super::readout::Readout;
 use super::usage::Meter;
 use crate::operators::program::{DeviceProgram, Microbatch};
 use crate::transformer::Mapping;
-use crate::{Devices, Focus, LayerOutput};
+use crate::{Devices, Focus, LayerOutput, Operator};
 
 /// A microbatch in the pipeline.
 pub(crate) struct InFlight {
@@ -39,6 +40,8 @@ struct Group {
     /// What waits for the next group.
     output: Option<InFlight>,
     run: Option<Run>,
+    /// Which leg of the step that is.
+    leg: usize,
 }
 
 impl Group {
@@ -78,6 +81,7 @@ impl Pipeline {
             stages,
             output: None,
             run: None,
+            leg: 0,
         };
         let jobs = (0..mapping.plan.devices).map(|_| None).collect();
         Self {
@@ -94,6 +98,11 @@ impl Pipeline {
         self.groups[0].is_free()
     }
 
+    /// Whether some group is at work.
+    pub fn is_busy(&self) -> bool {
+        self.groups.iter().any(|group| group.run.is_some())
+    }
+
     /// Starts all that can start, and runs until a group has ended something. Returns what has left the pipeline.
     pub fn advance(
         &mut self,
@@ -108,17 +117,16 @@ impl Pipeline {
         }
         self.start(mapping);
         observer.iter_mut().for_each(|observer| observer.set_focus(*focus == Focus::default()));
-        system.prepare(
-            &Vec::from_iter(self.jobs.iter().flatten().map(|job| &job.program[..])),
-            reborrow(&mut observer),
-        )?;
+        // The routines cannot be loaded while a job is under way, and the first job need not call one.
+        let call = Instruction::riscv(1, Routines::RECIPROCAL, 0, 0, 0);
+        system.prepare(&[&[call]], reborrow(&mut observer))?;
         let since = system.cycle();
         for run in self.groups.iter_mut().filter_map(|group| group.run.as_mut()) {
             run.since.get_or_insert(since);
         }
 
         let (decodes, mut left) = (self.groups.iter().any(Group::decodes), vec![]);
-        while self.groups.iter().any(|group| group.run.is_some()) {
+        while self.is_busy() {
             let mut focused = reborrow(&mut observer).map(|observer| self.focused(system, focus, observer));
             for (device, starts) in
                 system.run_until_one_ends(&mut self.jobs, focused.as_mut().map(|focused| focused as _))?
@@ -129,7 +137,9 @@ impl Pipeline {
             }
             let has_ended = |group: &Group| group.run.as_ref().is_some_and(|run| run.ended.iter().all(Option::is_some));
             let ended: Vec<_> = (0..self.groups.len()).filter(|&index| has_ended(&self.groups[index])).collect();
-            ended.iter().for_each(|&index| left.extend(self.end(mapping, index, system.cycle())));
+            for &index in &ended {
+                left.extend(self.end(mapping, index, system.cycle())?);
+            }
             if !ended.is_empty() {
                 break;
             }
@@ -154,12 +164,18 @@ impl Pipeline {
             }
             // Stages side by side would rather wait for an input that is on its way than leave their first empty.
             let is_coming = self.groups[before].about_to_give().is_some_and(|given| index > 0 || given.wants_logits);
-            let Group { stages, held, .. } = &self.groups[index];
+            let held = &self.groups[index].held;
             if held[0].is_some() || !is_coming && held.iter().any(Option::is_some) {
-                let microbatches = Vec::from_iter(held.iter().map(|held| Some(&held.as_ref()?.microbatch)));
-                self.give(index, mapping.step(stages.clone(), &microbatches), true);
+                self.start_leg(mapping, index, 0);
             }
         }
+    }
+
+    fn start_leg(&mut self, mapping: &Mapping, index: usize, leg: usize) {
+        self.groups[index].leg = leg;
+        let Group { stages, held, .. } = &self.groups[index];
+        let microbatches = Vec::from_iter(held.iter().map(|held| Some(&held.as_ref()?.microbatch)));
+        self.give(index, mapping.step(stages.clone(), &microbatches, leg), true);
     }
 
     fn give(&mut self, index: usize, programs: Vec<DeviceProgram>, is_step: bool) {
@@ -170,24 +186,32 @@ impl Pipeline {
         group.run = Some(Run { is_step, since: None, ended: programs.iter().map(|_| None).collect(), programs });
     }
 
-    /// Takes a run's words, and moves each microbatch on to its next stage or out.
-    fn end(&mut self, mapping: &Mapping, index: usize, now: u64) -> Vec<InFlight> {
-        let Group { stages, held, output, run, .. } = &mut self.groups[index];
+    /// Takes a run's words. It then starts the next leg, or moves each microbatch on to its next stage or out.
+    fn end(&mut self, mapping: &Mapping, index: usize, now: u64) -> Result<Vec<InFlight>> {
+        let Group { stages, held, output, run, leg, .. } = &mut self.groups[index];
         let Run { is_step, since, programs, ended } = run.take().expect("it has ended a run");
         let (starts, jobs): (Vec<_>, Vec<_>) = ended.into_iter().flatten().unzip();
         self.meter.add_work(&programs, &starts, since.unwrap_or(now)..now);
         if !is_step {
-            return vec![];
+            return Ok(vec![]);
         }
         for (label, words) in
             programs.iter().zip(&jobs).flat_map(|(program, job)| Readout::of(program, &job.host.received))
         {
             let InFlight { microbatch, logits } =
                 held[label.stage - stages.start].as_mut().expect("it ran a microbatch");
-            match label.layer {
-                Some(layer) => self.layer_outputs.push(words.layer_output(microbatch.tokens[label.token], layer)),
-                None => logits[label.token].extend(words.logits()),
+            match (label.layer, &mapping.shapes.experts) {
+                (_, Some(experts)) if label.operator == Operator::Router => {
+                    microbatch.experts = words.experts(experts)?
+                }
+                (Some(layer), _) => self.layer_outputs.push(words.layer_output(microbatch.tokens[label.token], layer)),
+                (None, _) => logits[label.token].extend(words.logits()),
             }
+        }
+        if programs[0].pauses {
+            let next = *leg + 1;
+            self.start_leg(mapping, index, next);
+            return Ok(vec![]);
         }
         let is_done = |stage: usize, held: &InFlight| !mapping.takes(stage + 1, held.microbatch.wants_logits);
         let left = stages
@@ -197,7 +221,7 @@ impl Pipeline {
             .collect();
         held.rotate_right(1);
         *output = held[0].take();
-        left
+        Ok(left)
     }
 
     fn focused<'a>(&self, system: &impl Devices, focus: &Focus, observer: &'a mut dyn Observer) -> Focused<'a> {

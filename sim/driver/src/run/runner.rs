@@ -29,6 +29,8 @@ pub struct Runner<D = System> {
     pipeline: Pipeline,
     /// The tokens in each query's cache, with those still in the pipeline.
     lengths: Vec<usize>,
+    /// The length of the sequence that each is computed for, by which LongRoPE picks its factors.
+    expected: Vec<usize>,
     pub(super) host_ms: f64,
     focus: Focus,
     reports_layers: bool,
@@ -82,6 +84,9 @@ impl Runner {
     pub fn save_layer(mut self, token: u32, layer: usize) -> Result<SavedLayer> {
         ensure!((self.plan().devices, self.plan().stages) == (1, 1), "a listing is for one stage on one device");
         self.config.check_layer(layer)?;
+        while self.pipeline.is_busy() {
+            self.advance(&[], false, None)?;
+        }
         let token = self.admit(NextToken { query: 0, token })?;
         self.mapping.placements[0].save_layer(&mut self.system, token, layer)
     }
@@ -104,7 +109,18 @@ impl Runner<RemoteDevice> {
 impl<D: Devices> Runner<D> {
     fn of_loaded(system: D, mapping: Mapping, config: Config, host_ms: f64) -> Self {
         let (pipeline, lengths) = (Pipeline::new(&mapping), vec![0; mapping.plan.queries]);
-        Self { system, mapping, config, pipeline, lengths, host_ms, focus: Focus::default(), reports_layers: false }
+        let expected = vec![mapping.plan.positions; mapping.plan.queries];
+        Self {
+            system,
+            mapping,
+            config,
+            pipeline,
+            lengths,
+            expected,
+            host_ms,
+            focus: Focus::default(),
+            reports_layers: false,
+        }
     }
 
     /// How the model is spread over the devices.
@@ -137,7 +153,8 @@ impl<D: Devices> Runner<D> {
         self.enter(token, false, observer).map(drop)
     }
 
-    /// Adds a token to the first query, and returns the logits of the next.
+    /// Adds a token to the first query, and returns the logits of the next. With LongRoPE, they are those of a sequence
+    /// that goes on to fill the KV cache.
     pub fn decode(&mut self, token: u32, mut observer: Option<&mut dyn Observer>) -> Result<Vec<f32>> {
         let mut leaving = self.enter(token, true, reborrow(&mut observer))?;
         loop {
@@ -173,9 +190,9 @@ impl<D: Devices> Runner<D> {
         self.pipeline.decode_cycles
     }
 
-    /// Empties a query's KV cache for another. The mask hides what it leaves in the cells.
-    pub(crate) fn restart(&mut self, query: usize) {
-        self.lengths[query] = 0;
+    /// Empties a query's KV cache for a sequence of so many tokens. The mask hides what it leaves in the cells.
+    pub(crate) fn restart(&mut self, query: usize, tokens: usize) {
+        (self.lengths[query], self.expected[query]) = (0, tokens);
     }
 
     fn admit(&mut self, NextToken { query, token }: NextToken) -> Result<Token> {
@@ -183,7 +200,8 @@ impl<D: Devices> Runner<D> {
         ensure!(id < vocabulary, "token {id} is outside the vocabulary of {vocabulary}");
         ensure!(position < self.plan().positions, "the KV cache is full at {position} tokens");
         self.lengths[query] += 1;
-        Ok(Token { query, id, position })
+        let is_short = self.config.short_context().is_some_and(|short| self.expected[query] <= short);
+        Ok(Token { query, id, position, is_short })
     }
 
     /// Lets some tokens enter as a microbatch, if there are any, and runs until a group of devices is free.
@@ -194,8 +212,8 @@ impl<D: Devices> Runner<D> {
         observer: Option<&mut dyn Observer>,
     ) -> Result<Logits> {
         let tokens = entering.iter().map(|&next| self.admit(next)).collect::<Result<Vec<_>>>()?;
-        let entering =
-            (!tokens.is_empty()).then_some(Microbatch { tokens, wants_logits, reports_layers: self.reports_layers });
+        let entering = (!tokens.is_empty())
+            .then_some(Microbatch { reports_layers: self.reports_layers, ..Microbatch::new(tokens, wants_logits) });
         let left = self.pipeline.advance(&mut self.system, &self.mapping, entering, (&self.focus, observer))?;
         let answered = left.into_iter().filter(|left| left.microbatch.wants_logits);
         let logits = answered.flat_map(|left| left.microbatch.tokens.into_iter().zip(left.logits));

@@ -74,12 +74,16 @@ fn bisect<T>(most: f64, attempt: impl Fn(f64) -> Option<T>) -> Option<T> {
 pub(super) fn bank_words(shapes: &Shapes, plan: &Plan, task: &Task) -> f64 {
     let channels = shapes.allotment.channels;
     if task.phase == Phase::Attention {
-        let caches =
-            |layout| KvCaches::new(layout, channels, shapes.caches, 1).mean_bank_words() * layout.waves.len() as f64;
+        let caches = |layout| {
+            KvCaches::new(layout, channels, shapes.caches(task.kind.is_windowed), 1).mean_bank_words()
+                * layout.waves.len() as f64
+        };
         return plan.queries as f64 * shapes.sections_of(0).iter().map(caches).sum::<f64>();
     }
     let own = Shapes::busiest_share(task.phase, task.words.len(), plan.width);
-    shapes.matrix(task.phase, own).bank_words(channels) as f64
+    let matrices = shapes.experts_in(task).map_or(1, |experts| experts.count);
+    let lead = shapes.lead_matrix(task).filter(|_| task.words.start == 0).map_or(0, |lead| lead.bank_words(channels));
+    (lead + matrices * shapes.matrix(task, own).bank_words(channels)) as f64
 }
 
 impl Cuts {
@@ -123,12 +127,12 @@ fn joined(tasks: &[Task]) -> Vec<Task> {
 impl Cutter {
     fn new(shapes: &Shapes, plan: &Plan, stages: usize, finest: Grain, tables: [f64; 2]) -> Self {
         let model = CycleModel::new(shapes, plan, plan.batch);
-        let pieces = |phase: Phase| {
-            let is_whole = finest < Grain::Tiles || phase == Phase::Attention;
-            let tile_words = || shapes.matrix(phase, 1).bank_words(1);
+        let pieces = |whole: Task| {
+            let is_whole = finest < Grain::Tiles || whole.phase == Phase::Attention;
+            let tile_words = || shapes.matrix(&whole, 1).bank_words(1);
             let unit =
                 if is_whole { usize::MAX } else { UNIT_WORDS.div_ceil(tile_words()) * shapes.allotment.channels };
-            runs(shapes.outputs(phase), unit).map(move |words| Task { layer: 0, phase, words })
+            runs(whole.words.end, unit).map(move |words| Task { words, ..whole })
         };
         let measured = |task: Task| {
             let grain = match (task.phase, task.words.start) {
@@ -137,17 +141,19 @@ impl Cutter {
                 _ => Grain::Tiles,
             };
             // Starting a matrix on a row, and a norm's weights.
-            let padding =
-                if task.words.start == 0 { COLUMNS * (1 + usize::from(task.phase.starts_with_norm())) } else { 0 };
+            let norms = shapes.norm_of(&shapes.whole_task(0, task.kind, task.phase)).iter().count();
+            let padding = if task.words.start == 0 { COLUMNS * (1 + norms) } else { 0 };
             let words = bank_words(shapes, plan, &task) + padding as f64;
             (Point { grain, cycles: model.task(&task), words, overheads: model.cut_before(&task) }, task)
         };
-        let layer: Vec<_> = Phase::LAYER.into_iter().flat_map(pieces).map(measured).collect();
-        let head: Vec<_> = pieces(Phase::Head).map(measured).collect();
+        let layer = |kind| Vec::from_iter(shapes.whole_layer(0, kind).into_iter().flat_map(pieces).map(measured));
+        let kinds = Vec::from_iter(shapes.kinds.iter().map(|&(kind, _)| (kind, layer(kind))));
+        let head: Vec<_> = pieces(shapes.whole_head(0)).map(measured).collect();
 
         let (mut points, mut tasks, mut cycles, mut words) = (vec![], vec![], 0.0, 0.0);
-        for index in 0..=shapes.layers {
-            for (own, task) in if index < shapes.layers { &layer } else { &head } {
+        for index in 0..=shapes.layers.len() {
+            let layer = kinds.iter().find(|(kind, _)| shapes.layers.get(index) == Some(kind));
+            for (own, task) in layer.map_or(&head, |(_, layer)| layer) {
                 points.push(Point { cycles, words, ..*own });
                 tasks.push(Task { layer: index, ..task.clone() });
                 (cycles, words) = (cycles + own.cycles, words + own.words);

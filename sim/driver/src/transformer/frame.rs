@@ -5,9 +5,8 @@
 
 use nearbank_circuits::isa::Address;
 
-use super::shapes::{Shapes, factor_words, projected_words};
-use super::task::Task;
-use crate::model::Architecture;
+use super::shapes::{Shapes, TokenWords, projected_words};
+use super::task::{LayerKind, Task};
 use crate::operators::memory::{Allocator, BankAddress};
 use crate::operators::{Attention, HeadLayout, Home, Norm, Phase, Residual, Scratch, Tiling, Vectors, View, Window};
 
@@ -29,6 +28,7 @@ pub(super) struct Homes {
     projected: BankAddress,
     attended: BankAddress,
     inner: BankAddress,
+    embedded: BankAddress,
 }
 
 pub(super) struct Frame {
@@ -36,7 +36,8 @@ pub(super) struct Frame {
     pub floor: Address,
     pub ones: Address,
     pub scalars: Address,
-    /// Each token's mask and factors, unless attention must fetch them itself.
+    pub routing: Address,
+    /// Each token's masks and factors, unless attention must fetch them itself.
     pub positions: Option<Address>,
     pub position_words: usize,
     pub residual: Residual,
@@ -44,8 +45,11 @@ pub(super) struct Frame {
     pub projected: Vectors,
     pub attended: Vectors,
     pub attention_update: Vectors,
-    pub inner: Vectors,
+    /// Those of one network, and those of the chosen experts.
+    inner: [Vectors; 2],
     pub network_update: Vectors,
+    /// Vectors of the embedding's width, if that is another.
+    pub embedded: Option<Vectors>,
     pub workspace: Scratch,
 }
 
@@ -54,7 +58,7 @@ pub(super) struct AttentionRoom {
     /// The section's queries, keys and values.
     pub window: Window,
     pub view: View,
-    /// The first token's mask and factors.
+    /// The first token's masks and factors.
     pub positions: Address,
     pub rope: Scratch,
     pub scores: Scratch,
@@ -82,12 +86,15 @@ impl Spills {
         let (architecture, head_staging) = (shapes.architecture, 2 * shapes.allotment.channels);
         let layouts = shapes.sections.iter().flat_map(|own| own.iter().enumerate().map(move |item| (own, item)));
         if self.others {
-            let attention = layouts.map(|(_, (_, layout))| spilled_attention_words(architecture, layout, 1));
+            let attention = layouts.map(|(_, (_, layout))| spilled_attention_words(shapes.each_token, layout, 1));
             let norm = shapes.hidden * (1 + usize::from(architecture.layer_norm));
-            return constant_words(tokens) + attention.chain([norm, head_staging]).max().unwrap_or(0);
+            return constant_words(shapes.each_token, tokens)
+                + attention.chain([norm, head_staging]).max().unwrap_or(0);
         }
-        let [hidden, projected, attended, inner] =
-            [shapes.hidden, shapes.projected, shapes.attended, shapes.inner].map(|words| tokens * words);
+        let inner = shapes.kinds.iter().map(|&(kind, _)| shapes.inner(kind).iter().product()).max().unwrap_or(0);
+        let [hidden, projected, attended, inner, embedded] =
+            [shapes.hidden, shapes.projected, shapes.attended, inner, shapes.embedding.unwrap_or(0)]
+                .map(|words| tokens * words);
         let attention = layouts.flat_map(|(own, (index, layout))| {
             let overwritten = if own.len() == 1 { shapes.projected - layout.offsets().keys } else { 0 };
             let earlier_outputs = if index > 0 { attended } else { 0 };
@@ -99,53 +106,62 @@ impl Spills {
         // A carry passes through the workspace at a cut, whatever else is live there.
         let carry = if self.carry { head_staging } else { 0 };
         let beside_norm = [projected + carry, inner + carry, hidden, head_staging].map(|words| words + norm);
-        let workspace = attention.chain(beside_norm).chain([attended + hidden + carry]).max().unwrap_or(0);
+        let workspace = attention
+            .chain(beside_norm)
+            .chain([attended + hidden + carry, embedded + norm.max(head_staging)])
+            .max()
+            .unwrap_or(0);
         let stream = hidden * (1 + usize::from(!self.carry));
-        constant_words(tokens) + tokens * (1 + shapes.factor_words()) + stream + workspace
+        constant_words(shapes.each_token, tokens) + tokens * shapes.position_words() + stream + workspace
     }
 }
 
-/// The floor, the ones and a norm's scalars.
-fn constant_words(tokens: usize) -> usize {
-    2 + Norm::scalar_words(tokens)
+/// The floor, the ones, a norm's scalars and the routing.
+fn constant_words(each_token: TokenWords, tokens: usize) -> usize {
+    2 + Norm::scalar_words(tokens) + tokens * each_token.routing
 }
 
 /// The workspace in which a section attends for so many tokens whose vectors are in DRAM.
-fn spilled_attention_words(architecture: Architecture, layout: &HeadLayout, tokens: usize) -> usize {
+fn spilled_attention_words(each_token: TokenWords, layout: &HeadLayout, tokens: usize) -> usize {
     let offsets = layout.offsets();
     let scoring = Attention::least_scratch(layout, tokens).saturating_sub(offsets.end - offsets.keys);
-    tokens * (1 + factor_words(architecture, layout) + offsets.end) + offsets.values.max(scoring)
+    tokens * (each_token.position(layout) + offsets.end) + offsets.values.max(scoring)
 }
 
 impl Homes {
     /// For microbatches of up to so many tokens, of which the largest has these spills.
     pub fn new(dram: &mut Allocator, shapes: &Shapes, tokens: usize, spills: Spills) -> Self {
+        let channels = shapes.allotment.channels;
         let mut rows = |is_needed: bool, words: usize| {
-            Vectors::rows_for(dram, shapes.allotment.channels, if is_needed { tokens } else { 0 }, words)
+            Vectors::rows_for(dram, channels, if is_needed { tokens } else { 0 }, words)
         };
+        let inner = shapes.kinds.iter().map(|&(kind, _)| shapes.inner(kind));
+        let inner = inner.map(|[count, words]| count * words.next_multiple_of(channels)).max().unwrap_or(0);
         Self {
             sum: rows(spills.others, shapes.hidden),
             carry: rows(spills != Spills::NONE, shapes.hidden),
             normed: rows(spills.others, shapes.hidden),
             projected: rows(spills.others, shapes.projected),
             attended: rows(spills.others, shapes.attended),
-            inner: rows(spills != Spills::NONE, shapes.inner),
+            inner: rows(spills != Spills::NONE, inner),
+            embedded: rows(spills.others, shapes.embedding.unwrap_or(0)),
         }
     }
 }
 
 impl Frame {
     /// Whether a buffer of so many words can attend for a section, if only with all vectors in DRAM.
-    pub fn holds_section(architecture: Architecture, layout: &HeadLayout, tokens: usize, words: usize) -> bool {
-        constant_words(tokens) + spilled_attention_words(architecture, layout, 1) <= words
+    pub fn holds_section(each_token: TokenWords, layout: &HeadLayout, tokens: usize, words: usize) -> bool {
+        constant_words(each_token, tokens) + spilled_attention_words(each_token, layout, 1) <= words
     }
 
     /// For a stage whose words start at `first`, and that is known to have room for the plan's largest microbatch.
     pub fn new(shapes: &Shapes, homes: &Homes, first: Address, tokens: usize) -> Self {
         let spills = Spills::choose(shapes, tokens).expect("fewer tokens need no more words");
         let (mut left, position_words) =
-            (Scratch { start: first, words: shapes.allotment.buffer_words }, 1 + shapes.factor_words());
-        let [floor, ones, scalars] = [1, 1, Norm::scalar_words(tokens)].map(|words| left.take(words));
+            (Scratch { start: first, words: shapes.allotment.buffer_words }, shapes.position_words());
+        let [floor, ones, scalars, routing] =
+            [1, 1, Norm::scalar_words(tokens), tokens * shapes.each_token.routing].map(|words| left.take(words));
         let positions = (!spills.others).then(|| left.take(tokens * position_words));
         let vectors =
             |is_spilled: bool, place: BankAddress, words: usize, address: &mut dyn FnMut(usize) -> Address| Vectors {
@@ -159,11 +175,16 @@ impl Frame {
         };
         let front = |is_spilled, place, words| vectors(is_spilled, place, words, &mut |_| left.start);
         let back = |place, words| vectors(spills.others, place, words, &mut |words| left.end() - words);
+        let inner = |has_experts: bool| {
+            let [count, words] = shapes.inner(LayerKind { has_experts, ..LayerKind::default() });
+            Vectors { tokens: count * tokens, ..front(spills.inner, homes.inner, words) }
+        };
         Self {
             spills,
             floor,
             ones,
             scalars,
+            routing,
             positions,
             position_words,
             residual,
@@ -171,7 +192,8 @@ impl Frame {
             projected: front(spills.others, homes.projected, shapes.projected),
             attended: back(homes.attended, shapes.attended),
             attention_update: front(spills.others, homes.normed, shapes.hidden),
-            inner: front(spills.inner, homes.inner, shapes.inner),
+            inner: [false, true].map(inner),
+            embedded: shapes.embedding.map(|words| front(spills.others, homes.embedded, words)),
             network_update: back(homes.normed, shapes.hidden),
             workspace: left,
         }
@@ -195,20 +217,21 @@ impl Frame {
     }
 
     /// What a phase reads, and what it makes for later ones.
-    pub fn operands(&self, phase: Phase) -> (&Vectors, Option<&Vectors>) {
-        match phase {
+    pub fn operands(&self, task: &Task) -> (&Vectors, Option<&Vectors>) {
+        let inner = &self.inner[usize::from(task.kind.has_experts)];
+        match task.phase {
             Phase::Projections => (&self.normed, Some(&self.projected)),
             Phase::Attention => (&self.projected, Some(&self.attended)),
             Phase::Output => (&self.attended, Some(&self.attention_update)),
-            Phase::Inward => (&self.normed, Some(&self.inner)),
-            Phase::Down => (&self.inner, Some(&self.network_update)),
-            Phase::Head => (&self.normed, None),
+            Phase::Inward => (&self.normed, Some(inner)),
+            Phase::Down => (inner, Some(&self.network_update)),
+            Phase::Head => (self.embedded.as_ref().unwrap_or(&self.normed), None),
         }
     }
 
     /// What a stage that starts with a task needs from the one before it: vectors, and how many words of each.
     pub fn live_before(&self, task: &Task) -> Vec<(&Vectors, usize)> {
-        let (Residual { sum, carry }, (input, output)) = (&self.residual, self.operands(task.phase));
+        let (Residual { sum, carry }, (input, output)) = (&self.residual, self.operands(task));
         let whole = [(sum, true), (carry, task.phase != Phase::Head), (input, !task.phase.starts_with_norm())];
         let whole = whole.into_iter().filter(|&(_, is_live)| is_live).map(|(vectors, _)| (vectors, vectors.words));
         whole.chain(output.filter(|_| task.words.start > 0).map(|made| (made, task.words.start))).collect()
@@ -233,7 +256,7 @@ impl Frame {
             }];
         }
         let fit = |&tokens: &usize| {
-            spilled_attention_words(shapes.architecture, layout, tokens).max(2 * tokens * all.words.len())
+            spilled_attention_words(shapes.each_token, layout, tokens).max(2 * tokens * all.words.len())
                 <= self.workspace.words
         };
         let room = |window: Window| {

@@ -9,8 +9,10 @@ use nearbank_engine::{Listing, ScriptedHost, System, Word};
 
 use super::Placement;
 use super::stage::Stage;
+use crate::Operator;
 use crate::operators::Home;
 use crate::operators::program::{Microbatch, Program, Token};
+use crate::run::readout::Readout;
 
 /// One token's pass through one layer.
 #[derive(Clone, Debug)]
@@ -18,7 +20,7 @@ use crate::operators::program::{Microbatch, Program, Token};
 pub struct SavedLayer {
     /// Its weights, KV cache, input and instructions. It ends by sending the residual stream to the host.
     pub listing: Listing,
-    /// What that was when the layer ran as part of the model.
+    /// What it sent when the layer ran as part of the model: that, after a router's word if it has one.
     pub output: Vec<Word>,
 }
 
@@ -46,48 +48,86 @@ fn run(system: &mut System, program: &Program) -> Result<Vec<Word>> {
 }
 
 impl Placement {
-    /// Runs a token up to the end of a layer, on a model that has one device to itself.
-    pub fn save_layer(&self, system: &mut System, token: Token, layer: usize) -> Result<SavedLayer> {
-        let microbatch = Microbatch::new(vec![token], false);
-        let (mut before, mut saved) = (Stage::new(self, &microbatch), Stage::new(self, &microbatch));
-        let (start, input_words) = (self.partition.first_word, saved.frame.workspace.start - self.partition.first_word);
-        before.prologue();
-        before.embed();
-        before.run(|task| task.layer < layer);
-        before.program.push(Instruction::rd_host(input_words, start));
-        saved.run(|task| task.layer == layer);
-        let layer_instructions = saved.program.instructions.len();
-        saved.frame.residual.report(&mut saved.program, saved.frame.workspace);
-
-        let (mut listing, program) = (Listing::default(), &saved.program);
-        run(system, &before.program)?.into_iter().for_each(|word| listing.input(word));
-        for (ChannelId(channel), bank, row, column) in
-            BTreeSet::from_iter(program.instructions.iter().flat_map(cells_read))
-        {
-            let cell = Cell::new(bank, row, column);
-            let word = system.cells(0, channel).read(cell);
-            if word != Word::default() {
-                listing.store(channel, cell, word);
+    /// Runs the legs of what `emit` gives, showing `before_leg` each program first. Returns the words that they send.
+    fn run_legs(
+        &self,
+        system: &mut System,
+        token: Token,
+        emit: impl Fn(&mut Stage<'_>),
+        mut before_leg: impl FnMut(&mut System, &Program),
+    ) -> Result<Vec<Vec<Word>>> {
+        let (mut microbatch, mut sent) = (Microbatch::new(vec![token], false), vec![]);
+        loop {
+            let mut stage = Stage { leg: sent.len(), ..Stage::new(self, &microbatch) };
+            emit(&mut stage);
+            before_leg(system, &stage.program);
+            sent.push(run(system, &stage.program)?);
+            match self.shapes.experts.as_ref().filter(|_| stage.program.pauses) {
+                Some(experts) => microbatch.experts = Readout::new(&sent[stage.leg]).experts(experts)?,
+                None => return Ok(sent),
             }
         }
+    }
+
+    /// Runs a token up to the end of a layer, on a model that has one device to itself.
+    pub fn save_layer(&self, system: &mut System, token: Token, layer: usize) -> Result<SavedLayer> {
+        let (frame, start, mut listing) = (self.frame(1), self.partition.first_word, Listing::default());
+        let input_words = frame.workspace.start - start;
+        let earlier = |stage: &mut Stage<'_>| {
+            stage.prologue();
+            stage.embed();
+            stage.run(|task| task.layer < layer);
+            if !stage.program.pauses {
+                stage.program.push(Instruction::rd_host(input_words, start));
+            }
+        };
+        self.run_legs(system, token, earlier, |_, _| ())?
+            .pop()
+            .into_iter()
+            .flatten()
+            .for_each(|word| listing.input(word));
 
         listing.comment(format_args!("Layer {layer}, for token {} at position {}.", token.id, token.position));
-        match saved.frame.residual.sum.home {
+        match frame.residual.sum.home {
             Home::Buffer(sum) => listing.comment(format_args!(
                 "This position's constants and, from word {sum}, the residual stream and its carry"
             )),
             Home::Dram(_) => listing.comment("The constants. The residual stream is in the banks"),
         }
         listing.push(Instruction::wr_host(input_words, start));
-        let mut heading = None;
-        for (index, (&instruction, label)) in program.instructions.iter().zip(&program.labels).enumerate() {
-            if index == layer_instructions {
-                listing.comment("The new residual stream");
-            } else if heading.replace(label.operator) != Some(label.operator) {
-                listing.comment(label.operator);
+        let saved = |stage: &mut Stage<'_>| {
+            stage.run(|task| task.layer == layer);
+            if !stage.program.pauses {
+                frame.residual.report(&mut stage.program, frame.workspace);
             }
-            listing.push(instruction);
+        };
+        let mut seen = BTreeSet::new();
+        let sent = self.run_legs(system, token, saved, |system, program| {
+            let cells = BTreeSet::from_iter(program.instructions.iter().flat_map(cells_read));
+            for (ChannelId(channel), bank, row, column) in cells.into_iter().filter(|&cell| seen.insert(cell)) {
+                let cell = Cell::new(bank, row, column);
+                let word = system.cells(0, channel).read(cell);
+                if word != Word::default() {
+                    listing.store(channel, cell, word);
+                }
+            }
+            write_out(program, &mut listing);
+        })?;
+        Ok(SavedLayer { listing, output: sent.concat() })
+    }
+}
+
+/// Adds a program's instructions, under their operators' names.
+fn write_out(program: &Program, listing: &mut Listing) {
+    if let [experts] = &program.microbatch.experts[..] {
+        listing.comment(format_args!("The router has chosen the experts {experts:?}, whose rows the rest names"));
+    }
+    let mut heading: Option<Option<Operator>> = None;
+    for (&instruction, label) in program.instructions.iter().zip(&program.labels) {
+        let operator = label.layer.map(|_| label.operator);
+        if heading.replace(operator) != Some(operator) {
+            listing.comment(operator.map_or("The new residual stream", Operator::name));
         }
-        Ok(SavedLayer { listing, output: run(system, program)? })
+        listing.push(instruction);
     }
 }

@@ -29,3 +29,4 @@ pub(crate) use mapping::Mapping;
 pub use mapping::Share;
 use placement::Placement;
 pub(crate) use sample::{Sample, SamplePart};
+pub(crate) use task::LayerKind;

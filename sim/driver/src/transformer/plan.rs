@@ -15,8 +15,6 @@ use crate::transformer::{Mapping, Share};
 const MAX_QUERIES: usize = 1 << 18;
 /// The most tokens in a microbatch.
 const MAX_BATCH: usize = 256;
-/// The longest context.
-const MAX_POSITIONS: usize = 1 << 17;
 /// The longest dot product that an accumulator is sure to hold.
 const MAX_TERMS: usize = MAX_BEATS * LANES;
 
@@ -42,6 +40,9 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The longest context.
+    pub const MAX_POSITIONS: usize = 1 << 17;
+
     /// One device, and one query of up to `positions` tokens.
     pub fn new(positions: usize) -> Self {
         Self { devices: 1, stages: 1, width: 1, batch: 1, fabric: Fabric::Switch, queries: 1, positions }
@@ -73,12 +74,17 @@ impl Plan {
         ensure!(width <= devices, "--tp is {width}, more than the {devices} devices; use --devices {width} or more");
         ensure!((1..=MAX_BATCH).contains(&batch), "--batch is {batch}; it must be from 1 to {MAX_BATCH}");
         ensure!((1..=MAX_QUERIES).contains(&queries), "{queries} queries at once are not from 1 to {MAX_QUERIES}");
-        config.check_window(positions)?;
         ensure!(
-            positions <= MAX_POSITIONS,
-            "{positions} tokens are past nearbank's limit of {MAX_POSITIONS}; use fewer"
+            positions <= Self::MAX_POSITIONS,
+            "{positions} tokens are past nearbank's limit of {}; use fewer",
+            Self::MAX_POSITIONS
         );
-        let Config { heads, head_dim, ffn, .. } = *config;
+        let Config { heads, head_dim, .. } = *config;
+        // A token's experts make one sum.
+        let width_of = |layer| {
+            config.experts_of(layer).map_or(config.ffn, |experts| experts.chosen * experts.ffn.next_multiple_of(LANES))
+        };
+        let ffn = (0..config.layers).map(width_of).max().unwrap_or(0);
         ensure!(
             heads <= Words::MAX_STRIDE && head_dim <= Attention::MAX_DIMENSION,
             "{heads} heads of {head_dim} are past nearbank's limit of {} heads of {}; choose a smaller model",

@@ -169,9 +169,8 @@ impl PlanRequest {
     fn ideals(&self, config: &Config, size: DeviceSize, plan: &Plan) -> impl Iterator<Item = Candidate> {
         plan.arrangements(size).filter_map(move |arrangement| {
             let shapes = Shapes::new(config, plan, Allotment::new(size, arrangement.beside), arrangement.most_copies);
-            let words = |phase| bank_words(&shapes, plan, &shapes.whole_task(0, phase));
             let stages = plan.stages_under(arrangement);
-            let needed = config.layers as f64 * Phase::LAYER.map(words).iter().sum::<f64>() + words(Phase::Head);
+            let needed = shapes.sum_over_model(|task| bank_words(&shapes, plan, task));
             Spills::choose(&shapes, plan.batch).ok().filter(|_| needed <= (stages * size.rows() * COLUMNS) as f64)?;
             let step = CycleModel::new(&shapes, plan, plan.batch).whole_model() / stages as f64;
             Some(Candidate { plan: *plan, ns: self.token_ns(&shapes, plan, step) })
@@ -192,7 +191,8 @@ impl PlanRequest {
             return (step * cycle_ns + host_ns / plan.stages as f64) / (batch * filled);
         }
         let (alone, prompt) = (CycleModel::new(shapes, plan, 1), self.prompt_tokens.saturating_sub(1) as f64);
-        let crossings = (plan.stages - 1) as f64 * alone.cut_before(&shapes.whole_task(0, Phase::Projections))[1];
+        let crossings =
+            (plan.stages - 1) as f64 * alone.cut_before(&shapes.whole_task(0, shapes.layers[0], Phase::Projections))[1];
         let new_token = (alone.whole_model() + crossings) * cycle_ns + host_ns;
         let prompt_share = prompt / self.positions as f64;
         prompt_share * step * cycle_ns / batch + (1.0 - prompt_share) * new_token

@@ -1,45 +1,51 @@
 //! The pieces of a mapping from which the whole of it can be timed.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use nearbank_engine::System;
+use rand::SeedableRng;
+use rand::seq::index::sample;
+use rand_chacha::ChaCha8Rng;
 
 use super::Mapping;
 use super::partition::{Embedding, Partition};
 use super::stage::Stage;
 use super::task::Task;
 use crate::Plan;
-use crate::model::Config;
+use crate::model::{Config, Experts};
 use crate::operators::memory::to_bf16;
 use crate::operators::program::{DeviceProgram, Microbatch, Token};
 use crate::operators::{Home, Phase, Vectors};
 
-/// A part of a microbatch's work.
+/// A part of a microbatch's work. A number says which of the model's kinds of layer it is about.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum SamplePart {
     /// Gives each stage streams of whatever its first rows hold, as if it had been handed them.
     Priming,
     /// The first stage starts the residual streams.
     Embedding,
-    /// Every stage of the group takes a microbatch, fetches its constants and runs one layer.
+    /// Every stage of the group takes a microbatch, fetches its constants and runs one layer of the first kind.
     Step,
     /// The last stage gives logits.
     Head,
     /// Every stage of the group runs one layer more.
-    Layer,
+    Layer(usize),
     /// A layer as far as the end of its attention: all that depends on the context, with what makes its input.
-    Attention,
+    Attention(usize),
 }
 
 /// A layer with fewer words in each bank than this is so short that its time varies with its place in the rows, and with refresh.
 const SHORT_LAYER_WORDS: usize = 4096;
 /// The mean of so many such layers is taken.
 const SHORT_LAYERS: usize = 4;
+/// Of so many draws of experts, the most typical is taken.
+const DRAWS: usize = 64;
 
-/// One group, arranged as in the whole mapping, with a layer or a few in each of its stages and both ends of the model.
+/// One group, arranged as in the whole mapping, with a layer or a few of each kind in each of its stages and both ends of the model.
 pub(crate) struct Sample {
     group: Mapping,
-    /// In each stage.
+    /// Of each kind, in each stage.
     pub layers: usize,
 }
 
@@ -61,21 +67,34 @@ fn one_group(
     Mapping::place(config, &plan, *arrangement, shapes.clone(), partitions.collect())
 }
 
+/// Each token's experts, drawn evenly and on their own, such that as many different ones are in use as on average.
+fn typical_choice(experts: &Experts, tokens: usize) -> Vec<Vec<usize>> {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut draw =
+        || Vec::from_iter((0..tokens).map(|_| sample(&mut random, experts.count, experts.chosen).into_vec()));
+    let usual = experts.expected_in_use(tokens).round() as usize;
+    let oddness = |choice: &Vec<Vec<usize>>| BTreeSet::from_iter(choice.iter().flatten()).len().abs_diff(usual);
+    (0..DRAWS).map(|_| draw()).min_by_key(oddness).expect("there are draws")
+}
+
 impl Sample {
     pub fn of(whole: &Mapping, config: &Config) -> Self {
         let (shapes, stages) = (&whole.shapes, whole.arrangement.beside);
         let with = |layers: usize, queries: usize| {
             let stage = |stage: usize| {
                 let has_head = stage + 1 == stages;
-                let tasks = (0..layers).flat_map(|layer| Phase::LAYER.map(|phase| shapes.whole_task(layer, phase)));
-                let tasks = tasks.chain(has_head.then(|| shapes.whole_task(layers, Phase::Head))).collect();
+                let all = layers * shapes.kinds.len();
+                let tasks = (0..all).flat_map(|layer| shapes.whole_layer(layer, shapes.kinds[layer / layers].0));
+                let tasks = tasks.chain(has_head.then(|| shapes.whole_head(all))).collect();
                 // The head stands in for the embedding, which saves its rows.
                 (tasks, has_head.then_some(Embedding::InHead))
             };
             Self { group: one_group(whole, config, queries, (0..stages).map(stage)), layers }
         };
-        let words =
-            Phase::LAYER.map(|phase| shapes.matrix(phase, shapes.outputs(phase)).bank_words(shapes.allotment.channels));
+        let words = shapes.whole_layer(0, shapes.kinds[0].0).map(|task| {
+            let matrices = shapes.experts_in(&task).map_or(1, |experts| experts.chosen);
+            matrices * shapes.matrix(&task, task.words.len()).bank_words(shapes.allotment.channels)
+        });
         let layers = if words.iter().sum::<usize>() < SHORT_LAYER_WORDS { SHORT_LAYERS } else { 1 };
         let sample = with(layers, whole.plan.queries_at_once());
         if sample.rows() <= shapes.allotment.rows { sample } else { with(1, 1) }
@@ -92,11 +111,11 @@ impl Sample {
         self.group.fullest().rows
     }
 
-    /// A step in which every stage that takes such a microbatch has one.
-    pub fn whole_step(&self, microbatch: &Microbatch) -> Vec<DeviceProgram> {
+    /// The legs of a step in which every stage that takes such a microbatch has one.
+    pub fn whole_step(&self, microbatch: &Microbatch) -> Vec<Vec<DeviceProgram>> {
         let stages = 0..self.group.stages();
         let taken = |stage| self.group.takes(stage, microbatch.wants_logits).then_some(microbatch);
-        self.group.step(stages.clone(), &Vec::from_iter(stages.map(taken)))
+        self.group.whole_step(stages.clone(), &Vec::from_iter(stages.map(taken)))
     }
 
     /// Loads the constants, and norm weights of one. All other cells keep what they hold.
@@ -113,10 +132,11 @@ impl Sample {
     /// A new token of each of so many queries, or else so many of a prompt, of which the last has this context.
     pub fn microbatch(&self, tokens: usize, context: usize, wants_logits: bool) -> Microbatch {
         let token = |index: usize| match wants_logits {
-            true => Token { query: index % self.group.plan.queries, id: 0, position: context - 1 },
-            false => Token { query: 0, id: 0, position: (context + index).saturating_sub(tokens) },
+            true => Token { query: index % self.group.plan.queries, position: context - 1, ..Token::default() },
+            false => Token { position: (context + index).saturating_sub(tokens), ..Token::default() },
         };
-        Microbatch::new((0..tokens).map(token).collect(), wants_logits)
+        let experts = self.group.shapes.experts.as_ref().map_or(vec![], |experts| typical_choice(experts, tokens));
+        Microbatch { experts, ..Microbatch::new((0..tokens).map(token).collect(), wants_logits) }
     }
 
     /// How many times over a part's programs have it.
@@ -124,29 +144,44 @@ impl Sample {
         if matches!(part, SamplePart::Priming | SamplePart::Embedding | SamplePart::Head) { 1 } else { self.layers }
     }
 
-    pub fn programs(&self, part: SamplePart, microbatch: &Microbatch) -> Vec<DeviceProgram> {
-        let (stages, mut programs) = (self.group.stages(), self.group.empty_programs());
-        for layer in 0..self.runs_of(part) {
+    /// The programs of each of its legs. The routers run, but the microbatch's own experts follow them.
+    pub fn programs(&self, part: SamplePart, microbatch: &Microbatch) -> Vec<Vec<DeviceProgram>> {
+        let (stages, mut programs, mut legs) = (self.group.stages(), self.group.empty_programs(), vec![]);
+        for run in 0..self.runs_of(part) {
             if let SamplePart::Step = part {
                 (1..stages).rev().for_each(|stage| self.group.pass_on(stage, microbatch, &mut programs[0]));
             }
-            self.group.add_stages(&mut programs, 0..stages, &vec![Some(microbatch); stages], |stage| match part {
-                SamplePart::Priming => prime(stage),
-                SamplePart::Embedding => stage.embed(),
-                SamplePart::Step => {
-                    stage.prologue();
-                    stage.run(|task| task.layer == layer);
+            for leg in 0.. {
+                let microbatches = vec![Some(microbatch); stages];
+                self.group
+                    .add_stages(&mut programs, 0..stages, &microbatches, leg, |stage| self.emit(stage, part, run));
+                if !programs[0].pauses {
+                    break;
                 }
-                SamplePart::Head => stage.run(|task| task.phase == Phase::Head),
-                SamplePart::Layer => stage.run(|task| task.layer == layer),
-                SamplePart::Attention => stage.run(|task| task.layer == layer && task.phase <= Phase::Attention),
-            });
+                legs.push(std::mem::replace(&mut programs, self.group.empty_programs()));
+            }
         }
-        programs
+        legs.push(programs);
+        legs
+    }
+
+    fn emit(&self, stage: &mut Stage<'_>, part: SamplePart, run: usize) {
+        let is_in = |task: &Task, kind: usize| task.layer == kind * self.layers + run;
+        match part {
+            SamplePart::Priming => prime(stage),
+            SamplePart::Embedding => stage.embed(),
+            SamplePart::Step => {
+                stage.prologue();
+                stage.run(|task| is_in(task, 0));
+            }
+            SamplePart::Head => stage.run(|task| task.phase == Phase::Head),
+            SamplePart::Layer(kind) => stage.run(|task| is_in(task, kind)),
+            SamplePart::Attention(kind) => stage.run(|task| is_in(task, kind) && task.phase <= Phase::Attention),
+        }
     }
 }
 
-fn prime(Stage { placement, frame, program }: &mut Stage<'_>) {
+fn prime(Stage { placement, frame, program, .. }: &mut Stage<'_>) {
     for vectors in [frame.residual.sum, frame.residual.carry].into_iter().filter(|vectors| !vectors.is_spilled()) {
         let weights = Vectors { home: Home::Dram(placement.operations[0].matrix.base()), ..vectors };
         program.fetch(&weights, &vectors.whole(), vectors.view(&vectors.whole(), frame.workspace.start));

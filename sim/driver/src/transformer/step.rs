@@ -50,25 +50,34 @@ impl Mapping {
         stage < self.stages() && (wants_logits || self.tasks(stage)[0].phase != Phase::Head)
     }
 
-    /// The programs of a group's devices for a step, in which each of its `stages` that has a microbatch takes it from
-    /// the stage before and runs it.
-    pub fn step(&self, stages: Range<usize>, microbatches: &[Option<&Microbatch>]) -> Vec<DeviceProgram> {
+    /// The programs of a group's devices for a leg of a step, in which each of its `stages` that has a microbatch takes it
+    /// from the stage before and runs it.
+    pub fn step(&self, stages: Range<usize>, microbatches: &[Option<&Microbatch>], leg: usize) -> Vec<DeviceProgram> {
         let mut programs = self.empty_programs();
         // From the last stage back, so that each gives its microbatch away before it takes another.
-        for (stage, microbatch) in stages.clone().zip(microbatches).rev() {
+        for (stage, microbatch) in stages.clone().zip(microbatches).rev().filter(|_| leg == 0) {
             match microbatch {
                 Some(microbatch) if stage > stages.start => self.pass_on(stage, microbatch, &mut programs[0]),
                 Some(microbatch) if stage > 0 => self.receive(stage, microbatch, &mut programs[0]),
                 _ => (),
             }
         }
-        self.add_stages(&mut programs, stages, microbatches, |stage| {
+        self.add_stages(&mut programs, stages, microbatches, leg, |stage| {
             stage.prologue();
             stage.embed();
             let wants_logits = stage.program.microbatch.wants_logits;
             stage.run(|task| wants_logits || task.phase != Phase::Head);
         });
         programs
+    }
+
+    /// All legs of a step in which every router chooses the experts that the microbatches name.
+    pub fn whole_step(&self, stages: Range<usize>, microbatches: &[Option<&Microbatch>]) -> Vec<Vec<DeviceProgram>> {
+        let mut legs = vec![self.step(stages.clone(), microbatches, 0)];
+        while legs[legs.len() - 1][0].pauses {
+            legs.push(self.step(stages.clone(), microbatches, legs.len()));
+        }
+        legs
     }
 
     pub(super) fn empty_programs(&self) -> Vec<DeviceProgram> {
@@ -81,11 +90,12 @@ impl Mapping {
         programs: &mut [DeviceProgram],
         stages: Range<usize>,
         microbatches: &[Option<&Microbatch>],
+        leg: usize,
         emit: impl Fn(&mut Stage<'_>),
     ) {
         for (rank, program) in programs.iter_mut().enumerate() {
             let emitted = |(stage, microbatch): (usize, &Option<&Microbatch>)| {
-                let mut stage = Stage::new(self.placement(stage, rank), (*microbatch)?);
+                let mut stage = Stage { leg, ..Stage::new(self.placement(stage, rank), (*microbatch)?) };
                 emit(&mut stage);
                 Some(stage.program)
             };

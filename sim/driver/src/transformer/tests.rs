@@ -11,7 +11,7 @@ use super::frame::Spills;
 use super::partition::{Arrangement, Partition};
 use super::shapes::Allotment;
 use super::task::Task;
-use crate::model::{Architecture, Config, Model};
+use crate::model::{Architecture, Config, Experts, Model, ResidualOrder, SlidingWindow};
 use crate::operators::Phase;
 use crate::sampling::Sampler;
 use crate::{Generation, Plan, Runner};
@@ -50,6 +50,35 @@ fn model(architecture: Architecture, sizes: [usize; 4], heads: [usize; 3]) -> Re
     Model::seeded(config, 1)
 }
 
+/// Between them, all that Llama and GPT-2 do not have.
+fn newer_models(sizes: [usize; 4], heads: [usize; 3]) -> Result<[Model; 3]> {
+    let [mut capped, mut mixture, mut narrow] = [Architecture::LLAMA, Architecture::LLAMA, Architecture::GPT2]
+        .map(|architecture| model(architecture, sizes, heads).unwrap().config().clone());
+    let parts = &mut capped.architecture;
+    (parts.order, parts.head_norms, parts.scaled_embedding) = (ResidualOrder::Sandwich, true, true);
+    (capped.score_cap, capped.logit_cap, capped.window) = (Some(3.0), Some(5.0), Some(SlidingWindow::new(2)));
+    mixture.architecture.order = ResidualOrder::Parallel;
+    mixture.experts = Some(Experts { renormalised: false, ..Experts::new(5, 2, sizes[1] / 2) });
+    (narrow.architecture.order, narrow.architecture.final_norm) = (ResidualOrder::PostNorm, false);
+    narrow.embedding_width = Some(40);
+    Ok([Model::seeded(capped, 1)?, Model::seeded(mixture, 1)?, Model::seeded(narrow, 1)?])
+}
+
+#[test]
+fn a_ring_in_tiles_and_parts_changes_no_logit() -> Result<()> {
+    let mut config = model(Architecture::LLAMA, [16, 16, 16, 1], [2, 1, 32])?.config().clone();
+    config.window = Some(SlidingWindow::new(70));
+    for cap in [None, Some(4.0)] {
+        config.score_cap = cap;
+        let (model, plan) = (Model::seeded(config.clone(), 1)?, Plan::new(120));
+        let roomy = logits(&model, cramped(&config, &Plan { batch: 16, ..plan }, 1, ROOMY, false)?, 1)?;
+        let mapping = (1..ROOMY).find_map(|words| cramped(&config, &plan, 4, words, true).ok()).unwrap();
+        assert!(mapping.shapes.sections[0][0].parts == 2 && mapping.placements[0].caches[1][0].get(0).tile() < 6);
+        assert!(logits(&model, mapping, 1)? == roomy, "{cap:?}");
+    }
+    Ok(())
+}
+
 #[test]
 fn tiles_copies_and_parts_of_a_kv_cache_change_no_logit() -> Result<()> {
     let (model, plan) = (model(Architecture::LLAMA, [16, 16, 16, 2], [6, 3, 32])?, Plan::new(150));
@@ -59,7 +88,7 @@ fn tiles_copies_and_parts_of_a_kv_cache_change_no_logit() -> Result<()> {
     {
         let mapping = cramped(model.config(), &Plan { batch, ..plan }, channels, words, compact)?;
         assert!(
-            3 * mapping.placements[0].caches[0].get(0).tile() < 10 || channels == 2 || batch > 1,
+            3 * mapping.placements[0].caches[0][0].get(0).tile() < 10 || channels == 2 || batch > 1,
             "{channels} channels"
         );
         assert!(logits(&model, mapping, 1)? == roomy, "{channels} channels");
@@ -69,10 +98,13 @@ fn tiles_copies_and_parts_of_a_kv_cache_change_no_logit() -> Result<()> {
 
 #[test]
 fn no_home_of_a_vector_changes_a_logit() -> Result<()> {
-    for architecture in [Architecture::LLAMA, Architecture::GPT2] {
-        let model = model(architecture, [150, 1100, 200, 1], [4, 2, 16])?;
+    let (sizes, heads) = ([150, 1100, 200, 1], [4, 2, 16]);
+    let older = [model(Architecture::LLAMA, sizes, heads)?, model(Architecture::GPT2, sizes, heads)?];
+    for (index, model) in older.into_iter().chain(newer_models(sizes, heads)?).enumerate() {
         let roomy = logits(&model, cramped(model.config(), &Plan::new(6), 2, ROOMY, false)?, 3)?;
-        for (channels, batch, width) in [(2, 1, 1), (5, 3, 1), (3, 5, 3)] {
+        for (channels, batch, width) in
+            [(2, 1, 1), (5, 3, 1), (3, 5, 3)].into_iter().skip(if index < 2 { 0 } else { 2 })
+        {
             let plan = Plan { batch, queries: 3, devices: width, width, ..Plan::new(6) };
             let mut seen: Vec<Spills> = vec![];
             // The least buffer for each choice of homes.
@@ -92,9 +124,10 @@ fn no_home_of_a_vector_changes_a_logit() -> Result<()> {
 #[test]
 fn a_cut_anywhere_in_a_layer_or_the_head_changes_no_logit() -> Result<()> {
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    for (architecture, words) in [(Architecture::LLAMA, ROOMY), (Architecture::GPT2, ROOMY), (Architecture::LLAMA, 45)]
-    {
-        let model = model(architecture, [70, 130, 100, 1], [4, 2, 16])?;
+    let (sizes, heads) = ([70, 130, 100, 1], [4, 2, 16]);
+    let older = [(Architecture::LLAMA, ROOMY), (Architecture::GPT2, ROOMY), (Architecture::LLAMA, 45)]
+        .map(|(architecture, words)| (model(architecture, sizes, heads).unwrap(), words));
+    for (model, words) in older.into_iter().chain(newer_models(sizes, heads)?.map(|model| (model, ROOMY))) {
         let plan = Plan { batch: 2, queries: 2, ..Plan::new(4) };
         let whole = cramped(model.config(), &plan, 2, words, false)?;
         // A stage starts at each phase, and in each matrix.

@@ -66,3 +66,9 @@ fn smollm2_is_as_accurate_as_pytorch_in_bf16() -> Result<()> {
 fn gpt2_is_as_accurate_as_pytorch_in_bf16() -> Result<()> {
     assert_as_accurate_as_pytorch("openai-community/gpt2")
 }
+
+#[test]
+#[ignore = "downloads 380 MB"]
+fn pythia_is_as_accurate_as_pytorch_in_bf16() -> Result<()> {
+    assert_as_accurate_as_pytorch("EleutherAI/pythia-160m")
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pim::Timing;
-use nearbank_driver::model::{Config, Model, Source};
+use nearbank_driver::model::{Config, Experts, Model, SlidingWindow, Source};
 use nearbank_driver::perf::{Estimate, Estimator};
 use nearbank_driver::sampling::Sampler;
 use nearbank_driver::{Generation, Plan, Runner};
@@ -209,4 +209,16 @@ fn the_macs_counted_are_those_of_the_weights() -> Result<()> {
     // Three times 438 mW for a nanosecond, in each all-bank command.
     approx::assert_relative_eq!(estimate.energy.mac, (weights / 256) as f64 * 1.314e-6, max_relative = 0.03);
     Ok(())
+}
+
+/// With every expert chosen, the rule's assumption about the choice holds.
+#[test]
+fn layers_of_several_kinds_take_the_time_of_a_whole_run() -> Result<()> {
+    let (mut config, mut window, mut experts) = (Config::tiny(), SlidingWindow::new(4), Experts::new(2, 2, 100));
+    (window.full_layers, experts.dense_layers) = (vec![3], vec![0]);
+    (config.window, config.experts, config.architecture.head_norms) = (Some(window), Some(experts), true);
+    let (model, mut options) = (Model::seeded(config, 1)?, small_device(2, 4, 250.0));
+    options.host_ms = 0.0;
+    assert_queries_take_the_estimate(&model, &options, [1, 1, 1, 4, 1], [37, 4])?;
+    assert_queries_take_the_estimate(&model, &options, [3, 3, 1, 2, 6], [5, 4])
 }

@@ -46,6 +46,31 @@ fn random_plans_give_the_logits_of_one_device() -> Result<()> {
 }
 
 #[test]
+fn no_plan_changes_a_logit_of_any_family() -> Result<()> {
+    // The first is long enough for the cache of a window to start over.
+    let prompts = [Vec::from_iter((3..37).map(|token| token * 7 % 40)), vec![4], vec![5, 6]];
+    for (name, shapes) in [
+        ("gemma2", [[3, 3, 1, 7], [2, 1, 2, 2]]),
+        ("gemma3", [[1, 2, 1, 1], [4, 2, 2, 8]]),
+        ("phi3", [[3, 1, 3, 4], [2, 2, 1, 17]]),
+        ("opt-post-norm", [[4, 2, 2, 5], [3, 3, 1, 8]]),
+        ("gpt-neox", [[2, 1, 2, 6], [3, 3, 1, 8]]),
+        ("mixtral", [[1, 2, 1, 1], [6, 2, 3, 6]]),
+        ("qwen3-moe", [[3, 3, 1, 5], [2, 1, 2, 34]]),
+    ] {
+        let model = Source::find(&format!("{}/tests/checkpoints/{name}", env!("CARGO_MANIFEST_DIR")))?.load()?;
+        let mut plan = Plan::new(35);
+        let (alone, _) = run(&model, 2, &plan, &prompts)?;
+        for shape in shapes {
+            [plan.devices, plan.stages, plan.width, plan.batch] = shape;
+            plan.queries = 3;
+            assert!(run(&model, 3, &plan, &prompts)?.0 == alone, "{name} with {plan:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 #[ignore = "downloads 270 MB"]
 fn eight_stages_of_smollm2_on_one_device_give_the_logits_of_one() -> Result<()> {
     let source = Source::find("HuggingFaceTB/SmolLM2-135M")?;

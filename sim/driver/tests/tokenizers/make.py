@@ -21,8 +21,8 @@ PROMPTS = [
 ]
 CORPUS = ["Hello world, it'S 2024 HelloWorld a b c <|/>\n\n é 2024"]
 CLASSES = ["TokenizersBackend", "LlamaTokenizerFast", "CodeLlamaTokenizer"]
-CLASSES += ["GPT2Tokenizer", "GPTNeoXTokenizer", "Qwen2Tokenizer", "UnheardOfTokenizer"]
-FAMILIES = ["llama", "mistral", "qwen2", "gpt2"]
+CLASSES += ["GPT2Tokenizer", "GPTNeoXTokenizer", "Qwen2Tokenizer", "GemmaTokenizer", "UnheardOfTokenizer"]
+FAMILIES = ["llama", "mistral", "qwen2", "gpt2", "mixtral", "qwen3", "gemma", "gemma3_text", "phi3", "opt", "gpt_neox"]
 
 
 def pieces() -> Json:
@@ -67,6 +67,25 @@ def legacy_token(content: str) -> Json:
     return {"content": content, "lstrip": True, "rstrip": False, "normalized": True, "single_word": False}
 
 
+# It uses what published templates do: trimmed blocks, Python's methods, namespaces, slices and transformers' additions.
+TEMPLATE = """{{ bos_token }}
+{% set state = namespace(last=-1) %}
+{% for message in messages[::-1] %}
+    {% if message.role == 'user' and not message['content'].startswith('<tool>') %}
+        {% set state.last = loop.revindex0 %}
+        {% break %}
+    {% endif %}
+{% endfor %}
+{% if tools is iterable or strftime_now('%Y') | length != 4 %}{{ raise_exception('No tools') }}{% endif %}
+{% for message in messages %}
+    {{- message.role.title() + ' ' ~ state.last }}
+    {% generation %}{{ message.content.split(',')[-1].strip() | trim }}{% endgeneration %}
+    {{- eos_token if not loop.last }}{{ sep_token }}
+{% endfor %}
+{% if add_generation_prompt %}a{% endif %}
+"""
+SYSTEM, USER = "Hello world", "it'S 2024,  a b "
+
 # What to put in tokenizer_config.json, or in the file that a key names.
 SETTINGS: dict[str, Json] = {
     "prefix space": {"add_prefix_space": True},
@@ -90,6 +109,8 @@ SETTINGS: dict[str, Json] = {
     "map file": {"special_tokens_map.json": {"pad_token": legacy_token("<pad>"), "cls_token": "<more>"}},
     "map file list": {"special_tokens_map.json": {"additional_special_tokens": ["<new>"]}},
     "added file": {"added_tokens.json": {"<more>": 901, "<new>": 900}},
+    "chat": {"chat_template": TEMPLATE.replace("\n", "\r\n")},
+    "named chats": {"chat_template": [{"name": "rag", "template": "b"}, {"name": "default", "template": TEMPLATE}]},
 }
 
 
@@ -121,6 +142,8 @@ class Case:
                 Path(folder, name).write_text(json.dumps(contents))
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         encoded = [tokenizer(prompt)["input_ids"] for prompt in PROMPTS]
+        messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": USER}]
+        chats = [messages, messages[1:]] if tokenizer.chat_template else []
         return {
             "name": ", ".join([self.tokenizer, self.family, self.tokenizer_class or "no class", *self.settings]),
             "tokenizer": self.tokenizer,
@@ -128,6 +151,7 @@ class Case:
             "config": config,
             "files": {name: json.dumps(contents) for name, contents in self.files().items()},
             "expected": [(ids, tokenizer.decode(ids, skip_special_tokens=True)) for ids in encoded],
+            "chats": [tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"] for chat in chats],
         }
 
 
@@ -142,6 +166,7 @@ def chosen_cases() -> list[Case]:
     cases += [Case("pieces", "llama", None, ["added file", name]) for name in ["roles", "map file list", "extra"]]
     cases += [Case("pieces", "llama", None, ["added normalized", "own roles"])]
     cases += [Case("pieces", "llama", None, ["added file", "additional", "extra roles"])]
+    cases += [Case("pieces", "gemma2", "GemmaTokenizer", [name]) for name in ["prefix space", "added", "bos and eos"]]
     cases += [Case("pieces", "qwen2", "LlamaTokenizer", ["own code"])]
     return [*cases, Case("bytes", "mistral", None, mends_mistral=True)]
 
@@ -167,7 +192,8 @@ def main() -> None:
         except (TypeError, ValueError, AttributeError) as error:
             print(f"transformers refuses {case}: {error}")
     lines = ",\n".join(json.dumps(record, separators=(",", ":")) for record in records)
-    text = f'{{"prompts": {json.dumps(PROMPTS)},\n"tokenizers": {json.dumps(TOKENIZERS)},\n"cases": [\n{lines}\n]}}\n'
+    start = f'"prompts": {json.dumps(PROMPTS)}, "messages": {json.dumps([SYSTEM, USER])}'
+    text = f'{{{start},\n"tokenizers": {json.dumps(TOKENIZERS)},\n"cases": [\n{lines}\n]}}\n'
     Path(__file__).with_name("cases.json").write_text(text)
 
 

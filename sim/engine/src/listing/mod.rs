@@ -7,12 +7,12 @@ mod values;
 
 use std::fmt;
 
-use anyhow::{Error, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use nearbank_circuits::isa::{Cell, Instruction, Opcode};
 use nearbank_circuits::pim::{BANKS, COLUMNS};
 
 use crate::system::Halt;
-use crate::{Machine, Observer, Routines, ScriptedHost, Word, reborrow};
+use crate::{Machine, Observer, Routines, ScriptedHost, System, Word, reborrow};
 use values::write_word;
 
 /// Instructions, the bank contents that they start from, and the words that the host sends them.
@@ -91,19 +91,45 @@ impl Listing {
 
     /// Loads the cells, runs the program and waits for all of its work. An error names the line, if
     /// the listing came from a text.
-    pub fn run(&self, machine: &mut Machine, mut observer: Option<&mut dyn Observer>) -> Result<Execution> {
-        self.check_input()?;
-        self.load_cells(machine)?;
-        machine.prepare(&self.instructions, reborrow(&mut observer))?;
-        let start = machine.cycle();
-        let mut host = ScriptedHost { outgoing: self.input.iter().copied().collect(), received: vec![] };
-        let at_line = |error: Error| match error.downcast_ref::<Halt>().and_then(|halt| self.lines.get(halt.index)) {
+    pub fn run(&self, machine: &mut Machine, observer: Option<&mut dyn Observer>) -> Result<Execution> {
+        Ok(Self::run_together(std::slice::from_ref(self), machine.system(), observer)?.remove(0))
+    }
+
+    /// The same for a listing on each of a system's devices. All count from the same cycle, and to the end of all work.
+    pub fn run_together(
+        listings: &[Self],
+        system: &mut System,
+        mut observer: Option<&mut dyn Observer>,
+    ) -> Result<Vec<Execution>> {
+        ensure!(
+            listings.len() == system.devices(),
+            "{} devices cannot run {} listings",
+            system.devices(),
+            listings.len()
+        );
+        for (device, listing) in listings.iter().enumerate() {
+            let loaded = listing.check_input().and_then(|()| listing.load_cells(system, device));
+            if listings.len() == 1 { loaded? } else { loaded.with_context(|| format!("device {device}"))? }
+        }
+        let programs = Vec::from_iter(listings.iter().map(Self::instructions));
+        system.prepare(&programs, reborrow(&mut observer))?;
+        let start = system.cycle();
+        let host =
+            |listing: &Self| ScriptedHost { outgoing: listing.input.iter().copied().collect(), received: vec![] };
+        let mut hosts = Vec::from_iter(listings.iter().map(host));
+        let line_of = |halt: &Halt| listings[halt.device.unwrap_or(0)].lines.get(halt.index);
+        let at_line = |error: Error| match error.downcast_ref().and_then(line_of) {
             Some(line) => error.context(format!("line {line}")),
             None => error,
         };
-        let starts = machine.run(&self.instructions, &mut host, reborrow(&mut observer)).map_err(at_line)?;
-        let cycles = machine.settle(observer)? - start;
-        Ok(Execution { cycles, starts: starts.into_iter().map(|cycle| cycle - start).collect(), output: host.received })
+        let starts = system.run(&programs, &mut hosts, reborrow(&mut observer)).map_err(at_line)?;
+        let cycles = system.settle(observer)? - start;
+        let execution = |(starts, host): (Vec<u64>, ScriptedHost)| Execution {
+            cycles,
+            starts: starts.into_iter().map(|cycle| cycle - start).collect(),
+            output: host.received,
+        };
+        Ok(starts.into_iter().zip(hosts).map(execution).collect())
     }
 
     fn check_input(&self) -> Result<()> {
@@ -119,15 +145,15 @@ impl Listing {
         Ok(())
     }
 
-    fn load_cells(&self, machine: &mut Machine) -> Result<()> {
-        let channels = machine.size().channels();
+    fn load_cells(&self, system: &mut System, device: usize) -> Result<()> {
+        let channels = system.size().channels();
         for (channel, cell, word) in &self.stores {
             ensure!(*channel < channels, ".bank names channel {channel}, and the device's last is {}", channels - 1);
             ensure!(
-                cell.bank < BANKS && cell.row < machine.size().rows() && cell.column < COLUMNS,
+                cell.bank < BANKS && cell.row < system.size().rows() && cell.column < COLUMNS,
                 "there is no {cell:?}"
             );
-            machine.cells(*channel).write(*cell, word);
+            system.cells(device, *channel).write(*cell, word);
         }
         Ok(())
     }

@@ -85,6 +85,10 @@ impl Machine {
         System::new(options, 1, Fabric::Switch).map(Self)
     }
 
+    pub(crate) fn system(&mut self) -> &mut System {
+        &mut self.0
+    }
+
     /// The device's size.
     pub fn size(&self) -> DeviceSize {
         self.0.size()

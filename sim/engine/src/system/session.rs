@@ -18,7 +18,7 @@ pub(crate) struct Halt {
     /// Its place in the program.
     pub index: usize,
     /// `None` for a lone device.
-    device: Option<usize>,
+    pub device: Option<usize>,
     instruction: Instruction,
     cause: String,
 }

@@ -57,7 +57,7 @@ fn run(config: Config, size: DeviceSize, tokens: usize, options: &BenchOptions) 
 #[cfg(test)]
 mod tests {
     use nearbank_driver::activation::Activation;
-    use nearbank_driver::model::Architecture;
+    use nearbank_driver::model::{Architecture, Experts, ResidualOrder, SlidingWindow};
 
     use super::*;
 
@@ -105,6 +105,33 @@ mod tests {
             }
             config.head_dim += usize::from(!config.architecture.learned_positions) * (width % 2);
             assert_accurate(config, random.random_range(1..=12), 4);
+        }
+    }
+
+    #[test]
+    fn any_order_runs_with_any_norm_window_and_cap() {
+        use ResidualOrder::*;
+        let mut random = Random::seed_from_u64(3);
+        for case in 0..8 {
+            let [hidden, ffn, vocabulary] = [(); 3].map(|()| random.random_range(24..100));
+            let mut config = shaped([hidden, ffn, 4, 2, 2 * random.random_range(4..24), vocabulary]);
+            let parts = &mut config.architecture;
+            (parts.order, parts.layer_norm) = ([PreNorm, Sandwich, Parallel, PostNorm][case % 4], case >= 4);
+            [parts.offset_gains, parts.head_norms, parts.scaled_embedding] = random.random();
+            [config.score_cap, config.logit_cap] =
+                [(); 2].map(|()| random.random::<bool>().then(|| random.random_range(1.0..60.0)));
+            config.window = Some(SlidingWindow::new(random.random_range(1..5)));
+            assert_accurate(config, random.random_range(1..=6), 6);
+        }
+    }
+
+    /// With all of them chosen, no rounding can change the choice.
+    #[test]
+    fn experts_are_weighed_by_their_router() {
+        for (count, channels) in [(1, 1), (5, 2), (16, 3)] {
+            let mut config = shaped([40, 1, 2, 2, 16, 32]);
+            config.experts = Some(Experts::new(count, count, 50));
+            assert_accurate(config, channels, 3);
         }
     }
 

@@ -20,7 +20,7 @@ use crate::wave::view;
 pub(crate) const BENCH: Bench = Bench {
     name: "activation",
     view: view!("channel"),
-    about: "sigmoid, SiLU and GELU on all 65,536 inputs, within a stated bound of float64",
+    about: "sigmoid, SiLU, both GELUs and ReLU on all 65,536 inputs, within a stated bound of float64",
     body: run,
 };
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nearbank_driver::model::{Model, Source, Tokenizer};
 use nearbank_driver::sampling::Sampler;
 use nearbank_driver::{Devices, Generation, Image, Plan, Runner, StopReason, Usage};
@@ -21,8 +21,11 @@ use transcript::{Continuation, Transcript};
 
 use crate::commands::place::print_idle_devices;
 use crate::input::{find_model, read_short_text};
-use crate::options::{DEFAULT_PROMPT, DeviceRun, EMPTY_PROMPT, FocusFlags, ModelName, Spread};
+use crate::options::{DEFAULT_PROMPT, DeviceRun, EMPTY_PROMPT, FocusFlags, ModelName, Spread, refuse_typed};
 use crate::output::{Outcome, Printer, Recorders, progress, share_bar};
+
+const CHAT_HINT: &str =
+    "It has a chat template, so it expects messages and took the plain prompt as finished; add --chat.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,6 +37,12 @@ pub struct Arguments {
     /// A file with a further prompt on each line
     #[arg(long, value_name = "FILE")]
     prompts: Option<PathBuf>,
+    /// Send each prompt as a user's message, through the model's own chat template
+    #[arg(long)]
+    chat: bool,
+    /// With --chat, a system message to go before it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    system: Option<String>,
     /// How many tokens to add; it stops sooner at the model's end token
     #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..))]
     tokens: u32,
@@ -85,6 +94,8 @@ struct Report<'a> {
     /// One for each layer, and the last for the logits.
     #[serde(skip_serializing_if = "Option::is_none")]
     layer_errors: Option<Vec<LayerError>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'static str>,
 }
 
 /// What a report says of where the run took place.
@@ -106,6 +117,7 @@ struct Setting {
 struct Job<'a> {
     arguments: &'a Arguments,
     printer: &'a Printer,
+    source: &'a Source,
     texts: Vec<String>,
     prompts: Vec<Vec<u32>>,
     tokenizer: Tokenizer,
@@ -124,6 +136,19 @@ impl Arguments {
         Ok(if prompts.is_empty() { vec![DEFAULT_PROMPT.into()] } else { prompts })
     }
 
+    /// The ids of each text, and the tokenizer.
+    fn encode(&self, source: &Source, texts: &[String]) -> Result<(Vec<Vec<u32>>, Tokenizer)> {
+        let lacking =
+            || format!("{:?} has no chat template; drop --chat, or use a model tuned on instructions", self.model.name);
+        let tokenizer = source.tokenizer()?;
+        let template = self.chat.then(|| source.chat_template()?.with_context(lacking)).transpose()?;
+        let encode = |text: &String| match &template {
+            Some(template) => tokenizer.encode_chat(template, self.system.as_deref(), text),
+            None => tokenizer.encode(text),
+        };
+        Ok((texts.iter().map(encode).collect::<Result<_>>()?, tokenizer))
+    }
+
     fn sampler(&self) -> Result<Sampler> {
         match (self.top_k, self.temperature) {
             (None, None) => Ok(Sampler::greedy()),
@@ -136,11 +161,10 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     // Everything that can be refused is checked before the weights are fetched.
     let (texts, sampler, hardware) = (arguments.prompts()?, arguments.sampler()?, arguments.run.hardware.resolve()?);
     arguments.remote.check(&hardware)?;
+    refuse_typed(if arguments.chat { &[] } else { &["system"] }, "is a message of a chat; give --chat too")?;
     let options = arguments.remote.on.is_none().then(|| arguments.run.options()).transpose()?;
     let source = find_model(&arguments.model.name)?;
-    let encoded = source.tokenizer().and_then(|tokenizer| {
-        Ok((texts.iter().map(|text| tokenizer.encode(text)).collect::<Result<Vec<_>>>()?, tokenizer))
-    });
+    let encoded = arguments.encode(&source, &texts);
     // A model that does not fit is told so even if it has no tokenizer.
     let longest = encoded.iter().flat_map(|(prompts, _)| prompts).map(Vec::len).max().unwrap_or(0);
     let (positions, queries) = (longest.saturating_sub(1) + arguments.tokens as usize, texts.len());
@@ -148,23 +172,27 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
         let (prompts, tokenizer) = encoded?;
         ensure!(prompts.iter().all(|prompt| !prompt.is_empty()), EMPTY_PROMPT);
         ensure!(!arguments.layer_errors || queries == 1, "--layer-errors follows one prompt; leave the others out");
-        Ok(Job { arguments, printer, texts, prompts, tokenizer, sampler })
+        let restarts = source.config().short_context().filter(|short| (longest..positions).contains(short));
+        if let Some(short) = restarts.filter(|_| arguments.layer_errors) {
+            bail!("--layer-errors cannot follow a text that LongRoPE starts over after {short} tokens; ask for fewer");
+        }
+        Ok(Job { arguments, printer, source: &source, texts, prompts, tokenizer, sampler })
     };
 
     if let Some(target) = &arguments.remote.on {
         Image::check_fit(source.config(), hardware.size(), positions)?;
-        return job()?.run_on(target, &source, &hardware, positions);
+        return job()?.run_on(target, &hardware, positions);
     }
     let mut request = arguments.spread.request(positions, hardware.host_ms());
     (request.queries, request.prompt_tokens) = (queries, longest.max(1));
     request.plainly(source.config()).check_context(source.config())?;
     let plan = request.plan(source.config(), hardware.size())?;
-    job()?.simulate(&source, &options.expect("a simulation has its options"), &plan)
+    job()?.simulate(&options.expect("a simulation has its options"), &plan)
 }
 
 impl Job<'_> {
-    fn simulate(&self, source: &Source, options: &MachineOptions, plan: &Plan) -> Result<Outcome> {
-        let Arguments { focus, run, .. } = self.arguments;
+    fn simulate(&self, options: &MachineOptions, plan: &Plan) -> Result<Outcome> {
+        let (Arguments { focus, run, .. }, source) = (self.arguments, self.source);
         let focus = focus.resolve(&run.simulation.wave, source.config(), plan.positions)?;
         let (mut recorders, model) = (Recorders::new(run, plan.devices)?, source.load()?);
         let mut runner =
@@ -183,9 +211,9 @@ impl Job<'_> {
     }
 
     /// With an image, only `--layer-errors` needs the weights.
-    fn run_on(&self, target: &Target, source: &Source, hardware: &Hardware, positions: usize) -> Result<Outcome> {
-        let (Arguments { remote, model: ModelName { name }, layer_errors, .. }, model) =
-            (self.arguments, OnceCell::new());
+    fn run_on(&self, target: &Target, hardware: &Hardware, positions: usize) -> Result<Outcome> {
+        let (Arguments { remote, model: ModelName { name }, layer_errors, .. }, source, model) =
+            (self.arguments, self.source, OnceCell::new());
         let weights = || model.get().map_or_else(|| source.load().map(|loaded| model.get_or_init(|| loaded)), Ok);
         let loaded = remote.load(target, hardware, (name, source), positions, weights)?;
         let setting = Setting {
@@ -205,10 +233,10 @@ impl Job<'_> {
         model: Option<&Model>,
         mut recorders: Option<Recorders>,
     ) -> Result<Outcome> {
-        let Self { arguments, printer, texts, prompts, tokenizer, sampler } = self;
+        let Self { arguments, printer, source, texts, prompts, tokenizer, sampler } = self;
         let mut errors = model.filter(|_| arguments.layer_errors).map(|model| {
             runner.report_layers();
-            LayerErrors::new(model)
+            LayerErrors::for_length(model, prompts[0].len())
         });
         let mut generation = Generation::new(runner, prompts, arguments.tokens as usize, sampler)?;
 
@@ -221,12 +249,16 @@ impl Job<'_> {
             }
             Ok(new)
         };
-        let transcript = Transcript { texts, tokenizer, logits: arguments.logits, printer };
+        let transcript = Transcript { texts, tokenizer, is_chat: arguments.chat, logits: arguments.logits, printer };
         let queries = transcript.follow(&mut generation, prompts, next_token)?;
         recorders.map_or(Ok(()), Recorders::finish)?;
 
         let (usage, plan) = (generation.runner().usage(), generation.runner().plan());
+        let wants_chat = !arguments.chat
+            && queries.iter().any(Continuation::ended_at_once)
+            && matches!(source.chat_template(), Ok(Some(_)));
         let report = Report {
+            hint: wants_chat.then_some(CHAT_HINT),
             model: &arguments.model.name,
             first: &queries[0],
             queries: &queries,
@@ -266,7 +298,7 @@ fn print_stops(queries: &[Continuation], printer: &Printer) -> Result<()> {
     let ended = |query: &&Continuation| query.stop_reason == Some(StopReason::EndToken);
     match (queries, queries.iter().filter(ended).count()) {
         ([_], 0) => printer.line("It stopped at the length that --tokens allows."),
-        ([only], _) if only.tokens.len() == 1 => printer.line("The model ended the text at once, with its end token."),
+        ([only], _) if only.ended_at_once() => printer.line("The model ended the text at once, with its end token."),
         ([_], _) => printer.line("The model ended the text with its end token."),
         (all, ended) => printer.line(format_args!(
             "The model ended {ended} of the texts with its end token, and {} stopped at the length that --tokens allows.",
@@ -289,6 +321,7 @@ fn print_summary(report: &Report<'_>, usage: &Usage, printer: &Printer) -> Resul
     };
     let new_tokens: usize = report.queries.iter().map(|query| query.tokens.len()).sum();
     print_stops(report.queries, printer)?;
+    report.hint.iter().try_for_each(|hint| printer.line(hint))?;
     if batch > 1 {
         printer.line(format_args!("A stage took up to {batch} tokens at a time."))?;
     }

@@ -20,6 +20,13 @@ pub struct Continuation {
     top_logits: Vec<Vec<f32>>,
 }
 
+impl Continuation {
+    /// Whether the model's end token came before any text.
+    pub fn ended_at_once(&self) -> bool {
+        self.stop_reason == Some(StopReason::EndToken) && (self.tokens.len() == 1 || self.text.trim().is_empty())
+    }
+}
+
 /// Keeps a model's control characters from acting on the terminal.
 fn printable(text: &str) -> String {
     let show = |c: char| {
@@ -32,11 +39,18 @@ fn printable(text: &str) -> String {
 pub struct Transcript<'a> {
     pub texts: &'a [String],
     pub tokenizer: &'a Tokenizer,
+    /// The new text answers its prompt, and does not continue it.
+    pub is_chat: bool,
     pub logits: Option<u32>,
     pub printer: &'a Printer,
 }
 
 impl Transcript<'_> {
+    fn opening(&self, prompt: usize) -> String {
+        let text = printable(&self.texts[prompt]);
+        if self.is_chat { format!("> {text}\n") } else { text }
+    }
+
     pub fn follow<D: Devices>(
         &self,
         generation: &mut Generation<D>,
@@ -53,10 +67,10 @@ impl Transcript<'_> {
             if self.printer.is_json() || prompts.len() > 1 { work } else { prompts[0].len() } as u64,
         ));
         while !generation.is_done() {
-            waiting.iter().for_each(|bar| bar.set_position((work - generation.tokens_left()) as u64));
+            waiting.iter().for_each(|bar| bar.set_position(work.saturating_sub(generation.tokens_left()) as u64));
             let Some(NewToken { prompt, token, logits, stop, .. }) = next_token(generation)? else { continue };
             if !self.printer.is_json() && prompt == 0 && waiting.take().is_some() {
-                self.printer.text(printable(&self.texts[0]))?;
+                self.printer.text(self.opening(0))?;
             }
             let (query, text) = (&mut queries[prompt], streams[prompt].push(token)?);
             if prompt == 0 {
@@ -73,7 +87,7 @@ impl Transcript<'_> {
         }
         for (index, (query, stream)) in queries.iter_mut().zip(streams).enumerate() {
             if index > 0 {
-                self.printer.text(format_args!("\n{}{}", printable(&self.texts[index]), printable(&query.text)))?;
+                self.printer.text(format_args!("\n{}{}", self.opening(index), printable(&query.text)))?;
             }
             let rest = stream.finish()?;
             self.printer.line(printable(&rest))?;

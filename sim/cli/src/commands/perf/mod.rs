@@ -12,7 +12,7 @@ use nearbank_driver::perf::Estimator;
 use serde::Serialize;
 
 pub use figures::{Figures, Measurement};
-pub use settings::Settings;
+pub use settings::{Settings, expert_choice};
 pub use summary::{counted, rounded};
 
 use crate::input::find_model;

@@ -19,6 +19,16 @@ pub fn shapes(config: &Config) -> Shapes {
     [hidden, ffn, layers, heads, kv_heads, head_dim, vocabulary]
 }
 
+/// How the figures for a mixture of experts come about without its weights.
+pub fn expert_choice(config: &Config) -> Option<String> {
+    config.experts.as_ref().map(|experts| {
+        format!(
+            "Each token is assumed to choose {} of the {} experts evenly, and independently of the other tokens.",
+            experts.chosen, experts.count
+        )
+    })
+}
+
 /// Everything that a result depends on, with no default left open. Sweeps store it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -48,6 +58,8 @@ pub struct Settings {
     pub costs: Costs,
     pub seed: u64,
     pub shapes: Shapes,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expert_choice: Option<String>,
     pub version: String,
 }
 
@@ -80,6 +92,7 @@ impl Settings {
             costs,
             seed,
             shapes: shapes(config),
+            expert_choice: expert_choice(config),
             version: env!("CARGO_PKG_VERSION").into(),
         }
     }

@@ -33,6 +33,7 @@ pub fn print(report: &Report<'_>, printer: &Printer) -> Result<()> {
         counted(settings.queries, ["query", "queries"]),
     ))?;
     print_idle_devices(figures.idle_devices, settings.devices, printer)?;
+    settings.expert_choice.iter().try_for_each(|assumption| printer.line(assumption))?;
     match &figures.times {
         Times::Token(times) => print_token(times, report, printer)?,
         Times::Queries(times) => print_queries(times, report, printer)?,

@@ -299,6 +299,10 @@ impl Report<'_> {
                 }
             }
         }
+        let assumptions = points
+            .iter()
+            .filter_map(|Record { settings, .. }| Some((&settings.model, settings.expert_choice.as_ref()?)));
+        assumptions.unique().try_for_each(|(model, assumption)| printer.line(format_args!("{model}: {assumption}")))?;
         printer.line(format_args!(
             "All are extrapolated. Ran {ran} of {} points, and {missing} wait for other shards. Wrote {}.",
             points.len() + missing,

@@ -2,24 +2,23 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Family, Module, end_tokens, even_share, expect_activation, refuse_set, size};
+use super::{Family, Module, activation, end_tokens, even_share, refuse_set, size, without_aliases};
 use crate::model::json::{self, Object};
-use crate::model::rope::Rope;
 use crate::model::{Architecture, Config, Weight};
 
 pub(super) const GPT2: Family = Family {
     model_type: "gpt2",
     classes: ["GPT2LMHeadModel", "GPT2Model"],
-    keys: "n_embd n_inner n_layer n_head n_positions layer_norm_epsilon activation_function scale_attn_weights \
-           scale_attn_by_inverse_layer_idx add_cross_attention",
+    keys: &["n_embd n_inner n_layer n_head n_positions layer_norm_epsilon activation_function scale_attn_weights \
+           scale_attn_by_inverse_layer_idx add_cross_attention"],
     renamed_keys: &RENAMED_KEYS,
     config,
-    prefix: "transformer.",
+    names_own_code: false,
+    prefixes: &["transformer."],
     module,
-    derived: &[".attn.bias", ".attn.masked_bias"],
+    unused: &[".attn.bias", ".attn.masked_bias"],
 };
 
-const TANH_GELUS: [&str; 5] = ["gelu_new", "gelu_pytorch_tanh", "gelu_python_tanh", "gelu_fast", "gelu_accurate"];
 const RENAMED_KEYS: [(&str, &str); 6] = [
     ("hidden_size", "n_embd"),
     ("num_hidden_layers", "n_layer"),
@@ -31,20 +30,9 @@ const RENAMED_KEYS: [(&str, &str); 6] = [
 /// For the first four, transformers takes a Llama's spelling too.
 const ALIASES: &[(&str, &str)] = RENAMED_KEYS.split_at(4).0;
 
-fn without_aliases(file: &Object) -> Result<Object> {
-    let mut merged = file.clone();
-    for &(alias, key) in ALIASES {
-        if let Some(size) = json::optional::<usize>(file, alias)? {
-            let own = merged.entry(key).or_insert(size.into());
-            ensure!(*own == size, "{key} is {own}, but {alias} is {size}; keep one of them");
-        }
-    }
-    Ok(merged)
-}
-
 fn config(file: &Object) -> Result<Config> {
-    let file = &without_aliases(file)?;
-    expect_activation(file, "activation_function", &TANH_GELUS)?;
+    let file = &without_aliases(file, ALIASES)?;
+    let activation = activation(file, "activation_function", Architecture::GPT2.activation)?;
     refuse_set(file, &["add_cross_attention", "scale_attn_by_inverse_layer_idx"], "with plain self-attention")?;
     ensure!(
         json::optional(file, "scale_attn_weights")? != Some(false),
@@ -52,7 +40,7 @@ fn config(file: &Object) -> Result<Config> {
     );
     let (hidden, heads) = (size(file, "n_embd", 768)?, size(file, "n_head", 12)?);
     Ok(Config {
-        architecture: Architecture::GPT2,
+        architecture: Architecture { activation, ..Architecture::GPT2 },
         hidden,
         ffn: json::optional(file, "n_inner")?.unwrap_or(hidden.saturating_mul(4)),
         layers: size(file, "n_layer", 12)?,
@@ -64,16 +52,15 @@ fn config(file: &Object) -> Result<Config> {
         norm_epsilon: json::optional(file, "layer_norm_epsilon")?.unwrap_or(1e-5),
         tied: json::optional(file, "tie_word_embeddings")?.unwrap_or(true),
         end_tokens: end_tokens(file)?,
-        rope: Rope::default(),
-        window: None,
+        ..Config::tiny()
     })
 }
 
-fn module(weight: Weight) -> Module {
+fn module(weight: Weight, config: &Config) -> Module {
     use Weight::*;
     let in_layer = |layer: usize, name: &str| Module::named(format!("h.{layer}.{name}"));
     let conv1d = |layer, name| Module { transposed: true, ..in_layer(layer, name) };
-    let third = |layer, part| Module { part, parts: 3, ..conv1d(layer, "attn.c_attn") };
+    let third = |layer, part| conv1d(layer, "attn.c_attn").part(part, &[config.hidden; 3]);
     match weight {
         Embedding => Module::named("wte"),
         Positions => Module::named("wpe"),
@@ -87,6 +74,6 @@ fn module(weight: Weight) -> Module {
         FfnNorm(layer) => in_layer(layer, "ln_2"),
         Up(layer) => conv1d(layer, "mlp.c_fc"),
         Down(layer) => conv1d(layer, "mlp.c_proj"),
-        Gate(_) => unreachable!("GPT-2 has no {weight:?}"),
+        _ => unreachable!("GPT-2 has no {weight:?}"),
     }
 }

@@ -1,5 +1,7 @@
 //! Builds from a checkpoint's files the tokenizer that transformers' `AutoTokenizer` does.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use tokenizers::Tokenizer;
@@ -20,7 +22,8 @@ struct Numbered {
     token: Token,
 }
 
-pub(super) fn assemble(files: &Files) -> Result<Tokenizer> {
+/// With the text of each special token that has a role.
+pub(super) fn assemble(files: &Files) -> Result<(Tokenizer, BTreeMap<String, String>)> {
     // The settings come first, so that a cache that has tokenizer.json has them too.
     let mut settings = Settings::read(files)?;
     let path = files.require(TOKENIZER_FILE)?;
@@ -52,8 +55,9 @@ pub(super) fn assemble(files: &Files) -> Result<Tokenizer> {
         }
         Ok(tokenizer)
     };
-    guarded(build)
-        .map_err(|error| anyhow!("{path:?} is not a usable tokenizer ({}); download it again", one_line(error)))
+    let tokenizer = guarded(build)
+        .map_err(|error| anyhow!("{path:?} is not a usable tokenizer ({}); download it again", one_line(error)))?;
+    Ok((tokenizer, named.into_iter().map(|(role, token)| (role, token.content)).collect()))
 }
 
 /// The special tokens that have a role, in the order in which new ones get ids.

@@ -22,7 +22,7 @@ const OTHER_CLASSES: &str = "\
     Albert Barthez Bartpho Bert BertGeneration BertJapanese Bertweet BigBird BioGpt Blenderbot BlenderbotSmall ByT5 \
     CLIP CTRL Camembert Canine Clvp CodeGen Cohere ConvBert Cpm CpmAnt DPRContextEncoder DPRQuestionEncoder \
     DPRReader Deberta DebertaV2 Dia DistilBert Ergo Esm Esmc FNet FSMT FastSpeech2Conformer Flaubert Funnel \
-    GPTNeoXJapanese GPTSw3 Gemma Herbert Lasr LayoutLMv2 LayoutLMv3 LayoutXLM Luke M2M100 MBart MBart50 MLuke MPNet \
+    GPTNeoXJapanese GPTSw3 Herbert Lasr LayoutLMv2 LayoutLMv3 LayoutXLM Luke M2M100 MBart MBart50 MLuke MPNet \
     Marian MarkupLM Mgpstr MyT5 Nllb Nougat OpenAIGPT PLBart Parakeet Pegasus Perceiver Phobert Pop2Piano ProphetNet \
     Qwen3_5 Reformer RemBert RoCBert RoFormer Roberta SeamlessM4T Siglip Siglip2 Speech2Text SpeechT5 Splinter T5 \
     Tapas Tipsv2 Udop VideoPrism Vits Wav2Vec2CTC Wav2Vec2PhonemeCTC Whisper XGLM XLM XLMRoberta XLNet";
@@ -36,6 +36,7 @@ pub(super) enum Class {
     Gpt2,
     GptNeoX,
     Qwen2,
+    Gemma,
 }
 
 impl Class {
@@ -48,13 +49,14 @@ impl Class {
         let is_byte_level = steps.any(|step| step.to_string().contains("ByteLevel"));
         let class = match (model_type(config)?.as_str(), stem) {
             ("qwen2", _) if !settings.has_own_code || stem.is_none() => Self::Qwen2,
-            ("mistral", _) if !settings.has_own_code => Self::Plain,
+            ("mistral" | "mixtral" | "phi3", _) if !settings.has_own_code => Self::Plain,
             (_, Some("Llama")) if is_byte_level && !settings.has_own_code => Self::Plain,
             (_, Some("Llama")) => Self::Llama,
             (_, Some("CodeLlama")) => Self::CodeLlama,
-            (_, Some("GPT2")) | ("gpt2", None) => Self::Gpt2,
-            (_, Some("GPTNeoX")) => Self::GptNeoX,
-            (_, Some("Qwen2")) => Self::Qwen2,
+            (_, Some("GPT2")) | ("gpt2" | "opt", None) => Self::Gpt2,
+            (_, Some("GPTNeoX")) | ("gpt_neox", None) => Self::GptNeoX,
+            (_, Some("Qwen2")) | ("qwen3" | "qwen3_moe", None) => Self::Qwen2,
+            (_, Some("Gemma")) | ("gemma" | "gemma2" | "gemma3" | "gemma3_text", None) => Self::Gemma,
             (_, Some(stem)) if OTHER_CLASSES.split(' ').any(|other| other == stem) => bail!(
                 "tokenizer_class {:?} is not supported; set it to TokenizersBackend to use tokenizer.json as it is",
                 declared.unwrap_or_default()
@@ -85,12 +87,19 @@ impl Class {
             Self::Gpt2 => gpt2.into(),
             Self::GptNeoX => [&gpt2[..], &[("pad_token", "<|padding|>")]].concat(),
             Self::Qwen2 => vec![("eos_token", END), ("unk_token", END), ("pad_token", END)],
+            Self::Gemma => vec![
+                ("bos_token", "<bos>"),
+                ("eos_token", "<eos>"),
+                ("unk_token", "<unk>"),
+                ("pad_token", "<pad>"),
+                ("mask_token", "<mask>"),
+            ],
         }
     }
 
     /// Puts the class's own steps into `file`, a tokenizer.json, and takes its added tokens out.
     pub(super) fn rebuild(self, file: &mut Object, settings: &Settings, unknown: Option<&str>) {
-        let is_sentence_piece = matches!(self, Self::Llama | Self::CodeLlama);
+        let is_sentence_piece = matches!(self, Self::Llama | Self::CodeLlama | Self::Gemma);
         let prefix_space = settings.add_prefix_space.unwrap_or(is_sentence_piece);
         let bytes = byte_level(prefix_space, true);
         let nfc = json!({"type": "NFC"});
@@ -101,9 +110,15 @@ impl Class {
             Self::Gpt2 => (Value::Null, bytes.clone(), bytes),
             Self::GptNeoX => (nfc, bytes.clone(), bytes),
             Self::Qwen2 => (nfc, sequence([split(QWEN2_WORDS), byte_level(prefix_space, false)]), bytes),
+            // Its own step that splits at spaces finds none that are left.
+            Self::Gemma => (
+                json!({"type": "Replace", "pattern": {"String": " "}, "content": "▁"}),
+                Value::Null,
+                piece_decoder(false),
+            ),
         };
         let mut model = json!({"type": "BPE", "fuse_unk": is_sentence_piece, "byte_fallback": is_sentence_piece});
-        if self == Self::CodeLlama {
+        if matches!(self, Self::CodeLlama | Self::Gemma) {
             model["unk_token"] = unknown.into();
         }
         if let Some(Value::Object(mut saved)) = file.remove("model") {

@@ -1,9 +1,11 @@
 //! Text to token ids and back.
 
 mod assemble;
+mod chat;
 mod class;
 mod settings;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -12,16 +14,20 @@ use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use super::files::Files;
+pub use chat::ChatTemplate;
 
 /// A model's tokenizer.
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
     vocabulary: usize,
+    /// The text of each special token that has a role, such as `bos_token`.
+    roles: BTreeMap<String, String>,
 }
 
 impl Tokenizer {
     pub(super) fn read(files: &Files, vocabulary: usize) -> Result<Self> {
-        Ok(Self { inner: assemble::assemble(files)?, vocabulary })
+        let (inner, roles) = assemble::assemble(files)?;
+        Ok(Self { inner, vocabulary, roles })
     }
 
     /// The tokenizer whose ids are the bytes of the text.
@@ -38,13 +44,23 @@ impl Tokenizer {
         let byte_level = ByteLevel::new(false, false, false);
         let mut inner = tokenizers::Tokenizer::new(model);
         inner.with_pre_tokenizer(Some(byte_level)).with_decoder(Some(byte_level));
-        Ok(Self { inner, vocabulary })
+        Ok(Self { inner, vocabulary, roles: BTreeMap::new() })
     }
 
     /// The ids of `text`, with the special tokens that transformers adds by default.
     /// An empty text may give no ids.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
-        let encoding = guarded(|| self.inner.encode_fast(text, true)).map_err(failure)?;
+        self.encode_with(text, true)
+    }
+
+    /// The ids that transformers' `apply_chat_template` gives for a user's message, after the `system`'s if there is one,
+    /// up to where the model's answer begins.
+    pub fn encode_chat(&self, template: &ChatTemplate, system: Option<&str>, user: &str) -> Result<Vec<u32>> {
+        self.encode_with(&template.render(&self.roles, system, user)?, false)
+    }
+
+    fn encode_with(&self, text: &str, adds_special_tokens: bool) -> Result<Vec<u32>> {
+        let encoding = guarded(|| self.inner.encode_fast(text, adds_special_tokens)).map_err(failure)?;
         self.check(encoding.get_ids())?;
         Ok(encoding.get_ids().to_vec())
     }

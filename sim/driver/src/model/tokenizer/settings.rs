@@ -10,7 +10,7 @@ use tokenizers::AddedToken;
 use crate::model::files::Files;
 use crate::model::json::{self, Object};
 
-const SETTINGS_FILE: &str = "tokenizer_config.json";
+pub(super) const SETTINGS_FILE: &str = "tokenizer_config.json";
 const SPECIAL_TOKENS_FILE: &str = "special_tokens_map.json";
 const ADDED_TOKENS_FILE: &str = "added_tokens.json";
 /// The roles that every tokenizer has, in the order in which new tokens get ids.

@@ -40,6 +40,15 @@ fn sizes_that_are_left_out_are_those_of_transformers() {
         ("llama", [4096, 11_008, 32, 32, 32, 32_000]),
         ("mistral", [4096, 14_336, 32, 32, 8, 32_000]),
         ("qwen2", [4096, 22_016, 32, 32, 32, 151_936]),
+        ("mixtral", [4096, 14_336, 32, 32, 8, 32_000]),
+        ("qwen3", [4096, 22_016, 32, 32, 32, 151_936]),
+        ("qwen3_moe", [2048, 6144, 24, 32, 4, 151_936]),
+        ("gemma", [3072, 24_576, 28, 16, 16, 256_000]),
+        ("gemma2", [2304, 9216, 26, 8, 4, 256_000]),
+        ("gemma3", [2304, 9216, 26, 8, 4, 262_208]),
+        ("phi3", [3072, 8192, 32, 32, 32, 32_064]),
+        ("opt", [768, 3072, 12, 12, 12, 50_272]),
+        ("gpt_neox", [6144, 24_576, 44, 64, 64, 50_432]),
         ("gpt2", [768, 3072, 12, 12, 12, 50_257]),
     ] {
         let folder = folder_with(json!({}));
@@ -80,27 +89,57 @@ fn numbers_that_only_python_writes_trouble_only_a_key_that_is_read() {
 }
 
 #[test]
-fn a_sliding_window_caps_the_context() {
-    let mut mistral = json!({"model_type": "mistral", "num_key_value_heads": 1});
-    assert_eq!(parse(mistral.clone()).unwrap().context, 4096);
-    for (window, context) in [(json!(100), 100), (json!(null), 131_072), (json!(200_000), 131_072)] {
-        mistral["sliding_window"] = window;
-        assert_eq!(parse(mistral.clone()).unwrap().context, context);
+fn each_family_has_its_window_where_transformers_has() {
+    let (all, none, second) = ([Some(100); 2], [None; 2], [None, Some(100)]);
+    for (family, mut changes, windows) in [
+        ("mistral", json!({}), all),
+        ("phi3", json!({"auto_map": {"AutoConfig": "configuration_phi3.Phi3Config"}}), all),
+        ("gemma", json!({}), none),
+        ("gemma2", json!({}), [Some(100), None]),
+        ("gemma3_text", json!({}), all),
+        ("gemma3_text", json!({"sliding_window_pattern": 1}), none),
+        ("qwen2", json!({"max_window_layers": 0}), none),
+        ("qwen2", json!({"use_sliding_window": true, "max_window_layers": 2}), none),
+        ("qwen3", json!({"use_sliding_window": true, "max_window_layers": 1}), second),
+        ("qwen2", json!({"use_sliding_window": true, "layer_types": ["full_attention", "sliding_attention"]}), second),
+        ("qwen3_moe", json!({"use_sliding_window": true, "max_window_layers": 2}), all),
+    ] {
+        (changes["model_type"], changes["sliding_window"]) = (json!(family), json!(100));
+        (changes["num_key_value_heads"], changes["num_hidden_layers"]) = (json!(1), json!(2));
+        let config = parse(changes.clone()).unwrap();
+        assert!([0, 1].map(|layer| config.window_of(layer)) == windows && config.context > 100, "{changes}");
     }
+    assert_eq!(parse(json!({"sliding_window": 100})).unwrap().context, 100);
 }
 
 #[test]
-fn qwen2_has_a_window_only_where_a_layer_uses_it() {
-    for (mut changes, context) in [
-        (json!({"max_window_layers": 0}), 32_768),
-        (json!({"use_sliding_window": true, "max_window_layers": 1}), 32_768),
-        (json!({"use_sliding_window": true, "max_window_layers": 0}), 100),
-        (json!({"use_sliding_window": true, "layer_types": ["sliding_attention"]}), 100),
-        (json!({"use_sliding_window": true, "max_window_layers": 0, "layer_types": ["full_attention"]}), 32_768),
+fn the_older_spellings_of_each_familys_rope_are_read() {
+    let neox = parse(json!({"model_type": "gpt_neox", "hidden_size": 16, "rotary_pct": 0.5, "rotary_emb_base": 100}));
+    assert_relative_eq!(neox.unwrap().rope_frequencies()[..], [1.0, 0.1]);
+
+    let gemma = parse(json!({
+        "model_type": "gemma3_text", "num_key_value_heads": 1, "head_dim": 4, "rope_theta": 100,
+        "rope_local_base_freq": 4, "rope_scaling": {"rope_type": "linear", "factor": 2},
+    }));
+    let frequencies = [false, true].map(|is_windowed| gemma.as_ref().unwrap().rotation(is_windowed, 1).frequencies);
+    assert_relative_eq!(frequencies.concat()[..], [0.5, 0.05, 1.0, 0.5]);
+
+    let phi = parse(json!({
+        "model_type": "phi3", "rope_scaling": {"type": "su", "short_factor": [1, 2], "long_factor": [4, 5]},
+    }));
+    let frequencies = [4096, 4097].map(|tokens| phi.as_ref().unwrap().rotation(false, tokens).frequencies);
+    assert_relative_eq!(frequencies.concat()[..], [1.0, 0.005, 0.25, 0.002]);
+}
+
+#[test]
+fn a_type_without_a_family_is_told_what_it_would_need() {
+    for (changes, words) in [
+        (json!({"model_type": "deepseek_v2"}), "need latent attention and shared experts;"),
+        (json!({"model_type": "bloom"}), "need ALiBi positions"),
+        (json!({"model_type": "novel", "n_shared_experts": 2, "alibi": false}), "need at least shared experts;"),
+        (json!({"model_type": "novel"}), "need at least a reader"),
     ] {
-        (changes["model_type"], changes["sliding_window"]) = (json!("qwen2"), json!(100));
-        changes["num_key_value_heads"] = json!(1);
-        assert_eq!(parse(changes.clone()).unwrap().context, context, "{changes}");
+        assert_refused(parse(changes), words);
     }
 }
 
@@ -146,7 +185,7 @@ fn llama3_scaling_keeps_blends_and_slows() {
 fn unsupported_and_impossible_settings_are_refused_by_name() {
     for (key, value) in [
         ("model_type", json!("bert")),
-        ("hidden_act", json!("gelu")),
+        ("hidden_act", json!("relu2")),
         ("attention_bias", json!("yes")),
         ("is_causal", json!(false)),
         ("attention_chunk_size", json!(64)),
@@ -175,7 +214,15 @@ fn unsupported_and_impossible_settings_are_refused_by_name() {
         (json!({"model_type": "mistral", "mlp_bias": true}), "mlp_bias"),
         (json!({"rope_thetha": 100}), "did you mean rope_theta?"),
         (json!({"Tie_Word_Embeddings": true}), "did you mean tie_word_embeddings?"),
-        (json!({"rope_scaling": {"type": "yarn", "factor": 2}}), "yarn"),
+        (json!({"rope_scaling": {"type": "mrope", "factor": 2}}), "mrope"),
+        (
+            json!({"rope_scaling": {"type": "longrope", "short_factor": [1], "long_factor": [1, 2]}}),
+            "short_factor has 1",
+        ),
+        (json!({"model_type": "gpt_neox", "rotary_pct": 0.1}), "partial_rotary_factor"),
+        (json!({"model_type": "mixtral", "num_key_value_heads": 1, "num_experts_per_tok": 9}), "num_experts_per_tok"),
+        (json!({"model_type": "gemma2", "num_key_value_heads": 1, "attn_logit_softcapping": 0}), "softcapping"),
+        (json!({"model_type": "gemma", "use_bidirectional_attention": true}), "bidirectional"),
         (json!({"rope_scaling": {"factor": 2}}), "factor"),
         (json!({"rope_scaling": {"type": "linear"}}), "factor is missing"),
         (json!({"rope_parameters": {"partial_rotary_factor": 0.5}}), "partial_rotary"),

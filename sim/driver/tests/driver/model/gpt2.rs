@@ -69,7 +69,7 @@ fn fused_and_transposed_tensors_read_as_plain_matrices() {
 fn what_would_change_the_result_is_refused_by_name() {
     assert_refused(load("", Dtype::F32, "h.0.mlp.c_fc.bias"), "h.0.mlp.c_fc.bias is missing");
     for (key, value) in [
-        ("activation_function", json!("relu")),
+        ("activation_function", json!("relu2")),
         ("scale_attn_weights", json!(false)),
         ("scale_attn_by_inverse_layer_idx", json!(true)),
         ("add_cross_attention", json!(true)),

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use nearbank_circuits::device::DeviceSize;
-use nearbank_driver::model::Source;
-use nearbank_driver::{Plan, Runner};
+use nearbank_driver::model::{Model, Source};
+use nearbank_driver::sampling::Sampler;
+use nearbank_driver::{Generation, Plan, Runner, Scoring};
 use proptest::{prelude::*, sample::Index, sample::select, test_runner::RngSeed};
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
@@ -33,30 +33,48 @@ fn copy_of(name: &str) -> Result<TempDir> {
     Ok(copy)
 }
 
-/// The mean error of every logit at every position, over that of PyTorch in BF16.
-fn error_ratio(folder: &Path, devices: usize) -> Result<f32> {
+fn recorded(folder: &Path, name: &str) -> Result<Vec<f32>> {
     let file = fs::read(folder.join("expected.safetensors"))?;
-    let file = SafeTensors::deserialize(&file)?;
-    let [tokens, expected, bf16_error] = ["tokens", "logits", "bf16_error"].map(|name| -> Vec<f32> {
-        file.tensor(name).unwrap().data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
-    });
-    let model = Source::find(folder.to_str().unwrap())?.load()?;
-    let options = small_device(2, 2, 250.0);
+    let tensor = SafeTensors::deserialize(&file)?.tensor(name)?;
+    Ok(tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
+}
+
+fn load(folder: &Path) -> Result<(Model, Vec<u32>)> {
+    let tokens = recorded(folder, "tokens")?.into_iter().map(|token| token as u32).collect();
+    Ok((Source::find(folder.to_str().unwrap())?.load()?, tokens))
+}
+
+fn runner(model: &Model, plan: &Plan) -> Result<Runner> {
+    Runner::new(model, &small_device(2, 2, 100.0), plan)
+}
+
+/// The mean error of some logits, over that of PyTorch in BF16.
+fn ratio(folder: &Path, logits: &[f32], expected: &[f32]) -> Result<f32> {
+    assert_eq!(logits.len(), expected.len());
+    let error: f32 = logits.iter().zip(expected).map(|(ours, theirs)| (ours - theirs).abs()).sum();
+    Ok(error / logits.len() as f32 / recorded(folder, "bf16_error")?[0])
+}
+
+/// That of every logit at every position.
+fn error_ratio(folder: &Path, devices: usize) -> Result<f32> {
+    let (model, tokens) = load(folder)?;
     let mut plan = Plan::new(tokens.len());
     (plan.devices, plan.width) = (devices, devices);
-    let mut runner = Runner::new(&model, &options, &plan)?;
-    let logits = tokens.iter().map(|&token| runner.decode(token as u32, None)).collect::<Result<Vec<_>>>()?.concat();
-    assert_eq!(logits.len(), expected.len());
-    let error: f32 = logits.iter().zip(&expected).map(|(ours, theirs)| (ours - theirs).abs()).sum();
-    Ok(error / logits.len() as f32 / bf16_error[0])
+    let mut runner = runner(&model, &plan)?;
+    let logits = tokens.iter().map(|&token| runner.decode(token, None)).collect::<Result<Vec<_>>>()?.concat();
+    assert_eq!(runner.usage().host_ops, 0);
+    ratio(folder, &logits, &recorded(folder, "logits")?)
 }
 
 #[test]
 fn every_family_gives_the_logits_of_transformers() -> Result<()> {
-    let names = ["llama3-sharded", "llama3-old-bare", "llama-biases", "qwen2", "mistral", "gpt2"];
-    let ratios = names.iter().map(|name| Ok((name, error_ratio(&saved(name), 1)?))).collect::<Result<Vec<_>>>()?;
+    let mut folders = fs::read_dir(saved(""))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    folders.retain(|folder| folder.join("config.json").exists());
+    folders.sort();
+    let ratios = folders.iter().map(|folder| Ok((folder.file_name().unwrap(), error_ratio(folder, 1)?)));
+    let ratios = ratios.collect::<Result<Vec<_>>>()?;
     println!("{ratios:.2?}");
-    assert!(ratios.iter().all(|&(_, ratio)| ratio <= ERROR_RATIO));
+    assert!(ratios.len() == 18 && ratios.iter().all(|&(_, ratio)| ratio <= ERROR_RATIO));
     Ok(())
 }
 
@@ -68,11 +86,24 @@ fn biases_are_added_once_when_devices_share_a_matrix() -> Result<()> {
 
 #[test]
 fn a_misread_setting_would_show() -> Result<()> {
+    let mut least = f32::INFINITY;
     for (name, setting, value) in [
         ("llama3-sharded", "/rope_parameters/high_freq_factor", json!(2.0)),
         ("llama3-old-bare", "/rope_scaling", json!(null)),
         ("llama-biases", "/rope_scaling/factor", json!(2.0)),
         ("qwen2", "/rope_parameters/rope_theta", json!(1e4)),
+        ("mistral-sliding", "/sliding_window", json!(18)),
+        ("qwen3", "/rope_parameters/factor", json!(3.0)),
+        ("gemma", "/hidden_act", json!("silu")),
+        ("gemma2", "/attn_logit_softcapping", json!(null)),
+        ("gemma2", "/final_logit_softcapping", json!(4.0)),
+        ("gemma3", "/rope_parameters/full_attention/factor", json!(4.0)),
+        ("gemma3-vision", "/text_config/query_pre_attn_scalar", json!(10)),
+        ("phi3", "/rope_parameters/long_factor/0", json!(2.5)),
+        ("opt", "/activation_function", json!("gelu")),
+        ("gpt-neox", "/use_parallel_residual", json!(false)),
+        ("mixtral", "/num_experts_per_tok", json!(3)),
+        ("qwen3-moe", "/norm_topk_prob", json!(true)),
     ] {
         let copy = copy_of(name)?;
         let path = copy.path().join("config.json");
@@ -81,15 +112,56 @@ fn a_misread_setting_would_show() -> Result<()> {
         fs::write(path, config.to_string())?;
         let ratio = error_ratio(copy.path(), 1)?;
         println!("{name} with {setting} changed: {ratio:.1}");
-        assert!(ratio > 2.0 * ERROR_RATIO);
+        least = ratio.min(least);
     }
+    assert!(least > 2.0 * ERROR_RATIO);
     Ok(())
 }
 
 #[test]
-fn a_token_past_the_sliding_window_is_refused_by_name() -> Result<()> {
-    let source = Source::find(saved("mistral").to_str().unwrap())?;
-    assert_refused(Plan::new(21).place(source.config(), DeviceSize::default()), "sliding_window of 20");
+fn longrope_goes_by_each_sequences_own_length() -> Result<()> {
+    let (folder, short) = (saved("phi3"), 24);
+    let ((model, tokens), mut plan) = (load(&folder)?, Plan::new(30));
+    plan.batch = 8;
+    let logits = |prompt: &[u32], new: usize| -> Result<Vec<_>> {
+        let mut generation = Generation::new(runner(&model, &plan)?, &[prompt.into()], new, &Sampler::greedy())?;
+        let mut all = vec![];
+        while !generation.is_done() {
+            all.extend(generation.step(None)?);
+        }
+        Ok(all)
+    };
+    let growing = logits(&tokens[..short], 2)?;
+    let expected = recorded(&folder, "short_logits")?;
+    assert!(ratio(&folder, &growing[0].logits, &expected[(short - 1) * model.config().vocabulary..])? <= ERROR_RATIO);
+    // With one token more, all of them take the long factors.
+    assert_eq!(growing[1].logits, logits(&[&tokens[..short], &[growing[0].token]].concat(), 1)?[0].logits);
+    Ok(())
+}
+
+#[test]
+fn a_text_scores_as_transformers_logits_do_under_any_plan() -> Result<()> {
+    let folder = saved("mixtral");
+    let (model, tokens) = load(&folder)?;
+    let score = |tokens: &[u32], [positions, stages, batch]: [usize; 3]| -> Result<Vec<f64>> {
+        let mut plan = Plan::new(positions);
+        (plan.devices, plan.stages, plan.batch) = (stages, stages, batch);
+        let mut scoring = Scoring::new(runner(&model, &plan)?, tokens)?;
+        while !scoring.is_done() {
+            scoring.step(None)?;
+        }
+        Ok(scoring.log_probabilities().into())
+    };
+    let (ours, logits) = (score(&tokens, [40, 1, 1])?, recorded(&folder, "logits")?);
+    let theirs = logits.chunks(model.config().vocabulary).zip(&tokens[1..]).map(|(logits, &next)| {
+        f64::from(logits[next as usize] - logits.iter().map(|logit| logit.exp()).sum::<f32>().ln())
+    });
+    assert!(
+        ours.len() == 39
+            && ours.iter().zip(theirs).map(|(ours, theirs)| (ours - theirs).abs()).sum::<f64>() < 39.0 * 0.03
+    );
+    assert_eq!(score(&tokens, [40, 3, 5])?, ours);
+    assert_eq!(score(&tokens[..12], [7, 2, 3])?, [&ours[..7], &score(&tokens[7..12], [7, 1, 1])?].concat());
     Ok(())
 }
 

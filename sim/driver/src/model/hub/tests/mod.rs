@@ -49,7 +49,7 @@ fn weights(byte: u8, keep: impl Fn(Weight) -> bool) -> Vec<u8> {
     let views = stored.filter(|&weight| keep(weight)).map(|weight| {
         let shape = if weight.is_norm() { vec![2] } else { vec![2, 2] };
         let bytes = &bytes[..4 * shape.len()];
-        ((family.module)(weight).name + ".weight", TensorView::new(Dtype::BF16, shape, bytes).unwrap())
+        ((family.module)(weight, &config).name + ".weight", TensorView::new(Dtype::BF16, shape, bytes).unwrap())
     });
     safetensors::serialize(views, None).unwrap()
 }
