@@ -1,6 +1,7 @@
 //! The blocks that users simulate, export and time by name.
 
 use nearbank_netlist::{Design, Error, lower_new};
+use nearbank_spec::CoreWidth;
 
 use crate::DeviceCore;
 use crate::axis::AxisPu;
@@ -11,7 +12,7 @@ use crate::pcie::PlainEndpoint;
 use crate::pcie_core::PcieCore;
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
-use crate::riscv::Riscv;
+use crate::riscv::{Riscv, RiscvTwoWide};
 use crate::torus::{RouterBuild, Routing};
 
 /// A top-level block.
@@ -34,6 +35,8 @@ pub enum Circuit {
     SharedBuffer,
     /// [`Riscv`].
     Riscv,
+    /// [`RiscvTwoWide`].
+    RiscvTwoWide,
     /// [`crate::torus::DeterministicRouter`] or [`crate::torus::AdaptiveRouter`].
     Router(Routing),
     /// [`CxlPort`].
@@ -62,7 +65,7 @@ impl Circuit {
     /// Every block that has a name of its own: the device at the given size, and the switch for four devices.
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
-        let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv];
+        let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv, RiscvTwoWide];
         let joining = [CxlPort, CxlSwitch(DeviceCount::new(4).expect("four are allowed"))];
         blocks
             .into_iter()
@@ -72,6 +75,11 @@ impl Circuit {
             .chain(Routing::ALL.iter().copied().map(AxisRouter))
             .chain([PcieEndpoint])
             .collect()
+    }
+
+    /// The RISC-V core of this width.
+    pub fn of_core(width: CoreWidth) -> Self {
+        if width == CoreWidth::One { Self::Riscv } else { Self::RiscvTwoWide }
     }
 
     /// The block that is this router.
@@ -105,6 +113,7 @@ impl Circuit {
             Circuit::Exponent => "exponent",
             Circuit::SharedBuffer => "shared-buffer",
             Circuit::Riscv => "riscv",
+            Circuit::RiscvTwoWide => "riscv-two-wide",
             Circuit::Router(Routing::Adaptive) => "router-adaptive",
             Circuit::Router(_) => "router",
             Circuit::CxlPort => "cxl-port",
@@ -141,6 +150,7 @@ impl Circuit {
             Circuit::Exponent => lower_new(Exponent::default),
             Circuit::SharedBuffer => lower_new(SharedBuffer::default),
             Circuit::Riscv => lower_new(Riscv::default),
+            Circuit::RiscvTwoWide => lower_new(RiscvTwoWide::default),
             Circuit::CxlPort => lower_new(CxlPort::default),
             Circuit::CxlSwitch(devices) => lower_new(|| CxlSwitch::new(devices)),
             Circuit::Device(size) => lower_new(|| Device::new(size)),

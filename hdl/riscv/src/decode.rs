@@ -53,7 +53,7 @@ record! {
 }
 
 /// For bits 6 to 2 of an instruction and its `funct3`.
-fn control(opcode: usize, function: usize) -> Control {
+pub(super) fn control(opcode: usize, function: usize) -> Control {
     let legal = Control { legal: true, ..Control::default() };
     let shift = matches!(function, 1 | 5);
     let (logic, compare) = (matches!(function, 4 | 6 | 7), matches!(function, 2 | 3));

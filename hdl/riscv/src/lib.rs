@@ -6,7 +6,8 @@
 //!        LocalMemory <-----------------------------------------------------+-> AccessCheck -> BufferWords
 //! ```
 //!
-//! `processor` wires these up. The stages before Commit have no reset of their own: a reset flushes them.
+//! `processor` wires these up as the one-wide core. The stages before Commit have no reset of their own: a reset flushes
+//! them. `two_wide` holds the other core, which shares the caller, the divider, the memory map and the decoding table.
 //!
 //! It uses `nearbank-kit` and `nearbank-spec`, and no other family.
 
@@ -29,10 +30,12 @@ mod local_memory;
 mod multiplier;
 mod operands;
 mod processor;
+mod two_wide;
 
 use nearbank_spec::ADDRESS_BITS;
 pub use nearbank_spec::{BUFFER_ADDRESS, BUILT_IN_BYTES, LOCAL_BYTES, MAX_CORES, RETURN_ADDRESS};
 pub use processor::Riscv;
+pub use two_wide::RiscvTwoWide;
 
 use nearbank_kit::prelude::*;
 use nearbank_spec::isa::Fault;

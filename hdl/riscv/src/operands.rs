@@ -65,7 +65,7 @@ impl Logic for RegisterPort {
 
 /// Gathers an instruction's constant and extends its sign. Latency 1.
 #[derive(LogicBlock, Default)]
-struct ImmediateField {
+pub(super) struct ImmediateField {
     pub clock: Signal<In, Clock>,
     pub word: Signal<In, Bits<32>>,
     pub format: Signal<In, Immediate>,

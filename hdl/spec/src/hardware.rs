@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{DeviceSize, Dimension, Link, MemoryKind, RouterSize};
+use crate::{CoreWidth, DeviceSize, Dimension, Link, MemoryKind, RouterSize};
 
 /// Everything that a machine is built from, but for its clock and how many devices it has.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +20,8 @@ pub struct Hardware {
 pub enum Parameter {
     /// One of a device's sizes.
     Size(Dimension),
+    /// [`DeviceSize::core_width`].
+    CoreWidth,
     /// [`Hardware::memory`].
     Memory,
     /// [`Hardware::link_ns`].
@@ -94,6 +96,7 @@ impl Hardware {
     pub fn get(&self, parameter: Parameter) -> Value {
         match parameter {
             Parameter::Size(dimension) => Value::Count(self.size.get(dimension)),
+            Parameter::CoreWidth => Value::Count(self.size.core_width().instructions()),
             Parameter::Memory => Value::Name(self.memory.name()),
             Parameter::LinkNs => Value::Real(self.link_ns),
             Parameter::FlitBits => Value::Count(self.router.flit_bits()),
@@ -111,6 +114,11 @@ impl Hardware {
         let is_named = |memory: &MemoryKind| memory.name().eq_ignore_ascii_case(&text.replace('_', "-"));
         match parameter {
             Parameter::Size(dimension) => self.size = self.size.with(dimension, count()?)?,
+            Parameter::CoreWidth => {
+                let instructions = count()?;
+                let width = CoreWidth::ALL.into_iter().find(|width| width.instructions() == instructions);
+                self.size = self.size.with_core_width(width.ok_or_else(refusal)?);
+            }
             Parameter::Memory => {
                 self.memory = MemoryKind::ALL.into_iter().find(is_named).ok_or_else(refusal)?;
                 self.size = self.size.on_axi(self.memory == MemoryKind::Axi);
@@ -134,6 +142,7 @@ impl Parameter {
     /// Every parameter.
     pub fn all() -> impl Iterator<Item = Self> {
         Dimension::ALL.iter().copied().map(Self::Size).chain([
+            Self::CoreWidth,
             Self::Memory,
             Self::LinkNs,
             Self::FlitBits,
@@ -146,6 +155,7 @@ impl Parameter {
     pub fn flag(self) -> &'static str {
         match self {
             Self::Size(dimension) => dimension.flag(),
+            Self::CoreWidth => "core-width",
             Self::Memory => "memory",
             Self::LinkNs => "link-ns",
             Self::FlitBits => "flit-bits",
@@ -158,6 +168,7 @@ impl Parameter {
     pub fn about(self) -> &'static str {
         match self {
             Self::Size(dimension) => dimension.about(),
+            Self::CoreWidth => "Instructions that a RISC-V core can issue in a cycle",
             Self::Memory => "Each channel's DRAM",
             Self::LinkNs => "The delay of a CXL cable",
             Self::FlitBits => "The width of a torus's links",
@@ -170,6 +181,7 @@ impl Parameter {
     pub fn rule(self) -> String {
         match self {
             Self::Size(dimension) => dimension.rule(),
+            Self::CoreWidth => one_of(&CoreWidth::ALL.map(CoreWidth::instructions)),
             Self::Memory => one_of(&MemoryKind::ALL.map(MemoryKind::name)),
             Self::LinkNs => format!("from 0 to {}", Hardware::MAX_LINK_NS),
             Self::FlitBits => one_of(&RouterSize::FLIT_BITS),

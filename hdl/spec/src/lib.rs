@@ -32,7 +32,7 @@ pub use memory::MemoryKind;
 pub use number::{Arithmetic, Bf16, Format, LANES, WORD_BYTES, Word};
 pub use router_size::RouterSize;
 pub use shape::Shape;
-pub use size::{DeviceSize, Dimension};
+pub use size::{CoreWidth, DeviceSize, Dimension};
 pub use units::Cycles;
 pub use widths::*;
 

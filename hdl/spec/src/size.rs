@@ -112,11 +112,33 @@ impl Dimension {
     }
 }
 
+/// How many instructions a RISC-V core can issue in a cycle. No program can tell, so it is not a [`Dimension`]: neither an
+/// image nor a device's registers record it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CoreWidth {
+    /// One, in a pipeline that is cut for an FPGA.
+    One = 1,
+    /// Two, as in CENT.
+    Two = 2,
+}
+
+impl CoreWidth {
+    /// Every width.
+    pub const ALL: [Self; 2] = [Self::One, Self::Two];
+
+    /// As a number.
+    pub const fn instructions(self) -> usize {
+        self as usize
+    }
+}
+
 /// How much of a device there is. Every value of this type can be built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DeviceSize {
     values: [usize; Dimension::ALL.len()],
     is_on_axi: bool,
+    core_width: CoreWidth,
 }
 
 impl DeviceSize {
@@ -131,6 +153,7 @@ impl DeviceSize {
         .set(Dimension::PnmUnits, 1)
         .set(Dimension::PnmLanes, 2)
         .set(Dimension::Cores, 1)
+        .with_core_width(CoreWidth::One)
         .set(Dimension::Instructions, 1024);
 
     const fn set(mut self, dimension: Dimension, value: usize) -> Self {
@@ -152,7 +175,7 @@ impl DeviceSize {
             values[Dimension::ALL[index] as usize] = if widest { *row.range.end() } else { row.cent };
             index += 1;
         }
-        Self { values, is_on_axi: false }
+        Self { values, is_on_axi: false, core_width: CoreWidth::Two }
     }
 
     /// CENT's device with this many channels and PNM slices. `None` unless both are from 1 to 32.
@@ -163,6 +186,11 @@ impl DeviceSize {
     /// The same with this many RISC-V cores. `None` unless that is from 1 to 8.
     pub fn with_cores(self, cores: usize) -> Option<Self> {
         self.with(Dimension::Cores, cores).ok()
+    }
+
+    /// The same with cores of this width.
+    pub const fn with_core_width(self, core_width: CoreWidth) -> Self {
+        Self { core_width, ..self }
     }
 
     /// The same with one size changed, or why that cannot be built.
@@ -243,6 +271,11 @@ impl DeviceSize {
     /// RISC-V cores.
     pub const fn cores(&self) -> usize {
         self.get(Dimension::Cores)
+    }
+
+    /// Their width.
+    pub const fn core_width(&self) -> CoreWidth {
+        self.core_width
     }
 
     /// Ports of the Shared Buffer, and its banks. Port `k` serves channel `k`, slice `k` and core `k`.

@@ -2,9 +2,9 @@
 
 use nearbank_netlist::build::write_kernels;
 use nearbank_netlist::lower_new;
-use nearbank_riscv::Riscv;
+use nearbank_riscv::{Riscv, RiscvTwoWide};
 
 fn main() -> std::io::Result<()> {
-    let designs = || vec![lower_new(Riscv::default)];
+    let designs = || vec![lower_new(Riscv::default), lower_new(RiscvTwoWide::default)];
     write_kernels(designs, |block| Some(block.style))
 }

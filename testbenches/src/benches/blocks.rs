@@ -51,6 +51,7 @@ impl Descriptor {
             Circuit::Riscv => {
                 Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[142.3, 147.4, 148.6])
             }
+            Circuit::RiscvTwoWide => Self::new(&[riscv::TWO_WIDE], riscv::traffic).rate(2.0, "instructions"),
             Circuit::CxlPort => Self::new(&[cxl::port::BENCH, cxl::port::ERRORS], cxl::port::traffic)
                 .rate(3.0 * 64.0 / 8.0, "payload bytes each way")
                 .routed(&[255.5, 247.5, 248.7]),

@@ -59,11 +59,13 @@ impl Memory for AddressSpace {
 pub struct CoreModel {
     hart: HartState,
     space: AddressSpace,
+    executed: u64,
 }
 
 impl Default for CoreModel {
     fn default() -> Self {
-        Self { hart: HartState::new(), space: AddressSpace { local: vec![0; LOCAL_BYTES as usize], buffer: vec![] } }
+        let space = AddressSpace { local: vec![0; LOCAL_BYTES as usize], buffer: vec![] };
+        Self { hart: HartState::new(), space, executed: 0 }
     }
 }
 
@@ -89,9 +91,16 @@ impl CoreModel {
         outcome
     }
 
+    /// The instructions of all calls so far.
+    #[cfg(test)]
+    pub fn executed(&self) -> u64 {
+        self.executed
+    }
+
     fn run(&mut self) -> Result<(), (Fault, u32)> {
         loop {
             let pc = self.hart.pc;
+            self.executed += 1;
             match (InstructionExecutor { mem: &mut self.space, hart_state: &mut self.hart }).step() {
                 Err(InstructionException::IllegalInstruction(..)) => return Err((Fault::RiscvInstruction, pc)),
                 Err(_) => return Err((Fault::RiscvAccess, pc)),

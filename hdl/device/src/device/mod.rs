@@ -40,9 +40,10 @@ use crate::cxl::{CxlController, Wire};
 use crate::isa::{Instruction, Status};
 use crate::pim::{AxiChannel, BANKS, CellAccess, Channel, ChannelRequest, MicroOp, Setting};
 use crate::pnm::{NarrowSlice, PORTS, PnmSlice, SharedBuffer};
-use crate::riscv::{BufferRequest, CodeWrite, MAX_CORES, Riscv, Trap};
+use crate::riscv::{BufferRequest, CodeWrite, MAX_CORES, Riscv, RiscvTwoWide, Trap};
 use nearbank_kit::axi::AxiManager;
 use nearbank_kit::prelude::*;
+use nearbank_spec::CoreWidth;
 
 /// One CENT device, with its DRAM cell arrays outside.
 ///
@@ -138,6 +139,7 @@ pub struct Device {
     write_ports: Replicas<WritePort, PORTS>,
     write_back: WriteBack,
     cores: Replicas<Riscv, MAX_CORES>,
+    two_wide_cores: Replicas<RiscvTwoWide, 0>,
     core_replies: Replicas<CoreReply, MAX_CORES>,
     core_arbiter: CoreArbiter,
     core_watch: CoreWatch,
@@ -152,6 +154,7 @@ impl Device {
     /// A device of the given size.
     pub fn new(size: DeviceSize) -> Self {
         let (channels, slices, cores) = (size.channels(), size.slices(), size.cores());
+        let two_wide_cores = if size.core_width() == CoreWidth::Two { cores } else { 0 };
         let axi_ports = usize::from(size.is_on_axi());
         let (pim_channels, narrow_slices) = (channels - axi_ports, if size.pnm_beats() > 1 { slices } else { 0 });
         Self {
@@ -192,7 +195,8 @@ impl Device {
             axi_channels: Replicas::with(axi_ports, move || AxiChannel::new(size)),
             write_ports: Replicas::new(size.ports()),
             write_back: WriteBack::default(),
-            cores: Replicas::with(cores, move || Riscv::new(size)),
+            cores: Replicas::with(cores - two_wide_cores, move || Riscv::new(size)),
+            two_wide_cores: Replicas::with(two_wide_cores, move || RiscvTwoWide::new(size)),
             core_replies: Replicas::new(cores),
             core_arbiter: CoreArbiter::default(),
             core_watch: CoreWatch::default(),
@@ -313,12 +317,14 @@ impl Logic for Device {
             self.core_watch.returns[k].next = false;
             self.core_watch.traps[k].next = self.no_trap.val();
         }
-        for k in 0..self.cores.len() {
+        for k in 0..self.core_replies.len() {
             self.core_replies[k].clock.next = self.clock.val();
             self.core_replies[k].reset.next = self.reset.val();
             self.core_replies[k].position.next = k.to_bits();
             self.core_replies[k].served.next = self.core_arbiter.served.val();
             self.core_replies[k].packet.next = self.shared_buffer.read_data[0].val();
+        }
+        for k in 0..self.cores.len() {
             self.cores[k].clock.next = self.clock.val();
             self.cores[k].reset.next = self.reset.val();
             self.cores[k].position.next = k.to_bits();
@@ -331,8 +337,23 @@ impl Logic for Device {
             self.core_watch.returns[k].next = self.cores[k].returned.val();
             self.core_watch.traps[k].next = self.cores[k].trap.val();
             self.write_ports[k].core_word.next = self.cores[k].write_data.val();
+            self.cores[0].call.next = self.dispatcher.call.val();
         }
-        self.cores[0].call.next = self.dispatcher.call.val();
+        for k in 0..self.two_wide_cores.len() {
+            self.two_wide_cores[k].clock.next = self.clock.val();
+            self.two_wide_cores[k].reset.next = self.reset.val();
+            self.two_wide_cores[k].position.next = k.to_bits();
+            self.two_wide_cores[k].core_count.next = self.dispatcher.calling_cores.val();
+            self.two_wide_cores[k].code.next = self.code.val();
+            self.two_wide_cores[k].call.next = self.dispatcher.shared_call.val();
+            self.two_wide_cores[k].reply.next = self.core_replies[k].reply.val();
+            self.core_arbiter.requests[k].next = self.two_wide_cores[k].request.val();
+            self.core_watch.busy[k].next = self.two_wide_cores[k].busy.val();
+            self.core_watch.returns[k].next = self.two_wide_cores[k].returned.val();
+            self.core_watch.traps[k].next = self.two_wide_cores[k].trap.val();
+            self.write_ports[k].core_word.next = self.two_wide_cores[k].write_data.val();
+            self.two_wide_cores[0].call.next = self.dispatcher.call.val();
+        }
 
         for k in 0..self.links.len() {
             self.links[k].clock.next = self.clock.val();

@@ -54,8 +54,15 @@ impl Block {
         } else {
             refuse_typed(&ROUTER_PARAMETERS.map(Parameter::flag), "is for the routers")?;
         }
+        if !matches!(circuit, Circuit::Device(_) | Circuit::Riscv) {
+            refuse_typed(&[Parameter::CoreWidth.flag()], "is for the blocks device and riscv")?;
+        }
+        if circuit == Circuit::Riscv && self.hardware.sets(Parameter::CoreWidth) {
+            circuit = Circuit::of_core(hardware.size().core_width());
+        }
         if !matches!(circuit, Circuit::Device(_)) {
             let mut flags = <HardwareFlags>::names();
+            flags.retain(|&flag| flag != Parameter::CoreWidth.flag());
             flags.retain(|flag| circuit.router().is_none() || !HardwareFlags::<false, false>::names().contains(flag));
             refuse_typed(&flags, "is for the block device")?;
         }

@@ -80,6 +80,11 @@ impl<const DEVICES: bool> HardwareFlags<false, DEVICES> {
     pub fn resolve(&self) -> Result<Hardware> {
         Ok(self.combinations(1)?[0])
     }
+
+    /// Whether this one is set by its own flag or key, and not by the preset.
+    pub fn sets(&self, parameter: Parameter) -> bool {
+        self.changes.iter().any(|change| change.0 == parameter)
+    }
 }
 
 /// Makes a command's device default to one of each unit.
@@ -92,7 +97,10 @@ pub fn smallest_by_default(flag: Arg) -> Arg {
 pub fn size_flags(size: DeviceSize) -> String {
     let changed = Dimension::ALL.iter().filter(|&&dimension| size.get(dimension) != DeviceSize::CENT.get(dimension));
     let memory = size.is_on_axi().then(|| format!(" --{} {}", Parameter::Memory.flag(), MemoryKind::Axi.name()));
-    changed.map(|&dimension| format!(" --{} {}", dimension.flag(), size.get(dimension))).chain(memory).collect()
+    let width = (size.core_width() != DeviceSize::CENT.core_width())
+        .then(|| format!(" --{} {}", Parameter::CoreWidth.flag(), size.core_width().instructions()));
+    let sizes = changed.map(|&dimension| format!(" --{} {}", dimension.flag(), size.get(dimension)));
+    sizes.chain(width).chain(memory).collect()
 }
 
 /// A parameter's key in JSON and its column in CSV.

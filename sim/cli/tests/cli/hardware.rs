@@ -36,6 +36,7 @@ fn what_cannot_be_built_is_refused_in_one_line() {
     for (flags, reason) in [
         ("--shared-buffer-kb 48", "--shared-buffer-kb is 48; it must be a power of two from 16 to 256"),
         ("--global-buffer-kb 16", "from 2 to 8"),
+        ("--core-width 3", "--core-width is \"3\"; it must be 1 or 2"),
         ("--dram-rows 65537", "from 1 to 65536"),
         ("--instructions many", "--instructions is \"many\""),
         ("--host-ms -1", "from 0 to 1000"),
@@ -71,6 +72,19 @@ fn an_export_keeps_cents_ports_until_a_field_must_grow() {
     }
     // 16 KB in two banks.
     assert!(desk.read("same/block_memory_bits_256_13.v").contains("[255:0] ram_cells [0:255]"));
+}
+
+#[test]
+fn the_cores_width_changes_cycles_and_exports_but_no_result() {
+    let desk = Desk::new();
+    desk.write("root.asm", ".input 16*4\nWR_HOST 1 0\nRISCV 1 reciprocal 2 0\nRD_HOST 1 2");
+    let [one, two] = [1, 2].map(|width| desk.json(&words(&format!("exec root.asm {SMALL} --core-width {width}"))));
+    assert_eq!(json!([one["hardware"]["core_width"], two["hardware"]["core_width"]]), json!([1, 2]));
+    assert_eq!(json!([one["output"][0][0], two["output"][0][0]]), json!([0.25, 0.25]));
+    assert!(two["cycles"].as_u64() < one["cycles"].as_u64());
+    for (flags, top) in [("", "riscv"), ("--core-width 1", "riscv"), ("--core-width 2", "riscv_two_wide")] {
+        assert_eq!(desk.json(&words(&format!("export riscv --vectors 0 --out {top} {flags}")))["top"], top);
+    }
 }
 
 #[test]

@@ -14,6 +14,7 @@ fn a_typed_flag_that_cannot_take_effect_is_refused() {
         ("export device --out v --memory hbm2", "--memory changes no circuit"),
         ("export device --out v --pcie", "--pcie is for the block device, with"),
         ("cosim riscv --cores 2", "--cores is for the block device"),
+        ("export riscv-two-wide --out v --core-width 1", "--core-width is for the blocks device and riscv"),
         ("timing reducer --pnm-units 4", "--pnm-units is for the block device"),
         ("timing pu --resources ecp5 --mhz 300", "--mhz has no effect on --resources"),
         ("timing pu --resources ecp5 --seeds 2", "--seeds has no effect on --resources"),

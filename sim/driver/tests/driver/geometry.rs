@@ -37,6 +37,7 @@ fn thirty_random_geometries_give_the_logits_of_cent() -> Result<()> {
             size.with(dimension, values.choose(&mut random).unwrap()).unwrap()
         };
         let (size, mut plan) = (Dimension::ALL.iter().fold(DeviceSize::CENT, pick), Plan::new(2));
+        let size = size.with_core_width(nearbank_spec::CoreWidth::ALL[case / 4 % 2]);
         (plan.devices, plan.stages, plan.width) = [(1, 1, 1), (1, 1, 1), (2, 2, 1), (2, 1, 2)][case % 4];
         assert!(logits(&model, size, &plan)?.0 == expected, "{size:?} with {plan:?}");
     }

@@ -18,7 +18,8 @@ impl Model for Shard {
 }
 
 /// The blocks at a device's centre that its words pass through, by the start of their names.
-const DATA_PATH: &[&str] = &["shared_buffer", "write_ports_", "slices_", "narrow_slices_", "cores_", "core_replies_"];
+const DATA_PATH: &[&str] =
+    &["shared_buffer", "write_ports_", "slices_", "narrow_slices_", "cores_", "two_wide_cores_", "core_replies_"];
 
 /// Deals the channels out in turn. Shard 0 also has the fabric and each device's control, so it comes last.
 fn shard_of_channel(channel: usize, threads: usize) -> usize {

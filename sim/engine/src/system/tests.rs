@@ -69,9 +69,9 @@ fn a_routine_s_fault_names_the_instruction_the_core_and_the_address() {
 
 #[test]
 fn only_a_call_that_never_returns_is_given_up() {
-    // addi a2, a2, -1; bnez a2, -4; ret: eleven cycles a turn.
+    // addi a2, a2, -1; bnez a2, -4; ret: one cycle a turn.
     let machine = &mut machine(&[0xfff6_0613, 0xfe06_1ee3, 0x0000_8067]);
-    assert!(parse("RISCV 16 0x2000 0 0 argument=10000 spread").run(machine, None).unwrap().cycles > 200_000);
+    assert!(parse("RISCV 16 0x2000 0 0 argument=110000 spread").run(machine, None).unwrap().cycles > 200_000);
     let error = run_error(machine, "RISCV 1 0x2000 0 0");
     assert!(error.starts_with("line 1") && error.ends_with("did not return within 200000 cycles"), "{error}");
 }

@@ -55,6 +55,11 @@ fn sizes_between_the_corners_pass() {
 }
 
 #[test]
+fn one_wide_cores_share_the_buffer_too() {
+    assert_passes(device_size(1, 1, 3).with_core_width(nearbank_spec::CoreWidth::One), true);
+}
+
+#[test]
 fn narrow_pnm_slices_give_the_same_words() {
     for (slices, lanes) in [(1, 1), (3, 4), (2, 8)] {
         let rig = &mut Rig::new(Circuit::Device(with(size(2, slices), &[(PnmLanes, lanes)])), &BenchOptions::default())

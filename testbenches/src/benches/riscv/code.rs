@@ -1,6 +1,7 @@
 //! Random RV32IM routines that are dense in hazards.
 
 use nearbank_asm::rv32::*;
+use nearbank_circuits::riscv::BUFFER_ADDRESS;
 use rand::Rng;
 
 use crate::rig::{Random, pick};
@@ -17,6 +18,8 @@ const ADDRESS: u32 = 17;
 const FREE: &[u32] = &[3, 4, 5, 6, 7, 8, 9, 15, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31];
 /// Bytes of stack that a routine uses.
 const FRAME: i32 = 8;
+/// A walk in the core's own memory starts here, and takes up to half as many bytes.
+pub(super) const LOCAL_WALKS: u32 = 0x8000;
 
 /// A routine that does each kind of arithmetic, store and load once on its source word, and leaves the sum of all
 /// results in its target word.
@@ -42,17 +45,114 @@ pub(crate) fn every_operation() -> Vec<u32> {
 pub(crate) struct Routine<'a> {
     random: &'a mut Random,
     working: Vec<u32>,
+    may_fault: bool,
+}
+
+/// What a routine that walks through memory may do.
+#[derive(Clone, Copy)]
+pub(super) struct Liberties {
+    /// Use the core's memory from [`LOCAL_WALKS`] on.
+    pub local: bool,
+    /// Hold instructions that fault, which it may or may not reach.
+    pub faults: bool,
 }
 
 impl<'a> Routine<'a> {
     pub fn random(random: &'a mut Random, steps: usize) -> Vec<u32> {
-        let working = (0..random.random_range(2..5)).map(|_| pick(random, FREE)).collect();
-        let mut routine = Self { random, working };
-        let mut code: Vec<_> = routine.working.clone().into_iter().flat_map(|rd| routine.fresh_value(rd)).collect();
-        code.extend((-FRAME..0).step_by(4).map(|offset| store(2, routine.operand(), STACK, offset)));
+        let mut routine = Self::new(random);
+        let mut code = routine.opening();
         code.extend((0..steps).flat_map(|_| routine.step(true)));
         code.extend(routine.ending());
         code
+    }
+
+    /// A loop that moves its source and its target on in each round, so its calls are only for one core.
+    pub(super) fn walking(random: &'a mut Random, steps: usize, liberties: Liberties) -> Vec<u32> {
+        let mut routine = Self { may_fault: liberties.faults, ..Self::new(random) };
+        let mut code = routine.opening();
+        code.push(with_constant(OP_IMM, 0, COUNT, 0, routine.random.random_range(1..100)));
+        let span = pick(routine.random, &[0x40, 0x400, 0x1000, LOCAL_WALKS / 2]);
+        let mut round: Vec<_> = [SOURCE, TARGET].map(|rd| routine.stride(rd, span, liberties.local)).concat();
+        for _ in 0..steps {
+            round.extend(match routine.random.random_range(0..12) {
+                0 => routine.computed_jump(),
+                1..=3 => vec![routine.load()],
+                4..=6 => vec![routine.store_operand()],
+                _ => routine.step(true),
+            });
+        }
+        // No result goes unseen, and the registers do not dwindle to zero.
+        let (sum, other) = (routine.working[0], routine.working[1]);
+        round.extend([on_registers(0, 0, sum, sum, other), on_registers(0, 4, other, other, TARGET)]);
+        round.push(with_constant(OP_IMM, 0, COUNT, COUNT, -1));
+        round.push(branch(1, COUNT, 0, -4 * round.len() as i32));
+        // The ending shows the registers in the Shared Buffer.
+        [code, round, vec![on_registers(0, 0, TARGET, ARGUMENT, 0)], routine.ending()].concat()
+    }
+
+    fn new(random: &'a mut Random) -> Self {
+        let working = (0..random.random_range(2..5)).map(|_| pick(random, FREE)).collect();
+        Self { random, working, may_fault: false }
+    }
+
+    fn opening(&mut self) -> Vec<u32> {
+        let mut code: Vec<_> = self.working.clone().into_iter().flat_map(|rd| self.fresh_value(rd)).collect();
+        code.extend((-FRAME..0).step_by(4).map(|offset| store(2, self.operand(), STACK, offset)));
+        code
+    }
+
+    /// Moves a pointer up or down, within `span` bytes of one of the memories.
+    fn stride(&mut self, pointer: u32, span: u32, may_be_local: bool) -> Vec<u32> {
+        let any = 4 * self.random.random_range(-512..512);
+        let (by, dropped) = (pick(self.random, &[4, -4, 8, 32, -32, any, any]), span.leading_zeros() as i32 + 1);
+        let start = if may_be_local && self.random.random_ratio(1, 3) { LOCAL_WALKS } else { BUFFER_ADDRESS };
+        vec![
+            with_constant(OP_IMM, 0, pointer, pointer, by),
+            with_constant(OP_IMM, 1, pointer, pointer, dropped),
+            with_constant(OP_IMM, 5, pointer, pointer, dropped),
+            with_upper(LUI, ADDRESS, start),
+            on_registers(0, 0, pointer, pointer, ADDRESS),
+        ]
+    }
+
+    /// A jump over a load, or to it, as a register has it.
+    fn computed_jump(&mut self) -> Vec<u32> {
+        vec![
+            with_constant(OP_IMM, 7, LOOP_COUNTER, self.operand(), 4),
+            with_upper(AUIPC, ADDRESS, 0),
+            on_registers(0, 0, ADDRESS, ADDRESS, LOOP_COUNTER),
+            with_constant(JALR, 0, self.result(), ADDRESS, 12),
+            self.load(),
+        ]
+    }
+
+    fn load(&mut self) -> u32 {
+        let rd = self.result();
+        self.load_into(rd)
+    }
+
+    fn load_into(&mut self, rd: u32) -> u32 {
+        let function = pick(self.random, &[0, 1, 2, 4, 5]);
+        let (base, offset) = self.place(&[SOURCE, TARGET, STACK], function % 4);
+        with_constant(LOAD, function, rd, base, offset)
+    }
+
+    fn store_operand(&mut self) -> u32 {
+        let (size, value) = (self.random.random_range(0..3), self.operand());
+        self.store(size, value)
+    }
+
+    fn store(&mut self, size: u32, value: u32) -> u32 {
+        let (base, offset) = self.place(&[TARGET, TARGET, STACK], size);
+        store(size, value, base, offset)
+    }
+
+    /// One of each kind, behind a branch that may skip it.
+    fn fault(&mut self, rs1: u32, rs2: u32) -> Vec<u32> {
+        let (misaligned, unmapped) = (store(2, rs2, TARGET, 2), with_constant(LOAD, 2, self.result(), 0, -4));
+        let word =
+            pick(self.random, &[0, on_registers(2, 0, self.working[0], rs1, rs2), misaligned, unmapped, jump(0, 6)]);
+        vec![branch(pick(self.random, &[1, 4, 5]), rs1, rs2, 8), word]
     }
 
     fn result(&mut self) -> u32 {
@@ -81,6 +181,9 @@ impl<'a> Routine<'a> {
     /// A few instructions that are entered only at the first.
     fn step(&mut self, may_nest: bool) -> Vec<u32> {
         let (rd, rs1, rs2) = (self.result(), self.operand(), self.operand());
+        if self.may_fault && self.random.random_ratio(1, 8) {
+            return self.fault(rs1, rs2);
+        }
         let (function, constant) = (self.random.random_range(0..8), self.random.random_range(-2048..2048));
         let alternate = if self.random.random() { 0x20 } else { 0 };
         let word = match self.random.random_range(0..if may_nest { 25 } else { 20 }) {
@@ -92,15 +195,8 @@ impl<'a> Routine<'a> {
             8 | 9 => on_registers(1, function, rd, rs1, rs2),
             10 => with_upper(pick(self.random, &[LUI, AUIPC]), rd, self.random.random::<u32>() << 12),
             11 => return self.fresh_value(rd),
-            12..=14 => {
-                let function = pick(self.random, &[0, 1, 2, 4, 5]);
-                let (base, offset) = self.place(&[SOURCE, TARGET, STACK], function % 4);
-                with_constant(LOAD, function, rd, base, offset)
-            }
-            15..=17 => {
-                let (base, offset) = self.place(&[TARGET, TARGET, STACK], function % 3);
-                store(function % 3, rs2, base, offset)
-            }
+            12..=14 => self.load_into(rd),
+            15..=17 => self.store(function % 3, rs2),
             18 => return Self::share(rs2),
             19 => FENCE,
             _ => return self.detour(rd, rs1, rs2),

@@ -1,7 +1,9 @@
-//! The RISC-V core's bench.
+//! The RISC-V cores' benches.
 
 pub(super) mod code;
 mod driver;
+#[cfg(test)]
+mod kernels;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +12,7 @@ use nearbank_asm::rv32::*;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::isa::{Address, Fault, Instruction};
 use nearbank_circuits::riscv::{BUFFER_ADDRESS, LOCAL_BYTES, MAX_CORES};
+use nearbank_spec::CoreWidth;
 use rand::Rng;
 
 use super::{Bench, BenchOptions, Figures};
@@ -22,12 +25,21 @@ pub(super) const BENCH: Bench = Bench {
     name: "riscv",
     view: view!("riscv"),
     about: "random RV32IM routines and faults against rrs-lib, and each instruction's latency",
-    body: run,
+    body: |options| run(CoreWidth::One, options),
+};
+
+pub(super) const TWO_WIDE: Bench = Bench {
+    name: "riscv-two-wide",
+    view: view!("riscv-two-wide"),
+    about: "the same for the two-wide core",
+    body: |options| run(CoreWidth::Two, options),
 };
 
 /// Where the directed routines go.
 const ENTRY: u32 = 0x40;
 const LONGER_TRAFFIC_CYCLES: u64 = 300_000;
+/// Instructions by which a chain is lengthened.
+const LINKS: usize = 8;
 
 /// Loads a random routine somewhere, and gives a `RISCV` for it.
 fn random_call(rig: &mut Rig, driver: &mut CoreDriver, steps: usize) -> Result<Instruction> {
@@ -125,42 +137,74 @@ pub(super) fn traffic(rig: &mut Rig) -> Result<()> {
     random_traffic(rig, driver, TRAFFIC_CYCLES, 40)
 }
 
-/// The data sheet's figures: the cycles that each further instruction adds to a chain of its kind.
-fn latencies(rig: &mut Rig, driver: &mut CoreDriver) -> Result<u64> {
-    const LINKS: usize = 8;
-    let chained = |variant, function| on_registers(variant, function, 5, 5, TARGET);
-    let mut independent = 0;
-    for (name, word, expected) in [
-        ("sum", chained(0, 0), 2),
-        ("shift", chained(0, 1), 3),
-        ("comparison", chained(0, 2), 3),
-        ("product", chained(1, 0), 13),
-        ("quotient", chained(1, 4), 72),
-        ("load from the last word read", with_constant(LOAD, 2, 5, SOURCE, 0), 7),
-        ("load from the core's memory", with_constant(LOAD, 2, 5, STACK, -4), 8),
-        ("jump", jump(0, 4), 9),
-        ("store", store(2, SOURCE, TARGET, 0), 1),
-        ("independent sum", on_registers(0, 0, 5, SOURCE, TARGET), 1),
-    ] {
-        let start = with_constant(OP_IMM, 0, 5, 0, 1);
-        let mut time = |links| run_once(rig, driver, &[vec![start], vec![word; links]].concat());
-        let further = time(2 * LINKS)?.0 - time(LINKS)?.0;
-        rig.expect(&format!("cycles for {LINKS} of {name}"), expected * LINKS as u64, further)?;
-        independent = further;
+/// Loops that walk through memory: they fill and empty the two-wide core's cache, and train its predictor.
+///
+/// The model must know all of the core's memory, so `rig` is new, and a routine that a reset cuts off keeps out of it.
+fn random_walks(rig: &mut Rig, end: u64) -> Result<()> {
+    let driver = &mut CoreDriver::new(rig);
+    while rig.cycle() < end {
+        let random = &mut rig.random;
+        let (is_cut_off, faults) = (random.random_ratio(1, 8), random.random_ratio(1, 4));
+        let steps = pick(random, &[2, 6, 12, 30]);
+        let code = Routine::walking(random, steps, Liberties { local: !is_cut_off, faults });
+        let entry = 4 * random.random_range(0..LOCAL_WALKS / 4 - code.len() as u32);
+        let [target, source, shared] = [(); 3].map(|()| random.random_range(0..2000));
+        let (count, argument) = (random.random_range(1..=3), BUFFER_ADDRESS + 32 * shared as u32);
+        let riscv = Instruction::riscv(count, entry, Address(target), Address(source), argument);
+        driver.slowest_reply = pick(random, &[1, 3, 12, 40]);
+        driver.load(rig, entry, &code)?;
+        if is_cut_off {
+            driver.start(rig, &riscv)?;
+            (0..rig.random.random_range(0..400)).try_for_each(|_| driver.step(rig))?;
+            driver.reset(rig)?;
+        } else {
+            let (_, fault) = driver.run(rig, &riscv)?;
+            rig.expect("a sound routine has a fault", false, !faults && fault != Fault::None)?;
+        }
     }
-    Ok(independent / LINKS as u64)
+    Ok(())
 }
 
-fn run(options: &BenchOptions) -> Result<Figures> {
-    let rig = &mut Rig::new(Circuit::Riscv, options)?;
+/// The data sheet's figures: the cycles that each further instruction adds to a chain of its kind. Returns those of
+/// [`LINKS`] independent ones.
+fn latencies(rig: &mut Rig, driver: &mut CoreDriver, width: CoreWidth) -> Result<u64> {
+    let chained = |variant, function| on_registers(variant, function, 5, 5, TARGET);
+    let mut independent = 0;
+    for (name, word, one_wide, two_wide) in [
+        ("sum", chained(0, 0), 2.0, 1.0),
+        ("shift", chained(0, 1), 3.0, 1.0),
+        ("comparison", chained(0, 2), 3.0, 1.0),
+        ("product", chained(1, 0), 13.0, 2.0),
+        ("quotient", chained(1, 4), 72.0, 72.0),
+        ("load from the last word read", with_constant(LOAD, 2, 5, SOURCE, 0), 7.0, 1.0),
+        ("load of the next address from the core's memory", with_constant(LOAD, 4, 5, 5, 0x400), 8.0, 2.0),
+        ("unforeseen jump", jump(0, 4), 9.0, 6.0),
+        ("store", store(2, SOURCE, TARGET, 4), 1.0, 1.0),
+        ("independent sum", on_registers(0, 0, 5, SOURCE, TARGET), 1.0, 0.5),
+    ] {
+        // The load waits for the source word, which would otherwise hide a short chain.
+        let start = vec![with_constant(LOAD, 2, 0, SOURCE, 0), with_constant(OP_IMM, 0, 5, 0, 1)];
+        let mut time = |links| run_once(rig, driver, &[start.clone(), vec![word; links]].concat());
+        let further = time(3 * LINKS)?.0 - time(2 * LINKS)?.0;
+        let expected = if width == CoreWidth::One { one_wide } else { two_wide };
+        rig.expect(&format!("cycles for {LINKS} of {name}"), expected * LINKS as f64, further as f64)?;
+        independent = further;
+    }
+    Ok(independent)
+}
+
+fn run(width: CoreWidth, options: &BenchOptions) -> Result<Figures> {
+    let rig = &mut Rig::new(Circuit::of_core(width), options)?;
     traffic(rig)?;
     let driver = &mut CoreDriver::new(rig);
     random_traffic(rig, driver, LONGER_TRAFFIC_CYCLES, 60)?;
-    let cycles_each = latencies(rig, driver)?;
+    let independent = latencies(rig, driver, width)?;
     let (empty_call, _) = run_once(rig, driver, &[])?;
+    let walking = &mut Rig::new(Circuit::of_core(width), options)?;
+    random_walks(walking, LONGER_TRAFFIC_CYCLES)?;
     Ok(Figures {
-        cycles: rig.cycle(),
+        cycles: rig.cycle() + walking.cycle(),
         latency: format!("empty call {}", rig.duration(empty_call)),
-        throughput: format!("{:.0} M instructions/s", rig.giga_rate(1, cycles_each) * 1000.0),
+        throughput: format!("{:.0} M instructions/s", rig.giga_rate(LINKS, independent) * 1000.0),
     })
 }

@@ -12,8 +12,8 @@ use crate::golden::number::Exact;
 use crate::golden::riscv::CoreModel;
 use crate::rig::Random;
 
-const GCC: &str = "riscv64-unknown-elf-gcc";
-const FOR_THE_CORES: &[&str] = &["-march=rv32im", "-mabi=ilp32", "-nostdlib"];
+pub(super) const GCC: &str = "riscv64-unknown-elf-gcc";
+pub(super) const FOR_THE_CORES: &[&str] = &["-march=rv32im", "-mabi=ilp32", "-nostdlib"];
 
 /// Zero, subnormals, the ends of the normal range, where reciprocals vanish, one, infinity and NaNs.
 const MAGNITUDES: &[u32] = &[
@@ -39,8 +39,8 @@ fn specials() -> Vec<u32> {
     MAGNITUDES.iter().flat_map(|&magnitude| [magnitude, magnitude | 1 << 31]).collect()
 }
 
-fn machine(routines: Routines) -> Machine {
-    let mut options = BenchOptions::default().machine(DeviceSize::new(1, 1).unwrap()).unwrap();
+pub(super) fn machine(width: CoreWidth, routines: Routines) -> Machine {
+    let mut options = BenchOptions::default().machine(DeviceSize::new(1, 1).unwrap().with_core_width(width)).unwrap();
     options.routines = routines;
     Machine::new(&options).unwrap()
 }
@@ -81,7 +81,7 @@ fn assert_rounds(machine: &mut Machine, routine: u32, argument: u32, inputs: &[u
 #[test]
 fn choose_gives_the_highest_values_and_the_lowest_index_among_equals() {
     use rand::Rng;
-    let (machine, random) = (&mut machine(Routines::default()), &mut Random::seed_from_u64(3));
+    let (machine, random) = (&mut machine(CoreWidth::Two, Routines::default()), &mut Random::seed_from_u64(3));
     for (calls, words, chosen, spread) in [(1, 1, 1, 99), (3, 1, 16, 3), (9, 8, 8, 1 << 13), (2, 64, 5, 1 << 14)] {
         // Few enough to have equals, and so close that the low halves decide. Their last ten bits do not count.
         let mut value = || match random.random_range(0..20) {
@@ -125,12 +125,14 @@ fn reciprocal_is_correctly_rounded() {
     inputs.extend(midpoints().flat_map(|midpoint| around(2.0 / midpoint)));
     inputs.extend((256..512).flat_map(|step| around(f64::from(step) / 256.0)));
     inputs.extend((0..3000).map(|_| random.random::<u32>()));
-    assert_rounds(&mut machine(Routines::default()), Routines::RECIPROCAL, 0, &inputs, f64::recip);
+    for width in CoreWidth::ALL {
+        assert_rounds(&mut machine(width, Routines::default()), Routines::RECIPROCAL, 0, &inputs, f64::recip);
+    }
 }
 
 #[test]
 fn inverse_root_is_correctly_rounded() {
-    let (machine, random) = (&mut machine(Routines::default()), &mut Random::seed_from_u64(2));
+    let (machine, random) = (&mut machine(CoreWidth::Two, Routines::default()), &mut Random::seed_from_u64(2));
     let mut check = |a: u32, inputs: &[u32]| {
         assert_rounds(machine, Routines::INVERSE_ROOT, a, inputs, |x| (real(a) / x).sqrt());
     };
@@ -150,16 +152,18 @@ fn inverse_root_is_correctly_rounded() {
 /// docs/riscv.md gives these figures.
 #[test]
 fn the_built_in_routines_take_the_stated_cycles() {
-    let machine = &mut machine(Routines::default());
-    let mut cycles = |routine, count| {
+    let cycles = |machine: &mut Machine, routine, count| {
         let riscv = Instruction::riscv(count, routine, 0, 0, 576f32.to_bits());
         let mut host = ScriptedHost { outgoing: vec![[0x4049; 16]; 2 * count].into(), received: vec![] };
         let program = [Instruction::wr_host(2 * count, 0), riscv, Instruction::rd_host(1, 0)];
         let starts = machine.run(&program, &mut host, None).unwrap();
         starts[2] - starts[1]
     };
-    let measured = [Routines::RECIPROCAL, Routines::INVERSE_ROOT].map(|routine| [1, 8, 9].map(|n| cycles(routine, n)));
-    assert_eq!(measured, [[90, 104, 179], [127, 141, 256]]);
+    let measured = CoreWidth::ALL.map(|width| {
+        let machine = &mut machine(width, Routines::default());
+        [Routines::RECIPROCAL, Routines::INVERSE_ROOT].map(|routine| [1, 8, 9].map(|n| cycles(machine, routine, n)))
+    });
+    assert_eq!(measured, [[[90, 104, 179], [127, 141, 256]], [[75, 89, 152], [90, 104, 182]]]);
 }
 
 /// For each place of the target, from before a built-in routine's words to after them.
@@ -189,14 +193,14 @@ fn the_cores_share_exactly_the_calls_that_are_independent() {
     }
 }
 
-fn output_of(program: &str, folder: &Path, arguments: &[&str]) -> String {
+pub(super) fn output_of(program: &str, folder: &Path, arguments: &[&str]) -> String {
     let output = Command::new(program).current_dir(folder).args(arguments).output();
     let output = output.unwrap_or_else(|error| panic!("cannot start {program}: {error}"));
     assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn in_repository(path: &str) -> String {
+pub(super) fn in_repository(path: &str) -> String {
     format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
@@ -242,11 +246,14 @@ fn picorv32_s_instruction_tests_pass() {
     routines.add_elf(&std::fs::read(folder.path().join("all.elf")).unwrap()).unwrap();
     let checks: Vec<_> = routines.symbols().iter().filter(|symbol| symbol.0.starts_with("check_")).cloned().collect();
     assert_eq!(checks.len(), 45);
-    let mut machine = machine(routines);
-    for (name, address) in checks {
-        let mut host = ScriptedHost { outgoing: [Word::default()].into(), received: vec![] };
-        let program = [Instruction::wr_host(1, 0), Instruction::riscv(1, address, 0, 0, 0), Instruction::rd_host(1, 0)];
-        machine.run(&program, &mut host, None).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert_eq!(host.received[0][0], 1, "{name} did not reach its end");
+    for width in CoreWidth::ALL {
+        let mut machine = machine(width, routines.clone());
+        for (name, address) in &checks {
+            let mut host = ScriptedHost { outgoing: [Word::default()].into(), received: vec![] };
+            let riscv = Instruction::riscv(1, *address, 0, 0, 0);
+            let program = [Instruction::wr_host(1, 0), riscv, Instruction::rd_host(1, 0)];
+            machine.run(&program, &mut host, None).unwrap_or_else(|error| panic!("{name}, {width:?}: {error}"));
+            assert_eq!(host.received[0][0], 1, "{name} did not reach its end, {width:?}");
+        }
     }
 }

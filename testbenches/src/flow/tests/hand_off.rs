@@ -242,6 +242,7 @@ fn every_other_testbench_fails_with_a_part_of_its_datapath_tied_to_zero() {
             Circuit::Exponent => &[("exponential", "x")],
             Circuit::SharedBuffer => &[("buffer_bank", "write_data")],
             Circuit::Riscv => &[("integer_multiplier", "a"), ("divider", "a"), ("load_align", "local_data")],
+            Circuit::RiscvTwoWide => &[("pipelined_multiplier", "accessing"), ("load_store_unit", "local_data")],
             Circuit::CxlPort | Circuit::CxlSwitch(_) => &[("unpacker", "word")],
             Circuit::Router(_) | Circuit::AxisRouter(_) => &[("flit_ring_64_5", "data")],
             Circuit::PcieEndpoint => &[("responder", "dword"), ("returner", "store")],

@@ -56,7 +56,7 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::Pu => "reading",
         Circuit::ChannelControl => "command",
         Circuit::SharedBuffer => "read_data_0",
-        Circuit::Riscv => "write_data",
+        Circuit::Riscv | Circuit::RiscvTwoWide => "write_data",
         Circuit::Router(_) => "outgoing_6_data",
         Circuit::CxlPort => "r2l_requests_data",
         Circuit::CxlSwitch(_) => "to_device_0",

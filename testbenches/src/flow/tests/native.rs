@@ -7,7 +7,7 @@ use nearbank_circuits::device::Device;
 use nearbank_circuits::pcie::{PlainEndpoint, TlpSink, TlpSource};
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
-use nearbank_circuits::riscv::Riscv;
+use nearbank_circuits::riscv::{Riscv, RiscvTwoWide};
 use nearbank_circuits::stream::{Sink, Source};
 use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outlet, Routing};
 use nearbank_kit::axi_lite::AxiLiteManager;
@@ -93,6 +93,7 @@ ports! {
     Exponent: reset, valid, word, result_valid, result;
     SharedBuffer: reset, read, read_data, write, write_data;
     Riscv: reset, position, core_count, code, call, busy, returned, trap, request, write_data, reply;
+    RiscvTwoWide: reset, position, core_count, code, call, busy, returned, trap, request, write_data, reply;
     CxlPort: reset, h2l, l2h, r2l_requests, l2r_responses, l2r_requests, r2l_responses, outgoing, incoming, damaged;
     TlpSink: valid, ready, header, data, keep, last;
     TlpSource: valid, ready, header, data, keep, last;
@@ -163,6 +164,7 @@ agree! {
     exponent: Circuit::Exponent, Exponent::default(), 2000;
     shared_buffer: Circuit::SharedBuffer, SharedBuffer::default(), 500;
     riscv: Circuit::Riscv, Riscv::default(), 4000;
+    riscv_two_wide: Circuit::RiscvTwoWide, RiscvTwoWide::default(), 2000;
     router: Circuit::Router(Routing::Deterministic), DeterministicRouter::default(), 1200;
     router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default(), 1200;
     cxl_port: Circuit::CxlPort, CxlPort::default(), 1000;
