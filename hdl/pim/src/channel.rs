@@ -7,7 +7,7 @@ use super::control::Sharing;
 use super::global_buffer::GlobalBuffer;
 use super::pu::SharedPu;
 use super::result_bus::{BANK_READ_LATENCY, ResultBus};
-use super::{BANKS, CellAccess, ChannelControl, MicroOp, Pu, Setting};
+use super::{BANKS, CellAccess, ChannelControl, MicroOp, Pu, Setting, Tag};
 use nearbank_kit::prelude::*;
 use nearbank_netlist::{Design, Error, lower_new};
 use nearbank_spec::DeviceSize;
@@ -24,12 +24,13 @@ record! {
 
 /// One PIM channel, with its DRAM cell arrays outside.
 ///
-/// **Requests** run in order, and each sees the effect of all before it. [`ChannelControl`] gives
-/// the rate, latency, settings and reset. At its peak each PU does 16 multiply-adds a cycle.
+/// **Requests** each see the effect of all before them, and of none after. [`ChannelControl`] gives
+/// the order of their commands, and the rate, latency, settings and reset. At its peak each PU does 16 multiply-adds a cycle.
 ///
 /// **Results** come in order and cannot be stalled, [`Channel::READ_LATENCY`] after `Rd` or
 /// [`Channel::READ_MAC_LATENCY`] after `Rdmac16`. A word may be used only once its `result_due` pulse
-/// has come too, which for `Rd` waits out the DRAM's CAS latency.
+/// has come too, which for `Rd` waits out the DRAM's CAS latency. For a `Rd` that was reordered, both count
+/// from its release.
 ///
 /// **Cells** open and close rows as `command` says, and serve each bank's `access` on its open row.
 ///
@@ -54,6 +55,8 @@ pub struct Channel {
     pub result_due: Signal<Out, bool>,
     /// This cycle's DRAM command.
     pub command: Signal<Out, MicroOp>,
+    /// The request that it serves, if it is a `Rd` or a `Wr`.
+    pub tag: Signal<Out, Tag>,
     /// Each bank's use of its open row.
     pub access: [Signal<Out, CellAccess>; BANKS],
     /// The word that `access` writes.
@@ -61,7 +64,7 @@ pub struct Channel {
     /// The word that `access` read in the cycle before.
     pub read_data: [Signal<In, Word>; BANKS],
     control: ChannelControl,
-    #[default(GlobalBuffer::new(DeviceSize::CENT))]
+    #[default(GlobalBuffer::for_reordered_writes(DeviceSize::CENT))]
     global_buffer: GlobalBuffer,
     ports: Replicas<BankPort, BANKS>,
     /// A channel has PUs of only one of the two kinds.
@@ -82,7 +85,7 @@ impl Channel {
     /// A channel of such a device. The default is CENT's.
     pub fn new(size: DeviceSize) -> Self {
         let (channel, banks) =
-            (Self { global_buffer: GlobalBuffer::new(size), ..Self::default() }, size.banks_per_pu());
+            (Self { global_buffer: GlobalBuffer::for_reordered_writes(size), ..Self::default() }, size.banks_per_pu());
         if banks == 1 {
             return channel;
         }
@@ -127,10 +130,13 @@ impl Logic for Channel {
         self.control.requests.data.next = self.requests.data.val().op;
         self.requests.ready.next = self.control.requests.ready.val();
         self.command.next = self.control.command.val();
+        self.tag.next = self.control.tag.val();
 
         self.global_buffer.reset.next = self.reset.val();
         self.global_buffer.offered.next = self.requests.data.val().data;
         self.global_buffer.accepted.next = self.control.data_accepted.val();
+        self.global_buffer.write_accepted[0].next = self.control.write_accepted.val();
+        self.global_buffer.tag[0].next = self.control.tag.val();
         self.global_buffer.command.next = self.control.command.val();
         self.global_buffer.copy_slot.next = self.result_bus.copy_slot.val();
         self.global_buffer.copy.next = self.result_bus.word.val();
@@ -182,9 +188,11 @@ impl Logic for Channel {
 
         self.result_bus.reset.next = self.reset.val();
         self.result_bus.command.next = self.control.command.val();
+        self.result_bus.tag.next = self.control.tag.val();
+        self.result_bus.read_released.next = self.control.read_released.val();
         self.result_bus.read_due.next = self.control.read_due.val();
         self.result_valid.next = self.result_bus.result_valid.val();
-        self.result.next = self.result_bus.word.val();
+        self.result.next = self.result_bus.result.val();
         self.result_due.next = self.result_bus.result_due.val();
     }
 }

@@ -1,7 +1,8 @@
 //! The Global Buffer, and the path that brings data into a channel.
 
 use super::command::CommandTest;
-use super::{BANKS, Command, MicroOp};
+use super::write_buffer::WriteBuffer;
+use super::{BANKS, Command, MicroOp, Tag};
 use nearbank_kit::prelude::*;
 use nearbank_spec::{DeviceSize, SLOT_BITS};
 
@@ -42,6 +43,10 @@ pub(super) struct GlobalBuffer {
     pub broadcast: Signal<Out, Word>,
     /// For `Wra16` and `Wrmac16`: one lane for each bank.
     pub lanes: [Signal<Out, Bf16>; BANKS],
+    /// There is one of each if writes can be reordered. Their words then wait in `writes`, and not in the queue.
+    pub write_accepted: Vec<Signal<In, bool>>,
+    pub tag: Vec<Signal<In, Tag>>,
+    writes: Replicas<WriteBuffer, 0>,
     last_offered: DFF<Word>,
     /// Deeper than the controller's own queues, so it never fills.
     waiting: Queue<Word, 5, 1>,
@@ -58,6 +63,10 @@ pub(super) struct GlobalBuffer {
 impl GlobalBuffer {
     pub fn new(size: DeviceSize) -> Self {
         Self { buffer: BlockMemory::of(size.global_buffer_words()), ..Self::default() }
+    }
+
+    pub fn for_reordered_writes(size: DeviceSize) -> Self {
+        Self { write_accepted: ports(1), tag: ports(1), writes: Replicas::new(1), ..Self::new(size) }
     }
 }
 
@@ -96,6 +105,19 @@ impl Logic for GlobalBuffer {
             self.shared.d.next = self.buffer.read_data.val();
             if self.action.q.val().pops {
                 self.shared.d.next = self.waiting.head.data.val();
+            }
+        }
+        for i in 0..self.writes.len() {
+            self.writes[i].clock.next = self.clock.val();
+            self.writes[i].reset.next = self.reset.val();
+            self.writes[i].store.next = self.write_accepted[i].val();
+            self.writes[i].tag.next = self.tag[i].val();
+            self.writes[i].data.next = self.last_offered.q.val();
+            self.writes[i].writes.next = self.command.val().command == Command::Wr;
+            self.waiting.push.next = self.accepted.val() && !self.write_accepted[i].val();
+            self.action.d.next.pops = self.has_data.holds.val() && self.command.val().command != Command::Wr;
+            if self.writes[i].word_valid.val() {
+                self.shared.d.next = self.writes[i].word.val();
             }
         }
         self.broadcast.next = self.shared.q.val();

@@ -25,13 +25,15 @@ mod command;
 mod control;
 mod global_buffer;
 mod pu;
+mod read_buffer;
 mod result_bus;
+mod write_buffer;
 
 pub use axi_channel::AxiChannel;
 pub use axis::{AxisPu, PuCommand};
 pub use bank_port::CellAccess;
 pub use channel::{Channel, ChannelRequest};
 pub use command::MicroOp;
-pub use control::{ChannelControl, DramTime, Setting, Timing};
+pub use control::{ChannelControl, DramTime, Setting, Tag, Timing};
 pub use nearbank_spec::{BANKS, COLUMNS, Command, Format, MAX_BEATS, REGISTERS};
 pub use pu::{Column, Pu, PuKind, PuOp, table_segment};

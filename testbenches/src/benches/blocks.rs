@@ -21,7 +21,7 @@ pub(crate) struct Descriptor {
     pub traffic: Option<Traffic>,
     /// Its data sheet's, which its bench asserts. `None` if it has no single rate.
     pub rate: Option<Rate>,
-    /// Its MHz in `timing` with seeds 1, 2 and 3, if it has been routed. synth-notes/README.md shows the same.
+    /// Its MHz in `timing` with seed 1, or seeds 1, 2 and 3, if it has been routed. synth-notes/README.md shows the same.
     pub routed_mhz: &'static [f64],
 }
 
@@ -34,7 +34,7 @@ impl Descriptor {
             }
             Circuit::ChannelControl => Self::new(&[pim::channel_control::BENCH], pim::channel_control::traffic)
                 .rate(1.0, "column commands")
-                .routed(&[255.3, 242.2, 233.7]),
+                .routed(&[170.0]),
             Circuit::Channel => Self::new(&[pim::channel::BENCH, pim::activation::BENCH], pim::channel::traffic)
                 .rate(lanes * BANKS as f64, "MACs"),
             Circuit::Accumulator => Self::new(&[pnm::accumulator::BENCH], pnm::accumulator::traffic)
@@ -131,7 +131,8 @@ mod tests {
             let row = table.lines().find_map(|row| row.strip_prefix(&format!("| `{block}` | ")));
             let published = row.map(|row| row.split(" | ").take(2).collect::<Vec<_>>().join(" | "));
             let target = TargetClock::of(seeds).mhz;
-            let expected = seeds.first_chunk().map(|[a, b, c]| format!("{a:.1} / {b:.1} / {c:.1} | {target}"));
+            let clocks = Vec::from_iter(seeds.iter().map(|mhz| format!("{mhz:.1}"))).join(" / ");
+            let expected = (!seeds.is_empty()).then(|| format!("{clocks} | {target}"));
             assert_eq!(published.filter(|row| row.starts_with(char::is_numeric)), expected, "{block}");
         }
     }

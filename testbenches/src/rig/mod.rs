@@ -91,6 +91,15 @@ impl Rig {
         all.try_for_each(|&time| times.set(time.name(), timing.nanoseconds(time)))
     }
 
+    /// The plain accesses that a channel may reorder among.
+    pub(crate) fn window(&self) -> usize {
+        const WINDOW_REGISTER: usize = 26;
+        self.settings
+            .iter()
+            .find(|setting| setting.index.index() == WINDOW_REGISTER)
+            .map_or(0, |set| 16 * set.cycles.index())
+    }
+
     /// The cycles from one beat of a burst to the next.
     pub(crate) fn column_gap(&self, command: nearbank_spec::Command) -> u64 {
         match self.cycles_in(self.dram_times().ccd).max(1) {

@@ -66,7 +66,8 @@ pub(super) struct Dispatcher {
 
 impl Dispatcher {
     pub fn new(size: DeviceSize) -> Self {
-        Self { buffer: Queue::of(size.instructions()), ..Self::default() }
+        let scoreboard = Scoreboard::with_shared_entry(!size.is_on_axi());
+        Self { buffer: Queue::of(size.instructions()), scoreboard, ..Self::default() }
     }
 }
 

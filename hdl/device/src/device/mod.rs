@@ -18,13 +18,16 @@
 mod channel_link;
 mod core_bridge;
 mod decode;
+mod deep_claims;
 mod dispatcher;
 mod host_port;
 mod independence;
 mod legality;
 mod limits;
+mod optional;
 mod scoreboard;
 mod sequencer;
+mod shared_entry;
 mod supervisor;
 mod write_back;
 
@@ -63,7 +66,7 @@ use nearbank_spec::CoreWidth;
 /// start, nor does any after it, and the Shared Buffer writes before it have landed.
 ///
 /// **Rate.** The Shared Buffer feeds every channel or PNM slice one word a cycle, and takes one from
-/// every slice in each cycle, or from every channel in each second cycle.
+/// every slice or channel in each cycle; on AXI4, from the channel in each second cycle.
 ///
 /// **Settings** and the cell ports are each [`Channel`]'s. Bank `b` of channel `c` is element
 /// `16 c + b`.
@@ -190,11 +193,11 @@ impl Device {
             shared_buffer: SharedBuffer::new(size),
             slices: Replicas::new(slices - narrow_slices),
             narrow_slices: Replicas::with(narrow_slices, move || NarrowSlice::new(size)),
-            links: Replicas::new(channels),
+            links: Replicas::with(channels, move || ChannelLink::new(size)),
             channels: Replicas::with(pim_channels, move || Channel::new(size)),
             axi_channels: Replicas::with(axi_ports, move || AxiChannel::new(size)),
             write_ports: Replicas::new(size.ports()),
-            write_back: WriteBack::default(),
+            write_back: WriteBack::new(size),
             cores: Replicas::with(cores - two_wide_cores, move || Riscv::new(size)),
             two_wide_cores: Replicas::with(two_wide_cores, move || RiscvTwoWide::new(size)),
             core_replies: Replicas::new(cores),

@@ -3,10 +3,11 @@
 //! Reads happen in order and before any later write, so only posted writes need tracking.
 
 use super::decode::{Decoded, Producer, Span};
+use super::shared_entry::SharedEntry;
 use nearbank_kit::prelude::*;
 
 /// Instructions whose writes can be outstanding at once.
-const ENTRIES: usize = 16;
+pub(super) const ENTRIES: usize = 16;
 
 record! {
     /// Names an entry of the scoreboard.
@@ -98,6 +99,8 @@ pub(super) struct Scoreboard {
     /// One of them is a `RECV_CXL`'s.
     pub receiving: Signal<Out, bool>,
     entries: Replicas<Entry, ENTRIES>,
+    /// With this, neither a `RD_SBK` that can join it stalls, nor an instruction that needs no entry.
+    shared: Replicas<SharedEntry, 0>,
     next_entry: DFF<Bits<4>>,
     held: DFF<Cleared>,
     holding: DFF<bool>,
@@ -105,8 +108,15 @@ pub(super) struct Scoreboard {
     awaited: DFF<Bits<ENTRIES>>,
     busy: Signal<Local, Bits<ENTRIES>>,
     conflicts: Signal<Local, Bits<ENTRIES>>,
+    frees: Signal<Local, Ticket>,
     vacant: Signal<Local, bool>,
     claims: Signal<Local, bool>,
+}
+
+impl Scoreboard {
+    pub fn with_shared_entry(present: bool) -> Self {
+        Self { shared: Replicas::new(present.into()), ..Self::default() }
+    }
 }
 
 impl Logic for Scoreboard {
@@ -129,6 +139,21 @@ impl Logic for Scoreboard {
         self.outlet.data.next = self.held.q.val();
         self.vacant.next = !self.holding.q.val() || (self.outlet.valid.val() && self.outlet.ready.val());
         self.inlet.ready.next = self.vacant.val() && !self.busy.val().get_bit(self.next_entry.q.val().index());
+        self.frees.next = self.retired.val();
+        for k in 0..self.shared.len() {
+            self.shared[k].clock.next = self.clock.val();
+            self.shared[k].reset.next = self.reset.val();
+            self.shared[k].offered.next = self.inlet.data.val();
+            self.shared[k].busy.next = self.busy.val();
+            self.shared[k].next_entry.next = self.next_entry.q.val();
+            self.shared[k].retired.next = self.retired.val();
+            if self.shared[k].would_join.val() || self.inlet.data.val().role.producer == Producer::Nobody {
+                self.inlet.ready.next = self.vacant.val();
+            }
+            self.shared[k].taken.next = self.inlet.valid.val() && self.inlet.ready.val();
+            self.frees.next = self.shared[k].frees.val();
+            self.conflicts.next = self.conflicts.val() | self.shared[k].conflicts.val();
+        }
         self.awaited.d.next = self.awaited.q.val() & self.busy.val();
         if self.vacant.val() {
             self.holding.d.next = self.inlet.valid.val() && self.inlet.ready.val();
@@ -139,13 +164,19 @@ impl Logic for Scoreboard {
 
         self.claims.next =
             self.inlet.valid.val() && self.inlet.ready.val() && self.inlet.data.val().role.producer != Producer::Nobody;
+        for k in 0..self.shared.len() {
+            self.claims.next = self.claims.val() && !self.shared[k].would_join.val();
+            if self.vacant.val() && self.shared[k].would_join.val() {
+                self.held.d.next.entry = self.shared[k].entry.val();
+            }
+        }
         self.next_entry.d.next = self.next_entry.q.val() + self.claims.val();
         for i in 0..ENTRIES {
             self.entries[i].clock.next = self.clock.val();
             self.entries[i].reset.next = self.reset.val();
             self.entries[i].offered.next = self.inlet.data.val();
             self.entries[i].claim.next = self.claims.val() && self.next_entry.q.val() == i.to_bits::<4>();
-            self.entries[i].retire.next = (self.retired.val().valid && self.retired.val().entry == i.to_bits::<4>())
+            self.entries[i].retire.next = (self.frees.val().valid && self.frees.val().entry == i.to_bits::<4>())
                 || (self.call_retired.val().valid && self.call_retired.val().entry == i.to_bits::<4>());
         }
         if self.reset.val() {

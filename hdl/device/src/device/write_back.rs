@@ -1,15 +1,19 @@
 //! Matches results with the claims made for them, and writes them to the Shared Buffer.
 
 use super::decode::Producer;
+use super::deep_claims::DeepClaims;
+use super::optional::Optional;
 use super::scoreboard::Ticket;
 use super::sequencer::Claim;
 use crate::pnm::{BufferAccess, PORTS, Packet};
 use nearbank_kit::prelude::*;
+use nearbank_spec::DeviceSize;
 
 /// The size of the queues of claims, as a power of two.
 pub(super) const CLAIM_ADDRESS_BITS: usize = 6;
 /// Leaves room for the steps on their way, and keeps all claims in hand within a link's result queue.
-const CLAIM_LEVEL: usize = (1 << CLAIM_ADDRESS_BITS) - 10;
+pub(super) const CLAIMS_ON_THEIR_WAY: usize = 10;
+const CLAIM_LEVEL: usize = (1 << CLAIM_ADDRESS_BITS) - CLAIMS_ON_THEIR_WAY;
 
 record! {
     /// Which ports write in this cycle, and whose words. At most one flag is set.
@@ -121,7 +125,10 @@ pub(super) struct WriteBack {
     pub write: Signal<Out, BufferAccess>,
     /// Sent with the last write: a reader takes longer to reach the buffer than the write does.
     pub retired: Signal<Out, Ticket>,
-    queued_claims: SkidQueue<Claim, CLAIM_ADDRESS_BITS, CLAIM_LEVEL>,
+    queued_claims: Optional<SkidQueue<Claim, CLAIM_ADDRESS_BITS, CLAIM_LEVEL>>,
+    /// Stands in place of `queued_claims` and `channel_ready_counts`, and lets claims on the channels be served in
+    /// every cycle. A device on AXI4 does without it, to be small.
+    deep_claims: Optional<DeepClaims>,
     /// Deeper than the PNM's pipelines, so it never fills.
     pnm_claims: Queue<Claim, CLAIM_ADDRESS_BITS, 1>,
     channel_ready_counts: Replicas<ReadyCounter, PORTS>,
@@ -143,14 +150,25 @@ pub(super) struct WriteBack {
     writes: Signal<Local, bool>,
 }
 
+impl WriteBack {
+    pub fn new(size: DeviceSize) -> Self {
+        let is_small = size.is_on_axi();
+        Self {
+            queued_claims: Optional::when(is_small),
+            deep_claims: Optional::when(!is_small),
+            channel_ready_counts: Replicas::new(if is_small { PORTS } else { 0 }),
+            ..Self::default()
+        }
+    }
+}
+
 impl Logic for WriteBack {
     named_block!(Lone);
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, queued_claims, pnm_claims, host_ready_count, remote_ready_count);
+        clock!(self, clock, pnm_claims, host_ready_count, remote_ready_count);
         clock!(self, clock, complete, ordered, writing, retiring);
-        self.queued_claims.reset.next = self.reset.val();
         self.pnm_claims.reset.next = self.reset.val();
         self.host_ready_count.reset.next = self.reset.val();
         self.remote_ready_count.reset.next = self.reset.val();
@@ -162,14 +180,26 @@ impl Logic for WriteBack {
         self.is_queued.next = self.claim.val().producer == Producer::Channels
             || self.claim.val().producer == Producer::Host
             || self.claim.val().producer == Producer::Remote;
-        self.queued_claims.push.next = self.is_queued.val();
-        self.queued_claims.data.next = self.claim.val();
         self.pnm_claims.push.next = self.claim.val().producer != Producer::Nobody && !self.is_queued.val();
         self.pnm_claims.data.next = self.claim.val();
-        self.room.next = self.queued_claims.room.val();
+        for _present in 0..self.queued_claims.count() {
+            self.queued_claims.clock.next = self.clock.val();
+            self.queued_claims.reset.next = self.reset.val();
+            self.queued_claims.push.next = self.is_queued.val();
+            self.queued_claims.data.next = self.claim.val();
+            self.room.next = self.queued_claims.room.val();
+            self.oldest.next = self.queued_claims.head.data.val();
+        }
+        for _present in 0..self.deep_claims.count() {
+            self.deep_claims.clock.next = self.clock.val();
+            self.deep_claims.reset.next = self.reset.val();
+            self.deep_claims.push.next = self.is_queued.val();
+            self.deep_claims.claim.next = self.claim.val();
+            self.room.next = self.deep_claims.room.val();
+            self.oldest.next = self.deep_claims.oldest.val();
+        }
 
         // Serve the oldest once each of its ports has a word.
-        self.oldest.next = self.queued_claims.head.data.val();
         self.serves.next = self.complete.q.val() && !self.pnm_coming.val();
         self.for_host.next = self.oldest.val().producer == Producer::Host;
         self.for_remote.next = self.oldest.val().producer == Producer::Remote;
@@ -179,7 +209,7 @@ impl Logic for WriteBack {
         self.host_ready_count.add.next = self.host_due.val();
         self.host_ready_count.take.next = self.serves.val() && self.for_host.val();
         self.available.next = 0.into();
-        for k in 0..PORTS {
+        for k in 0..self.channel_ready_counts.len() {
             self.channel_ready_counts[k].clock.next = self.clock.val();
             self.channel_ready_counts[k].reset.next = self.reset.val();
             self.channel_ready_counts[k].add.next = self.channel_due[k].val();
@@ -192,11 +222,22 @@ impl Logic for WriteBack {
         } else if self.for_remote.val() {
             self.available.next = self.available.val().replace_bit(0, self.remote_ready_count.any.val());
         }
-        self.complete.d.next = self.queued_claims.head.valid.val()
-            && !(self.oldest.val().ports & !self.available.val()).any()
-            && !self.serves.val()
-            && !self.reset.val();
-        self.queued_claims.head.ready.next = self.serves.val();
+        for _present in 0..self.queued_claims.count() {
+            self.complete.d.next = self.queued_claims.head.valid.val()
+                && !(self.oldest.val().ports & !self.available.val()).any()
+                && !self.serves.val()
+                && !self.reset.val();
+            self.queued_claims.head.ready.next = self.serves.val();
+        }
+        for _present in 0..self.deep_claims.count() {
+            for k in 0..PORTS {
+                self.deep_claims.channel_due[k].next = self.channel_due[k].val();
+            }
+            self.deep_claims.serve.next = self.serves.val();
+            self.complete.d.next = (self.deep_claims.completes.val()
+                || (self.deep_claims.oldest_valid.val() && self.available.val().get_bit(0) && !self.serves.val()))
+                && !self.reset.val();
+        }
         self.pnm_claims.head.ready.next = self.pnm_coming.val();
 
         // Order this cycle's write.

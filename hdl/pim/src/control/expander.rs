@@ -1,5 +1,6 @@
 //! Spells a plan out as DRAM commands, one a cycle.
 
+use super::access::NUMBER_BITS;
 use super::row_tracker::Plan;
 use crate::{Command, MicroOp};
 use nearbank_kit::prelude::*;
@@ -11,6 +12,7 @@ record! {
         /// It continues a stream of one column command or ends it with `Tmod`, so no
         /// timing rule can hold it back.
         follows: bool,
+        number: Bits<NUMBER_BITS>,
     }
 }
 
@@ -46,6 +48,7 @@ impl Logic for Expander {
         self.steps.data.next.op = self.now.val().op;
         self.steps.data.next.op.repeats = 0.into();
         self.steps.data.next.follows = false;
+        self.steps.data.next.number = self.now.val().number;
 
         if self.now.val().switch_mode {
             self.steps.data.next.op.command = Command::Tmod;

@@ -60,6 +60,7 @@ pub(super) struct Intake {
     /// `Nop` in a cycle with no work.
     pub op: Signal<Out, MicroOp>,
     pub data_accepted: Signal<Out, bool>,
+    pub write_accepted: Signal<Out, bool>,
     timer: RefreshTimer,
     /// One bit for each refresh that is owed, from the bottom.
     owed: DFF<Bits<8>>,
@@ -71,6 +72,7 @@ pub(super) struct Intake {
     refreshing: DFF<bool>,
     accepted: DFF<MicroOp>,
     with_data: DFF<bool>,
+    with_write: DFF<bool>,
     #[default(CommandTest::of(Command::WITH_DATA))]
     has_data: CommandTest,
     takes: Signal<Local, bool>,
@@ -82,7 +84,7 @@ impl Logic for Intake {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, timer, resting, configured, accepting, refreshing, accepted, with_data);
+        clock!(self, clock, timer, resting, configured, accepting, refreshing, accepted, with_data, with_write);
         dff_setup!(self, clock, owed);
         self.timer.reset.next = self.reset.val();
         self.timer.setting.next = self.setting.val();
@@ -111,6 +113,7 @@ impl Logic for Intake {
             && !self.resting.q.val().get_bit(0);
         self.has_data.command.next = self.requests.data.val().command;
         self.with_data.d.next = self.takes.val() && self.has_data.holds.val();
+        self.with_write.d.next = self.takes.val() && self.requests.data.val().command == Command::Wr;
         self.accepted.d.next = self.requests.data.val();
         if self.refreshing.q.val() {
             self.accepted.d.next.command = Command::Refresh;
@@ -126,10 +129,12 @@ impl Logic for Intake {
             self.accepting.d.next = false;
             self.refreshing.d.next = false;
             self.with_data.d.next = false;
+            self.with_write.d.next = false;
             self.accepted.d.next.command = Command::Nop;
         }
         self.requests.ready.next = self.accepting.q.val();
         self.op.next = self.accepted.q.val();
         self.data_accepted.next = self.with_data.q.val();
+        self.write_accepted.next = self.with_write.q.val();
     }
 }

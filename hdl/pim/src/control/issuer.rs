@@ -1,5 +1,6 @@
 //! Holds each command back until the timing rules allow it.
 
+use super::access::{BankCommand, Permits, Tag};
 use super::column_timer::ColumnTimer;
 use super::expander::Step;
 use super::timing::{
@@ -17,6 +18,10 @@ type RuleSet = Bits<RULE_COUNT>;
 /// For each command, the rules that list it on one side.
 fn rules_listing(side: fn(&Rule) -> &[Command]) -> ROM<RuleSet, 5> {
     Command::ALL.iter().map(|command| bit_set(|rule| side(&RULES[rule]).contains(command)).val()).into()
+}
+
+fn rules_holding_back(command: Command) -> Constant<RuleSet> {
+    bit_set(|rule| RULES[rule].to.contains(&command))
 }
 
 /// Times one rule. `busy` covers all but the three cycles that the issuer itself takes.
@@ -103,6 +108,9 @@ impl Logic for ReadTimer {
 ///
 /// A command starts its rules' timers one cycle after it is taken. They show a cycle later, and
 /// permission for the next command is registered too, which makes the least distance of three.
+///
+/// While the bus is `lent` it issues the scheduler's commands in place of steps, with latency 1. They start the timers
+/// too. Each of `permits` rises once each of its command's timers has run out, and stays until the bus comes back.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Issuer {
     pub clock: Signal<In, Clock>,
@@ -111,10 +119,23 @@ pub(super) struct Issuer {
     pub steps: Sink<Step>,
     /// Restarts the timers of the command in `steps`, which is not valid. Only shared PUs need this port.
     pub prolong: Vec<Signal<In, bool>>,
+    pub lent: Signal<In, bool>,
+    pub scheduled: Signal<In, BankCommand>,
+    pub read_released: Signal<In, bool>,
+    pub permits: Signal<Out, Permits>,
     pub command: Signal<Out, MicroOp>,
+    pub tag: Signal<Out, Tag>,
     pub read_due: Signal<Out, bool>,
     #[default(rules_listing(|rule| rule.from))]
     rules_started_by: ROM<RuleSet, 5>,
+    #[default(rules_listing(|rule| rule.from))]
+    rules_started_by_scheduler: ROM<RuleSet, 5>,
+    #[default(rules_holding_back(Command::Rd))]
+    read_rules: Constant<RuleSet>,
+    #[default(rules_holding_back(Command::Wr))]
+    write_rules: Constant<RuleSet>,
+    #[default(rules_holding_back(Command::Pre))]
+    close_rules: Constant<RuleSet>,
     #[default(rules_listing(|rule| rule.to))]
     rules_binding: ROM<RuleSet, 5>,
     #[default(std::array::from_fn(|rule| constant(RULES[rule].index)))]
@@ -128,7 +149,13 @@ pub(super) struct Issuer {
     column_timer: ColumnTimer,
     read_timer: ReadTimer,
     issued: DFF<MicroOp>,
+    issued_tag: DFF<Tag>,
     issued_read: DFF<bool>,
+    scheduled_column: DFF<bool>,
+    /// The timers that have not run out since the bus was lent.
+    inherited: DFF<RuleSet>,
+    column_inherited: DFF<bool>,
+    granted: DFF<Permits>,
     offered_activation: DFF<bool>,
     starts: DFF<RuleSet>,
     waits_for: DFF<RuleSet>,
@@ -137,6 +164,10 @@ pub(super) struct Issuer {
     permitted: DFF<bool>,
     takes: Signal<Local, bool>,
     busy: Signal<Local, RuleSet>,
+    #[default(zero())]
+    no_op: Constant<MicroOp>,
+    #[default(bit_set(|_| true))]
+    all_rules: Constant<RuleSet>,
 }
 
 impl Issuer {
@@ -157,7 +188,12 @@ impl Logic for Issuer {
             column_timer,
             read_timer,
             issued,
+            issued_tag,
             issued_read,
+            scheduled_column,
+            inherited,
+            column_inherited,
+            granted,
             starts,
             waits_for,
             settled,
@@ -187,7 +223,10 @@ impl Logic for Issuer {
         self.takes.next = self.steps.valid.val() && self.steps.ready.val();
         self.column_timer.reset.next = self.reset.val();
         self.column_timer.setting.next = self.setting.val();
-        self.column_timer.start.next = self.takes.val();
+        self.column_timer.start.next = self.takes.val() || self.scheduled_column.q.val();
+        self.scheduled_column.d.next = (self.scheduled.val().command == Command::Rd
+            || self.scheduled.val().command == Command::Wr)
+            && !self.reset.val();
         self.offered_activation.clock.next = self.clock.val();
         self.offered_activation.d.next = self.steps.data.val().op.command == Command::Af16;
         self.column_timer.activates.next = self.offered_activation.q.val();
@@ -196,6 +235,7 @@ impl Logic for Issuer {
         self.settled.d.next = self.steps.valid.val()
             && !self.steps.data.val().follows
             && !self.permitted.q.val()
+            && !self.lent.val()
             && !self.column_timer.long_left.val()
             && !self.reset.val();
         self.permitted.d.next = self.settled.q.val()
@@ -207,7 +247,22 @@ impl Logic for Issuer {
         self.issued.d.next = self.steps.data.val().op;
         self.issued_read.d.next = self.steps.data.val().op.command == Command::Rd;
         self.starts.d.next = self.rules_started_by.data.val();
-        if !self.takes.val() || self.reset.val() {
+        self.issued_tag.d.next.number = self.steps.data.val().number;
+        self.issued_tag.d.next.reordered = self.lent.val();
+        if self.lent.val() {
+            self.issued.d.next = self.no_op.val();
+            self.issued.d.next.bank = self.scheduled.val().bank;
+            self.issued.d.next.row = self.scheduled.val().row;
+            self.issued.d.next.column = self.scheduled.val().column;
+            self.issued_tag.d.next.number = self.scheduled.val().number;
+        }
+        self.rules_started_by_scheduler.address.next = self.scheduled.val().command.into();
+        if !self.takes.val() {
+            self.issued.d.next.command = self.scheduled.val().command;
+            self.issued_read.d.next = false;
+            self.starts.d.next = self.rules_started_by_scheduler.data.val();
+        }
+        if self.reset.val() {
             self.issued.d.next.command = Command::Nop;
             self.issued_read.d.next = false;
             self.starts.d.next = 0.into();
@@ -218,10 +273,24 @@ impl Logic for Issuer {
             }
         }
         self.command.next = self.issued.q.val();
+        self.tag.next = self.issued_tag.q.val();
+
+        self.inherited.d.next = self.all_rules.val();
+        if self.lent.val() {
+            self.inherited.d.next = self.inherited.q.val() & self.busy.val();
+        }
+        self.column_inherited.d.next =
+            !self.lent.val() || (self.column_inherited.q.val() && self.column_timer.busy.val());
+        self.granted.d.next.read =
+            !(self.inherited.q.val() & self.read_rules.val()).any() && !self.column_inherited.q.val();
+        self.granted.d.next.write =
+            !(self.inherited.q.val() & self.write_rules.val()).any() && !self.column_inherited.q.val();
+        self.granted.d.next.close = !(self.inherited.q.val() & self.close_rules.val()).any();
+        self.permits.next = self.granted.q.val();
 
         self.read_timer.reset.next = self.reset.val();
         self.read_timer.setting.next = self.setting.val();
-        self.read_timer.read.next = self.issued_read.q.val();
+        self.read_timer.read.next = self.issued_read.q.val() || self.read_released.val();
         self.read_due.next = self.read_timer.due.val();
     }
 }

@@ -158,6 +158,7 @@ impl Logic for BeatCounter {
         self.steps.ready.next = self.paced.ready.val() && !self.prolong.val();
         self.paced.valid.next = self.steps.valid.val() && !self.prolong.val();
         self.paced.data.next.op = self.op.val();
+        self.paced.data.next.number = self.steps.data.val().number;
         self.paced.data.next.follows = self.follows.val();
         if self.prolong.val() {
             self.paced.data.next.op = self.last.q.val();

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::DramTime::{self, *};
+use super::scheduler::{LEAST_CLOSE_GAP, LEAST_OPEN_GAP, LEAST_USE_GAP, SEGMENT_SLOTS, SEGMENTS};
 use crate::Command::{self, *};
 use crate::result_bus::BANK_READ_LATENCY;
 use crate::{COLUMNS, Pu, REGISTERS};
@@ -53,7 +54,7 @@ const fn pipeline(
     Rule { index, from, to, pipeline: cycles, time: then }
 }
 
-/// Rules bind the whole channel. tRC needs none: every bank is closed before it is opened, so the rule of tRAS is
+/// In order, rules bind the whole channel. tRC needs none: every bank is closed before it is opened, so the rule of tRAS is
 /// lengthened until it and that of tRP add up to tRC. Nor do tRRD and tFAW: a row is used before the next is
 /// opened, so the rules of tRCD are lengthened likewise.
 pub(super) const RULES: [Rule; 22] = [
@@ -87,7 +88,15 @@ pub(super) const RULES: [Rule; 22] = [
 pub(super) const CAS_LATENCY_INDEX: usize = 21;
 pub(super) const REFRESH_INTERVAL_INDEX: usize = 22;
 pub(super) const COLUMN_GAP_INDEX: usize = 23;
-const TIMING_REGISTERS: usize = RULES.len() + 3;
+/// The scheduler's least distance between two openings, and its window in segments.
+pub(super) const OPENING_GAP_INDEX: usize = 25;
+pub(super) const WINDOW_INDEX: usize = 26;
+const TIMING_REGISTERS: usize = RULES.len() + 5;
+
+/// The register that holds a time and nothing else.
+pub(super) fn register_of(time: DramTime) -> usize {
+    RULES.iter().find(|rule| rule.time == Some(time) && rule.pipeline == 0).expect("a rule has that time").index
+}
 
 /// The widths of the registers.
 pub(super) const GAP_BITS: usize = 7;
@@ -95,6 +104,7 @@ pub(super) const REFRESH_GAP_BITS: usize = 9;
 pub(super) const COLUMN_GAP_BITS: usize = 4;
 pub(super) const CAS_LATENCY_BITS: usize = 5;
 pub(super) const REFRESH_INTERVAL_BITS: usize = 12;
+pub(super) const WINDOW_BITS: usize = 3;
 
 /// A refresh and a command after it wait out at most six gaps, so an interval of this many leaves time for work.
 const GAPS_IN_A_REFRESH_INTERVAL: usize = 7;
@@ -104,6 +114,8 @@ const ROWS_AHEAD_OF_A_REFRESH: usize = 15;
 const POSTPONED_REFRESHES: usize = 8;
 /// The issuer's own least distance between commands.
 const LEAST_GAP: usize = 3;
+/// What turning the data bus and finding free cycles on the command bus can add to a reordered access.
+const SCHEDULING_SLACK: usize = 6;
 
 /// A DRAM's timing at one clock frequency.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -177,10 +189,36 @@ impl Timing {
             .iter()
             .filter_map(|rule| Some(self.wait(rule.time?)))
             .fold(LEAST_GAP.max(self.column_gap()), usize::max);
+        (GAPS_IN_A_REFRESH_INTERVAL * longest_gap).max(self.backlog().div_ceil(POSTPONED_REFRESHES))
+    }
+
+    /// The cycles of queued work that a refresh can find ahead of it, beside the scheduler's.
+    fn backlog(&self) -> usize {
         let bursts = [Mac, Mac16, EwMul16, Rdcp, Wrcp].map(|command| self.row_period(command, COLUMNS));
-        let longest_row = bursts.into_iter().fold(self.row_period(Af16, REGISTERS), usize::max);
-        let backlog = ROWS_AHEAD_OF_A_REFRESH * longest_row;
-        (GAPS_IN_A_REFRESH_INTERVAL * longest_gap).max(backlog.div_ceil(POSTPONED_REFRESHES))
+        ROWS_AHEAD_OF_A_REFRESH * bursts.into_iter().fold(self.row_period(Af16, REGISTERS), usize::max)
+    }
+
+    /// The most cycles that the scheduler takes for each access, as it does if each needs another row of one bank.
+    pub fn longest_access(&self) -> usize {
+        let longest =
+            |times: [DramTime; 2], least| times.into_iter().map(|time| self.wait(time)).fold(least, usize::max);
+        let used = longest([RcdRead, RcdWrite], LEAST_USE_GAP) + longest([Rtp, Wtp], LEAST_CLOSE_GAP);
+        let row = used.max(self.wait(Ras)) + self.wait(Rp).max(LEAST_OPEN_GAP);
+        longest([Rtw, Wtr], row).max(self.opening_gap()) + self.column_gap() + SCHEDULING_SLACK
+    }
+
+    /// The plain accesses that the controller reorders among: a multiple of 16, up to 64. A refresh waits for all of
+    /// them, so there are fewer, or none, where its interval is only a few hundred cycles.
+    pub fn window(&self) -> usize {
+        let spare = |interval: usize| (POSTPONED_REFRESHES * interval).saturating_sub(self.backlog());
+        let fitting = self.refresh_interval().map(|interval| spare(interval) / self.longest_access() / SEGMENT_SLOTS);
+        fitting.unwrap_or(SEGMENTS).min(SEGMENTS) * SEGMENT_SLOTS
+    }
+
+    /// Keeps tRRD, and tFAW by spacing the openings evenly.
+    fn opening_gap(&self) -> usize {
+        let whole = |time| self.cycles(time).ceil() as usize;
+        whole(Rrd).max(whole(Faw).div_ceil(4))
     }
 
     fn most_cycles(time: DramTime) -> usize {
@@ -249,10 +287,9 @@ impl Timing {
     /// The whole cycles that a rule waits for its time.
     fn wait(&self, time: DramTime) -> usize {
         let whole = |time| self.cycles(time).ceil() as usize;
-        let between_openings = whole(Rrd).max(whole(Faw).div_ceil(4));
         match time {
             RcdRead | RcdWrite | RcdMac | RcdCopyOut | RcdCopyIn | RcdActivation | RcdProduct => {
-                whole(time).max(between_openings.saturating_sub(LEAST_GAP))
+                whole(time).max(self.opening_gap().saturating_sub(LEAST_GAP))
             }
             Ras => whole(Ras).max(whole(Rc).saturating_sub(whole(Rp).max(LEAST_GAP))),
             _ => whole(time),
@@ -272,26 +309,30 @@ impl Timing {
         values[CAS_LATENCY_INDEX] = self.wait(Cas).max(BANK_READ_LATENCY);
         values[REFRESH_INTERVAL_INDEX] = self.refresh_interval().unwrap_or(0);
         values[COLUMN_GAP_INDEX] = self.column_gap();
+        values[OPENING_GAP_INDEX] = self.opening_gap();
+        values[WINDOW_INDEX] = self.window() / SEGMENT_SLOTS;
         values
     }
 
-    /// The writes that take the registers from their reset to these times. The last two registers, tCCD and
-    /// tRTWREG, hold nothing back after reset, and are written only where they must.
+    /// The writes that take the registers from their reset to these times. Those of tCCD, tRTWREG and tRRD hold
+    /// nothing back after reset, and are written only where they must. The last write sets the window.
     pub fn settings(&self) -> Vec<Setting> {
         let binds = |setting: &Setting| match setting.index.index() {
             ..COLUMN_GAP_INDEX => true,
             COLUMN_GAP_INDEX => setting.cycles.index() > 1,
+            WINDOW_INDEX => true,
             _ => setting.cycles.index() > LEAST_GAP,
         };
         writes(self.registers()).filter(binds).collect()
     }
 
     /// What reset puts in the registers. It keeps GDDR6-AiM's times at any clock in [`Timing::MHZ`]: the gaps
-    /// are those of the fastest, and the refresh interval is that of the slowest.
+    /// are those of the fastest, and the refresh interval is that of the slowest. It has no window.
     pub fn reset_settings() -> Vec<Setting> {
         let at = |mhz: &f64| Self::gddr6(*mhz).expect("the range holds its ends").registers();
         let mut values = at(Self::MHZ.end());
         values[REFRESH_INTERVAL_INDEX] = at(Self::MHZ.start())[REFRESH_INTERVAL_INDEX];
+        values[WINDOW_INDEX] = 0;
         writes(values).collect()
     }
 }

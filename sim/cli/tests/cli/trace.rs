@@ -10,17 +10,17 @@ const NANOSECONDS: [[u32; 2]; 16] = [
     [387, 503],
     [2463, 2463],
     [1871, 1871],
-    [2333, 3064],
+    [2332, 3064],
     [1774, 1774],
-    [1198, 1198],
+    [506, 506],
     [411, 411],
-    [1208, 2638],
-    [11121, 11121],
-    [15225, 15608],
+    [667, 1347],
+    [2597, 2605],
+    [15194, 15434],
     [2464, 2464],
-    [1406, 1522],
+    [1010, 1057],
     [4518, 4518],
-    [6608, 8181],
+    [6360, 7769],
     [8618, 8618],
 ];
 
@@ -52,6 +52,24 @@ fn replays_agree_with_aim_simulator() {
         let [difference, literally] = ours.map(|ns| 100.0 * (ns / theirs - 1.0));
         let name = name.trim_end_matches(".trace");
         let stated = format!("| {name} | {theirs:.1} | {} | {difference:+.1}% | {literally:+.1}% |", ours[0]);
+        assert!(manual.contains(&stated), "docs/traces.md lacks {stated}");
+    }
+}
+
+/// More plain traffic, each trace with aim_simulator's time in its first line.
+#[test]
+fn plain_traffic_takes_the_stated_times() {
+    let desk = Desk::new();
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/traces.md")).unwrap().replace(',', "");
+    let files = Vec::from_iter(std::fs::read_dir(format!("{TRACES}/plain")).unwrap().map(|file| file.unwrap().path()));
+    assert_eq!(files.len(), 14);
+    for path in files {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let theirs: f64 = text.strip_prefix("# ").and_then(|rest| rest.split_once(" ns")).unwrap().0.parse().unwrap();
+        let ours = desk.json(&["trace", path.to_str().unwrap()])["time_ns"].as_f64().unwrap();
+        let stated =
+            format!("| {} | {theirs:.1} | {ours} | {:.2} |", path.file_stem().unwrap().display(), ours / theirs);
         assert!(manual.contains(&stated), "docs/traces.md lacks {stated}");
     }
 }

@@ -111,11 +111,11 @@ impl DirectedTests<'_> {
         let from_host = |count: usize| Instruction::wr_host(count, end - count);
         let target = |count: usize| Words::spread(end - count * channels, channels);
         let from_banks = |count| Instruction::rd_sbk(all, count, Cell::default(), target(count));
-        for (name, [short, long]) in
-            [("WR_HOST", [HALF, STEPS].map(from_host)), ("RD_SBK", [HALF, STEPS].map(from_banks))]
+        for (name, [short, long], cycles) in
+            [("WR_HOST", [HALF, STEPS].map(from_host), 2 * HALF), ("RD_SBK", [HALF, STEPS].map(from_banks), HALF)]
         {
             let further = self.delay_of_last_word(long)? as i64 - self.delay_of_last_word(short)? as i64;
-            self.rig.expect(&format!("cycles for {HALF} further words of {name}"), 2 * HALF as i64, further)?;
+            self.rig.expect(&format!("cycles for {HALF} further words of {name}"), cycles as i64, further)?;
         }
         Ok(())
     }
@@ -160,7 +160,7 @@ impl DirectedTests<'_> {
 
         // The channels' results pile up behind a word that the host withholds.
         self.driver.from_host.throttle = Throttle::shut_for(LONG_STALL);
-        self.run(&[Instruction::wr_host(1, FIRST), self.read_row(), self.read_row(), everything])?;
+        self.run(&[vec![Instruction::wr_host(1, FIRST)], vec![self.read_row(); 6], vec![everything]].concat())?;
 
         // Data piles up behind long bursts in the channels.
         let store = Instruction::wr_sbk(self.all(), COLUMNS, Cell::default(), Words::shared(FIRST + 1, 3));

@@ -78,6 +78,9 @@ impl<'a> Programs<'a> {
             let mut opcodes = [Opcode::ALL, MORE_OFTEN].concat();
             opcodes.shuffle(self.random);
             program.extend(opcodes.into_iter().filter_map(|opcode| self.runnable(opcode)));
+            if self.random.random_ratio(1, 4) {
+                program.extend(self.plain_run());
+            }
         }
         program.extend(self.unreceived);
         program.push(Instruction::rd_host(words, start));
@@ -97,6 +100,17 @@ impl<'a> Programs<'a> {
             program.push(Instruction::rd_host(count * self.size.channels(), start));
         }
         program
+    }
+
+    /// Accesses for the channels to reorder, with more reads in flight than the scoreboard has entries.
+    fn plain_run(&mut self) -> Vec<Instruction> {
+        let writes = pick(self.random, &[0.0, 0.05, 0.5]);
+        let access = |_| {
+            let opcode = if self.random.random_bool(writes) { Opcode::WrSbk } else { Opcode::RdSbk };
+            (0..2).for_each(|_| self.place.wander(self.random));
+            self.instruction(opcode)
+        };
+        (0..40).map(access).collect()
     }
 
     /// An instruction that will finish: each `RECV_CXL` takes the oldest message, and nobody hears a broadcast.

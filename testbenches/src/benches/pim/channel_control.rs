@@ -15,7 +15,7 @@ use crate::wave::view;
 pub(crate) const BENCH: Bench = Bench {
     name: "channel-control",
     view: view!("channel-control"),
-    about: "micro-operations become DRAM commands in order, under GDDR6 timing and with refresh",
+    about: "micro-operations become DRAM commands under GDDR6 timing and with refresh, and plain accesses are reordered",
     body: run,
 };
 
@@ -24,7 +24,8 @@ const SETTLING_CYCLES: u64 = 120;
 
 struct ControlDriver {
     controller: Controller,
-    data_accepted: Schedule<()>,
+    /// Whether each request with data was a `Wr`.
+    data_accepted: Schedule<bool>,
     reads_due: Schedule<()>,
 }
 
@@ -37,14 +38,20 @@ impl ControlDriver {
 
 impl Driver for ControlDriver {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
-        let (accepted, command) = self.controller.step(rig)?;
-        if accepted.is_some_and(|request| Command::WITH_DATA.contains(&request.first.command)) {
-            self.data_accepted.add(rig, 1, ());
+        let released = rig.get::<bool>("read_released");
+        if released {
+            self.controller.pending.release(rig, rig.cycle())?;
         }
-        if command == Rd {
+        let (accepted, command) = self.controller.step(rig)?;
+        if let Some(request) = accepted.filter(|request| Command::WITH_DATA.contains(&request.first.command)) {
+            self.data_accepted.add(rig, 1, request.first.command == Wr);
+        }
+        if released || command == Rd && !self.controller.reordered {
             self.reads_due.add(rig, cas_latency(rig) - 1, ());
         }
-        rig.expect_flag("data_accepted", self.data_accepted.take(rig).is_some())?;
+        let data = self.data_accepted.take(rig);
+        rig.expect_flag("data_accepted", data.is_some())?;
+        rig.expect_flag("write_accepted", data == Some(true))?;
         rig.expect_flag("read_due", self.reads_due.take(rig).is_some())?;
         rig.tick()
     }
@@ -62,7 +69,7 @@ impl RequestDriver for ControlDriver {
 
 pub(crate) fn traffic(rig: &mut Rig) -> Result<()> {
     let mut driver = ControlDriver::new();
-    for (mix, end) in [(Mix::Hazards, FIRST_RESET), (Mix::LongBursts, 6000)] {
+    for (mix, end) in [(Mix::Hazards, FIRST_RESET), (Mix::Plain, 3500), (Mix::LongBursts, 6000)] {
         driver.run_mix(rig, mix, end)?;
         driver.reset(rig)?;
     }
@@ -127,7 +134,7 @@ fn run(options: &BenchOptions) -> Result<Figures> {
 
 #[cfg(test)]
 mod tests {
-    use nearbank_circuits::pim::{DramTime, Timing};
+    use nearbank_circuits::pim::{DramTime, Setting, Timing};
     use rand::Rng;
     use rust_hdl_core::prelude::ToBits;
 
@@ -169,10 +176,72 @@ mod tests {
         assert_eq!(driver.controller.cycles_of(Act16)[0] - driver.controller.cycles_of(Act)[0], 45);
     }
 
+    fn access(command: Command, bank: usize, row: usize) -> Request {
+        let mut request = Request::new(command, row, 1);
+        request.first.cell.bank = bank;
+        request
+    }
+
+    /// Runs requests on GDDR6-AiM at 1,000 MHz, without refresh.
+    fn after(requests: impl IntoIterator<Item = Request>) -> Controller {
+        let options = BenchOptions { mhz: 1000.0, ..BenchOptions::default() };
+        let (rig, mut driver) = (&mut Rig::new(Circuit::ChannelControl, &options).unwrap(), ControlDriver::new());
+        rig.set_timing(Timing::gddr6(1000.0).unwrap().without_refresh()).unwrap();
+        driver.reset(rig).and_then(|()| driver.run_requests(rig, requests)).unwrap();
+        driver.controller
+    }
+
+    #[test]
+    fn a_stream_of_hits_passes_a_miss_by_less_than_the_window() {
+        let hits = |count| vec![access(Rd, 0, 0); count];
+        let controller = after([hits(1), vec![access(Rd, 1, 0)], hits(15), vec![access(Rd, 0, 1)], hits(500)].concat());
+        assert_eq!(controller.pending.most_passed_by, 63);
+    }
+
+    #[test]
+    fn accesses_that_alternate_between_rows_share_their_openings() {
+        let controller = after((0..640).map(|index| access(Wr, 3, index % 2)));
+        assert!(controller.cycles_of(Act).len() <= 640 / 32, "{:?}", controller.cycles_of(Act));
+    }
+
+    #[test]
+    fn banks_overlap_until_closing_them_is_the_limit() {
+        for command in [Rd, Wr] {
+            let closings = after((0..320).map(|index| access(command, index * 5 % 16, index))).cycles_of(Pre);
+            let period = (span(&closings) - 1) as f64 / (closings.len() - 1) as f64;
+            assert!(closings.len() == 320 - 16 && period < 16.5, "{command:?}: {period} cycles, where tRP is 16");
+        }
+    }
+
+    #[test]
+    fn hits_in_any_banks_stream_at_the_column_rate() {
+        let reads = after((0..600).map(|index| access(Rd, index % 16, 0))).cycles_of(Rd);
+        assert_eq!(span(&reads[300..]), 300);
+    }
+
+    #[test]
+    fn no_access_takes_longer_than_the_refresh_s_budget_for_it() {
+        for memory in nearbank_spec::MemoryKind::PIM {
+            for mhz in [250.0, 1000.0] {
+                let options = BenchOptions { mhz, ..BenchOptions::default() };
+                let (rig, mut driver) =
+                    (&mut Rig::new(Circuit::ChannelControl, &options).unwrap(), ControlDriver::new());
+                let timing = Timing::new(memory, mhz).unwrap();
+                assert!(timing.window() >= 48, "{memory:?} at {mhz} MHz");
+                rig.set_timing(timing.without_refresh()).unwrap();
+                driver.reset(rig).unwrap();
+                driver.run_requests(rig, (0..100).map(|row| access([Rd, Wr, Wr][row % 3], 0, row))).unwrap();
+                let longest = driver.controller.cycles_of(Act)[1..].windows(2).map(|pair| pair[1] - pair[0]).max();
+                assert!(longest <= Some(timing.longest_access() as u64), "{longest:?}: {memory:?} at {mhz} MHz");
+            }
+        }
+    }
+
     /// Each kind of traffic after a reset, under the checker.
     fn run_mixes(rig: &mut Rig, cycles: u64) -> Result<()> {
         let mut driver = ControlDriver::new();
-        for mix in [Mix::LongBursts, Mix::Hazards, Mix::Compute] {
+        let for_the_window = if rig.window() > 0 { &[Mix::Plain, Mix::Conflicts][..] } else { &[] };
+        for &mix in [Mix::LongBursts, Mix::Hazards, Mix::Compute].iter().chain(for_the_window) {
             driver.reset(rig)?;
             driver.run_mix(rig, mix, rig.cycle() + cycles)?;
         }
@@ -198,6 +267,11 @@ mod tests {
                 let cycles = rig.random.random_range(0.0..if seed % 2 == 0 { 127.0 } else { 12.0 });
                 timing = timing.with_times(&[(time, cycles * 1000.0 / mhz)]).unwrap_or(timing);
             }
+            // Without refresh the window is whole, and with the least interval there is none.
+            rig.set_timing(timing).unwrap();
+            let mut driver = ControlDriver::new();
+            (driver.reset(rig).and_then(|()| driver.run_mix(rig, Mix::Plain, 20_000)).and_then(|()| driver.drain(rig)))
+                .unwrap_or_else(|error| panic!("{error}, with {timing:?}"));
             let refreshing = (1..).find_map(|ns| timing.with_times(&[(DramTime::Refi, f64::from(ns))]).ok()).unwrap();
             rig.set_timing(refreshing).unwrap();
             run_mixes(rig, 8000).unwrap_or_else(|error| panic!("{error}, with {refreshing:?}"));
@@ -226,8 +300,9 @@ mod tests {
             let numbers: Vec<usize> = line.split('|').filter_map(|cell| cell.trim().parse().ok()).collect();
             <[usize; 4]>::try_from(numbers).ok()
         });
-        let actual = (0..columns[0].len()).map(|index| {
-            let [slow, fast, reset] = columns.each_ref().map(|column| column[index].cycles.index());
+        let actual = columns[0].iter().map(|setting| setting.index).map(|index| {
+            let value = |column: &Vec<Setting>| column.iter().find(|setting| setting.index == index).unwrap().cycles;
+            let ([slow, fast, reset], index) = (columns.each_ref().map(|column| value(column).index()), index.index());
             [index, slow, fast, reset]
         });
         assert_eq!(stated.collect::<Vec<_>>(), actual.collect::<Vec<_>>());

@@ -1,12 +1,10 @@
 //! The request and command ports that the controller and the channel have in common.
 
-use std::collections::VecDeque;
-
 use anyhow::Result;
-use nearbank_circuits::isa::Cell;
-use nearbank_circuits::pim::{Channel, Command, MicroOp};
+use nearbank_circuits::pim::{Channel, Command, MicroOp, Tag};
 
 use super::micro_ops::{Mix, Request};
+use super::pending::Pending;
 use crate::golden::channel::Operation;
 use crate::golden::dram_checker::least_gap_ns;
 use crate::rig::{Driver, Rig, Sender, Throttle};
@@ -29,28 +27,30 @@ pub(super) fn least_distance(rig: &Rig, from: Command, to: Command) -> u64 {
     rig.cycles_in(least_gap_ns(from, to)).max(LEAST_DISTANCE)
 }
 
-/// `Af16` moves through registers, and its column and slot mean nothing.
-fn meaning(op: Operation) -> Operation {
-    if op.command == Command::Af16 { Operation { cell: Cell { column: 0, ..op.cell }, slot: 0, ..op } } else { op }
-}
-
-/// Sends requests, and checks that their beats come out as commands in order and at the stated rate.
+/// Sends requests, and checks that their beats come out as commands in a legal order and at the stated rate.
 pub(super) struct Controller {
     pub requests: Sender<Request>,
     to_pieces: fn(&Request) -> Vec<u32>,
     /// Every command since reset, with its cycle.
     issued: Vec<(u64, Command)>,
-    /// The beats to come, each with its index in its request.
-    beats: VecDeque<(usize, Operation)>,
+    pub pending: Pending,
+    /// The last command was the scheduler's.
+    pub reordered: bool,
 }
 
 impl Controller {
     pub fn new(to_pieces: fn(&Request) -> Vec<u32>) -> Self {
-        Self { requests: Sender::new(Throttle::default()), to_pieces, issued: vec![], beats: VecDeque::new() }
+        Self {
+            requests: Sender::new(Throttle::default()),
+            to_pieces,
+            issued: vec![],
+            pending: Pending::default(),
+            reordered: false,
+        }
     }
 
     pub fn outstanding(&self) -> usize {
-        self.requests.waiting.len() + self.beats.len()
+        self.requests.waiting.len() + self.pending.len()
     }
 
     /// The cycles since reset in which a command was issued.
@@ -61,23 +61,26 @@ impl Controller {
     /// Returns the request that this cycle accepts and the command that it issues.
     pub fn step(&mut self, rig: &mut Rig) -> Result<(Option<Request>, Command)> {
         let op = Operation::from(rig.get::<MicroOp>("command"));
+        let tag = rig.get::<Tag>("tag");
         // A burst keeps the column rate, unless PUs are shared.
         let is_due = rig.size.banks_per_pu() == 1
             && self.issued.last().is_some_and(|&(cycle, last)| rig.cycle() - cycle >= rig.column_gap(last));
-        if Command::REQUESTED.contains(&op.command) || is_due && self.beats.front().is_some_and(|&(index, _)| index > 0)
-        {
-            rig.expect("command", self.beats.pop_front().map(|(_, beat)| meaning(beat)), Some(meaning(op)))?;
+        if Command::REQUESTED.contains(&op.command) || is_due && self.pending.is_within_burst() {
+            self.pending.issue(rig, op, tag)?;
         }
         if op.command != Command::Nop {
-            self.check_distance(rig, op.command)?;
+            if !(tag.reordered && self.reordered) {
+                self.check_distance(rig, op.command)?;
+            }
+            self.reordered = tag.reordered;
             self.issued.push((rig.cycle(), op.command));
         }
         let accepted = self.requests.feed(rig, "requests", self.to_pieces);
         if let Some(request) = accepted {
-            self.beats.extend((0..request.beats).map(|index| (index, request.first.beat(index))));
+            self.pending.accept(&request);
         }
         if rig.is_resetting() {
-            self.beats.clear();
+            self.pending = Pending::after_reset();
             self.issued.clear();
         }
         Ok((accepted, op.command))
@@ -103,7 +106,7 @@ pub(super) trait RequestDriver: Driver {
     /// Keeps random requests coming until cycle `end`, and leaves the last ones in flight.
     fn run_mix(&mut self, rig: &mut Rig, mix: Mix, end: u64) -> Result<()> {
         let requests = &mut self.controller().requests;
-        requests.throttle = if mix == Mix::LongBursts { Throttle::default() } else { Throttle::RANDOM };
+        requests.throttle = if mix.is_relentless() { Throttle::default() } else { Throttle::RANDOM };
         requests.waiting.extend(mix.prologue(&mut rig.random, rig.size));
         while rig.cycle() < end {
             if self.controller().requests.waiting.is_empty() {

@@ -60,11 +60,21 @@ pub(crate) enum Mix {
     Compute,
     /// Whole-row bursts that each miss the open row: the worst for refresh.
     LongBursts,
+    /// Long runs of plain reads and writes, each on cells of its own pattern, with other operations between them.
+    Plain,
+    /// A window of accesses that each need another row of one bank, and long bursts behind it: the worst for refresh.
+    #[cfg(test)]
+    Conflicts,
 }
 
 impl Mix {
     pub fn blend(self) -> Blend {
         if self == Mix::Hazards { Blend::SEASONED } else { Blend::TYPICAL }
+    }
+
+    /// Its requests come with no pauses.
+    pub fn is_relentless(self) -> bool {
+        !matches!(self, Mix::Hazards | Mix::Compute | Mix::Plain)
     }
 
     /// Defines the Global Buffer and the registers, which a reset leaves unknown.
@@ -77,11 +87,25 @@ impl Mix {
         requests.into_iter().map(|request| Request { data: self.blend().word(random), ..request }).collect()
     }
 
-    /// Some more requests. Except for long bursts, they hold every command.
+    /// Some more requests. Those of the first two mixes hold every command.
     pub fn batch(self, random: &mut Random, size: DeviceSize) -> Vec<Request> {
         let mut commands = match self {
             Mix::Hazards => [Command::REQUESTED, &[Rd, Rdmac16]].concat(),
             Mix::Compute => [Command::REQUESTED, &[Mac16; 24], &[Rdmac16; 2]].concat(),
+            Mix::Plain => {
+                let mut requests = plain_run(random, size);
+                let last = requests.last().expect("a run is not empty").first.cell;
+                let (place, command) =
+                    (Place { cell: last, ..Place::random(random, size) }, pick(random, Command::REQUESTED));
+                requests.extend(self.request(random, command, &place).beat_by_beat().take(2));
+                return self.with_data(random, requests);
+            }
+            #[cfg(test)]
+            Mix::Conflicts => {
+                let accesses = (0..80).map(|row| Request::new(pick(random, &[Wr, Wr, Rd]), row, 1));
+                let bursts = (0..16).map(|row| Request::new(EwMul16, row, COLUMNS));
+                return accesses.chain(bursts).collect();
+            }
             Mix::LongBursts => {
                 let command = pick(random, &[EwMul16, EwMul16, Wrcp, Mac16]);
                 return used_rows(size).repeat(8).into_iter().map(|row| Request::new(command, row, COLUMNS)).collect();
@@ -117,6 +141,24 @@ impl Mix {
         };
         Request { first, beats, data: Word::default() }
     }
+}
+
+/// Accesses to a few or many banks, rows and columns, in streaks or one by one.
+fn plain_run(random: &mut Random, size: DeviceSize) -> Vec<Request> {
+    let [banks, rows, columns] = [&[1, 2, 5, BANKS], &[1, 2, 4, 4], &[1, 1, 3, COLUMNS]].map(|ends| pick(random, ends));
+    let (first_bank, writes) = (random.random_range(0..BANKS), pick(random, &[0.0, 0.1, 0.5, 0.5, 0.9, 1.0]));
+    let (length, streak) = (pick(random, &[2, 3, 8, 40, 150, 300]), pick(random, &[1, 1, 1, 3, 20]));
+    let mut request = Request::new(Rd, 0, 1);
+    let access = |index| {
+        if index % streak == 0 {
+            request.first.command = if random.random_bool(writes) { Wr } else { Rd };
+            request.first.cell.bank = (first_bank + random.random_range(0..banks)) % BANKS;
+            request.first.cell.row = used_rows(size)[random.random_range(0..rows)];
+        }
+        request.first.cell.column = random.random_range(0..columns);
+        request
+    };
+    (0..length).map(access).collect()
 }
 
 /// Where operations act. It moves little from one to the next, so that each needs the last one's results.

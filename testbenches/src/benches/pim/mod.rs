@@ -7,4 +7,5 @@ pub(super) mod channel;
 pub(super) mod channel_control;
 mod controller;
 pub(super) mod micro_ops;
+mod pending;
 pub(super) mod pu;

@@ -86,8 +86,8 @@ ports! {
     Sink<T>: valid, data, ready;
     Source<T>: valid, data, ready;
     Pu: reset, op, cells, broadcast, neighbour, bias, reading_valid, reading, product_column, product, lookup;
-    ChannelControl: reset, setting, requests, data_accepted, command, read_due;
-    Channel: reset, setting, requests, result_valid, result, result_due, command, access, write_data, read_data;
+    ChannelControl: reset, setting, requests, data_accepted, write_accepted, command, tag, read_released, read_due;
+    Channel: reset, setting, requests, result_valid, result, result_due, command, tag, access, write_data, read_data;
     Accumulator: reset, valid, arithmetic, a, b, result_valid, result;
     Reducer: reset, valid, max, fill, word, result_valid, result;
     Exponent: reset, valid, word, result_valid, result;

@@ -1,9 +1,12 @@
 //! Our blocks in Yosys and nextpnr.
 
 use nearbank_circuits::Circuit;
-use nearbank_flow::{CriticalPath, Family, TimingOptions};
+use nearbank_flow::{CriticalPath, Family, Rate, TimingOptions, design_resources, time_design};
+use nearbank_kit::float::{Exponential, Word};
+use nearbank_kit::stream::SkidQueue;
+use nearbank_netlist::lower_new;
 
-use crate::flow::{resources, timing};
+use crate::flow::timing;
 
 #[test]
 #[ignore = "needs Yosys"]
@@ -17,7 +20,9 @@ fn a_block_larger_than_the_part_is_refused_before_synthesis() {
 fn a_clock_out_of_reach_is_a_miss() {
     let mut options = TimingOptions::default();
     (options.mhz, options.seeds) = (1000.0, vec![1]);
-    let report = timing(Circuit::ChannelControl, &options).unwrap();
+    // One lane routes in seconds, and any whole block in minutes.
+    let rate = Rate { per_cycle: 1.0, unit: "exponentials" };
+    let report = time_design(&lower_new(Exponential::default).unwrap(), Some(rate), &options).unwrap();
     println!("{report:?}");
     assert!(!report.met && (100.0..1000.0).contains(&report.fmax_mhz[0]));
     assert!(report.luts.min(report.ffs) > 2 * report.harness_bits as u64, "the block was optimised away");
@@ -32,9 +37,10 @@ fn a_clock_out_of_reach_is_a_miss() {
 
 #[test]
 #[ignore = "needs Yosys"]
-fn every_family_has_the_controllers_logic_and_a_memory_for_its_queue() {
+fn every_family_has_a_queue_s_logic_and_its_memory() {
+    let queue = lower_new(SkidQueue::<Word, 5, 8>::default).unwrap();
     for &family in Family::ALL {
-        let counts = resources(Circuit::ChannelControl, family).unwrap();
-        assert!(counts.lut_rams + counts.block_rams > 0 && counts.luts.min(counts.ffs) > 500, "{counts:?}");
+        let counts = design_resources(&queue, family).unwrap();
+        assert!(counts.lut_rams + counts.block_rams > 0 && counts.luts.min(counts.ffs) > 250, "{counts:?}");
     }
 }

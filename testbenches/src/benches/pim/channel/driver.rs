@@ -47,13 +47,28 @@ impl ChannelDriver {
 
 impl Driver for ChannelDriver {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
+        let mut arrival = self.arrivals.take(rig).flatten();
+        let result = rig.get::<bool>("result_valid").then(|| rig.word("result"));
+        let mut due = self.due_pulses.take(rig).is_some();
+        // The channel shows a release only by its result.
+        if result.is_some() && arrival.is_none() {
+            self.controller.pending.release(rig, rig.cycle() - Channel::READ_LATENCY as u64)?;
+            arrival = self.promised.pop_front();
+            match cas_latency(rig) - Channel::READ_LATENCY {
+                0 => due = true,
+                left => self.due_pulses.add(rig, left, ()),
+            }
+        }
+        rig.expect_bits("result", arrival, result)?;
+        rig.expect_flag("result_due", due)?;
+
         let (accepted, command) = self.controller.step(rig)?;
         if let Some(request) = accepted {
             let beats = (0..request.beats).map(|index| request.first.beat(index));
             self.promised.extend(beats.filter_map(|beat| self.model.execute(beat, &request.data)));
         }
         let latencies = match command {
-            Command::Rd => Some((Channel::READ_LATENCY, cas_latency(rig))),
+            Command::Rd if !self.controller.reordered => Some((Channel::READ_LATENCY, cas_latency(rig))),
             Command::Rdmac16 => Some((Channel::read_mac_latency(rig.size), Channel::read_mac_latency(rig.size))),
             _ => None,
         };
@@ -61,12 +76,10 @@ impl Driver for ChannelDriver {
             self.arrivals.add(rig, to_result, self.promised.pop_front());
             self.due_pulses.add(rig, to_due, ());
         }
-        let result = rig.get::<bool>("result_valid").then(|| rig.word("result"));
-        rig.expect_bits("result", self.arrivals.take(rig).flatten(), result)?;
-        rig.expect_flag("result_due", self.due_pulses.take(rig).is_some())?;
         self.results.extend(result.map(|word| (rig.cycle(), word)));
         if rig.is_resetting() {
             self.promised.clear();
+            (self.arrivals, self.due_pulses) = Default::default();
         }
         rig.tick()
     }

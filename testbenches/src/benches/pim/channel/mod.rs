@@ -65,6 +65,7 @@ fn run(options: &BenchOptions) -> Result<Figures> {
     for _ in 0..4 {
         interrupted_round(rig, rig.cycle() + FIRST_RESET)?;
         complete_round(rig, Mix::Hazards, rig.cycle() + 10_000)?;
+        complete_round(rig, Mix::Plain, rig.cycle() + 5_000)?;
     }
 
     let mut driver = load(rig, Mix::Compute);
@@ -97,7 +98,7 @@ mod tests {
     fn shared_pus_give_the_same_words_and_keep_the_dram_s_times_at_any_clock() {
         for (size, mhz) in shared_sizes().flat_map(|size| [100.0, 250.0, 1000.0].map(|mhz| (size, mhz))) {
             let rig = &mut Rig::of_channel(size, &BenchOptions { mhz, ..BenchOptions::default() }).unwrap();
-            for mix in [Mix::Hazards, Mix::Compute, Mix::LongBursts] {
+            for mix in [Mix::Hazards, Mix::Compute, Mix::LongBursts, Mix::Plain] {
                 interrupted_round(rig, rig.cycle() + 2 * FIRST_RESET)
                     .and_then(|()| complete_round(rig, mix, rig.cycle() + 20_000))
                     .unwrap_or_else(|error| panic!("{error}, with {mix:?} on {} PUs at {mhz} MHz", size.pus()));
@@ -166,6 +167,22 @@ mod tests {
             let activations = [Request::new(Af16, 0, REGISTERS)].into_iter().chain(reads);
             let prologue = Mix::Hazards.prologue(&mut rig.random, rig.size);
             driver.run_requests(rig, prologue.into_iter().chain(activations)).unwrap();
+        }
+    }
+
+    #[test]
+    fn reordered_accesses_give_the_words_of_program_order_in_every_memory() {
+        for (memory, mhz) in
+            MemoryKind::PIM.into_iter().flat_map(|memory| [150.0, 250.0, 1000.0].map(|mhz| (memory, mhz)))
+        {
+            let rig = &mut Rig::new(Circuit::Channel, &BenchOptions { mhz, ..BenchOptions::default() }).unwrap();
+            rig.set_timing(Timing::new(memory, mhz).unwrap()).unwrap();
+            load(rig, Mix::Plain).reset(rig).unwrap();
+            for _ in 0..3 {
+                let mut driver = load(rig, Mix::Plain);
+                driver.run_mix(rig, Mix::Plain, rig.cycle() + FIRST_RESET).and_then(|()| driver.reset(rig)).unwrap();
+            }
+            complete_round(rig, Mix::Plain, 15_000).unwrap_or_else(|error| panic!("{error}, {memory:?} at {mhz} MHz"));
         }
     }
 
