@@ -34,7 +34,7 @@ pub use message::{Beat, Class, Header, Wire};
 pub use nearbank_spec::{DeviceCount, Fabric, Link, MAX_DEVICES, Topology};
 pub use port::CxlPort;
 pub use queue::MessageQueue;
-pub use switch::CxlSwitch;
+pub use switch::{CxlSwitch, SwitchSize};
 
 /// The x4 links that make up the host's x16. Link `h` has port ID `MAX_DEVICES + h`.
 pub const HOST_LINKS: usize = 4;

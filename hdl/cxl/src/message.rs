@@ -67,7 +67,7 @@ record! {
     }
 }
 
-from_bits!(Header);
+from_bits!(Header, Beat);
 
 /// Tells whether a class other than `Idle` carries data, as those with even codes do. Wiring only.
 #[derive(LogicBlock, Default)]

@@ -5,7 +5,7 @@ use nearbank_spec::CoreWidth;
 
 use crate::DeviceCore;
 use crate::axis::AxisPu;
-use crate::cxl::{CxlPort, CxlSwitch, DeviceCount};
+use crate::cxl::{CxlPort, CxlSwitch, DeviceCount, Link, SwitchSize};
 use crate::device::{Device, DeviceSize};
 use crate::on_chip::BankRows;
 use crate::pcie::PlainEndpoint;
@@ -42,7 +42,7 @@ pub enum Circuit {
     /// [`CxlPort`].
     CxlPort,
     /// [`CxlSwitch`].
-    CxlSwitch(DeviceCount),
+    CxlSwitch(SwitchSize),
     /// [`Device`].
     Device(DeviceSize),
     /// [`AxisPu`].
@@ -66,7 +66,7 @@ impl Circuit {
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
         let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv, RiscvTwoWide];
-        let joining = [CxlPort, CxlSwitch(DeviceCount::new(4).expect("four are allowed"))];
+        let joining = [CxlPort, CxlSwitch(SwitchSize::of(DeviceCount::new(4).expect("four are allowed")))];
         blocks
             .into_iter()
             .chain(joining)
@@ -152,7 +152,7 @@ impl Circuit {
             Circuit::Riscv => lower_new(Riscv::default),
             Circuit::RiscvTwoWide => lower_new(RiscvTwoWide::default),
             Circuit::CxlPort => lower_new(CxlPort::default),
-            Circuit::CxlSwitch(devices) => lower_new(|| CxlSwitch::new(devices)),
+            Circuit::CxlSwitch(size) => lower_new(|| CxlSwitch::sized(size, Link::MAX_LANES)),
             Circuit::Device(size) => lower_new(|| Device::new(size)),
             Circuit::OnChipDevice(size, rows) => Ok(rows.device(size)?.named("device_on_chip")),
             Circuit::Core(size) => lower_new(|| DeviceCore::new(size)),

@@ -55,7 +55,7 @@ impl Descriptor {
             Circuit::CxlPort => Self::new(&[cxl::port::BENCH, cxl::port::ERRORS], cxl::port::traffic)
                 .rate(3.0 * 64.0 / 8.0, "payload bytes each way")
                 .routed(&[255.5, 247.5, 248.7]),
-            Circuit::CxlSwitch(devices) => Self::new(
+            Circuit::CxlSwitch(size) => Self::new(
                 &[
                     cxl::switch::BENCH,
                     cxl::fabric::FULL,
@@ -63,7 +63,7 @@ impl Descriptor {
                     cxl::fabric::TORUS,
                     cxl::system::BENCH,
                 ],
-                move |rig| cxl::switch::traffic(rig, devices.get()),
+                move |rig| cxl::switch::traffic(rig, size.devices().get()),
             )
             .rate(64.0 / 3.0, "payload bytes at each port"),
             Circuit::Router(Routing::Adaptive) => Self::new(

@@ -6,7 +6,7 @@ use crate::Header;
 use nearbank_kit::prelude::*;
 
 /// Credits for one plane: a byte for the class without data, then a byte for the class with data.
-pub(super) type PlaneCredits = Bits<16>;
+pub(crate) type PlaneCredits = Bits<16>;
 /// A byte each for `Req`, `RwD`, `Ndr` and `Drs`. No count passes 80, so one adder serves all four.
 pub(super) type Credits = Bits<32>;
 
@@ -55,7 +55,7 @@ record! {
 
 record! {
     /// What a link's receiving half tells its sending half. Credits and flags last one cycle.
-    pub(super) struct Report {
+    pub(crate) struct Report {
         /// Credits from the far end.
         returned: Credits,
         /// Credits for the far end.

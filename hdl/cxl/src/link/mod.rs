@@ -8,6 +8,7 @@
 
 mod checker;
 mod crc;
+mod deframer;
 mod flit;
 mod packer;
 mod queues;
@@ -17,8 +18,11 @@ mod unpacker;
 
 use checker::Checker;
 use crc::Sealer;
+pub(crate) use deframer::Deframer;
+pub(crate) use flit::PlaneCredits;
 use flit::Report;
 use packer::Packer;
+pub(crate) use queues::BACKLOG_ADDRESS_BITS;
 use queues::{ReceiveQueue, SendQueue};
 use replayer::Replayer;
 use unpacker::Unpacker;
@@ -31,7 +35,7 @@ pub const PLANES: usize = 2;
 
 /// The sending half of a [`CxlLink`]. Latency 13 from a message's last beat to the start of its flit.
 #[derive(LogicBlock, Default)]
-struct Transmitter {
+pub(crate) struct Transmitter {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub inlets: [Sink<Beat>; PLANES],

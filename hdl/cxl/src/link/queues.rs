@@ -9,7 +9,7 @@ use nearbank_kit::prelude::*;
 /// Each class has this many credits, of one message each.
 const CREDITS: usize = 80;
 /// The receiver has room for one beat for each credit of the class without data, and two for the other's.
-const BACKLOG_ADDRESS_BITS: usize = (3 * CREDITS).ilog2() as usize + 1;
+pub(crate) const BACKLOG_ADDRESS_BITS: usize = (3 * CREDITS).ilog2() as usize + 1;
 
 record! {
     /// A flag for each of a plane's two classes.

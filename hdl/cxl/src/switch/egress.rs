@@ -2,24 +2,26 @@
 
 use super::phase_counter::Phase;
 use super::{LINKS, Links};
-use crate::{Beat, Class};
+use crate::Beat;
 use nearbank_kit::prelude::*;
 
-/// Two levels of selectors this wide reach every link.
+/// So many selectors, each this wide, reach every link.
 const WAYS: usize = 6;
 /// Half of the links: as many as one carry chain searches.
 const HALF: usize = LINKS / 2;
 
-/// Registers the input that a one-hot `select` names, or else a beat of class `Idle`.
-#[derive(LogicBlock, SmartDefault)]
+type BeatBits = Bits<{ Beat::BITS }>;
+
+/// Registers the input that a one-hot `select` names, or else zeros. Five inputs take three LUTs a bit.
+#[derive(LogicBlock, Default)]
 struct Selector {
     pub clock: Signal<In, Clock>,
     pub select: Signal<In, Bits<WAYS>>,
     pub inputs: [Signal<In, Beat>; WAYS],
-    pub picked: Signal<Out, Beat>,
-    held: DFF<Beat>,
-    #[default(zero())]
-    nothing: Constant<Beat>,
+    pub picked: Signal<Out, BeatBits>,
+    held: DFF<BeatBits>,
+    masked: Signal<Local, BeatBits>,
+    merged: Signal<Local, BeatBits>,
 }
 
 impl Logic for Selector {
@@ -28,12 +30,15 @@ impl Logic for Selector {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, held);
-        self.held.d.next = self.nothing.val();
+        self.merged.next = 0.into();
         for way in 0..WAYS {
+            self.masked.next = 0.into();
             if self.select.val().get_bit(way) {
-                self.held.d.next = self.inputs[way].val();
+                self.masked.next = self.inputs[way].val().into();
             }
+            self.merged.next = self.merged.val() | self.masked.val();
         }
+        self.held.d.next = self.merged.val();
         self.picked.next = self.held.q.val();
     }
 }
@@ -58,15 +63,15 @@ pub(super) struct Egress {
     grant: DFF<Links>,
     /// The grant, held for both beats.
     selected: DFF<Links>,
-    selected_group: DFF<Bits<WAYS>>,
     groups: Replicas<Selector, WAYS>,
-    last: Selector,
-    passing: ControlDelay<bool, 2>,
+    leaving: DFF<Beat>,
+    first_due: ControlDelay<bool, 2>,
+    second_due: ControlDelay<bool, 1>,
     requests: Signal<Local, Links>,
     low: Signal<Local, Bits<HALF>>,
     high: Signal<Local, Bits<HALF>>,
     winner: Signal<Local, Links>,
-    group_flags: Signal<Local, Bits<WAYS>>,
+    picked: Signal<Local, BeatBits>,
 }
 
 impl Logic for Egress {
@@ -74,7 +79,7 @@ impl Logic for Egress {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, batch, grant, selected, selected_group, last, passing);
+        clock!(self, clock, batch, grant, selected, leaving, first_due, second_due);
         self.requests.next = 0.into();
         for k in 0..LINKS {
             self.requests.next = self.requests.val().replace_bit(k, self.wanted[k].val());
@@ -101,22 +106,21 @@ impl Logic for Egress {
             self.selected.d.next = 0.into();
         }
 
-        self.group_flags.next = 0.into();
+        self.picked.next = 0.into();
         for group in 0..WAYS {
             self.groups[group].clock.next = self.clock.val();
             self.groups[group].select.next = self.selected.q.val().get_bits::<WAYS>(6 * group);
             for way in 0..WAYS {
                 self.groups[group].inputs[way].next = self.offered[6 * group + way].val();
             }
-            self.group_flags.next =
-                self.group_flags.val().replace_bit(group, self.selected.q.val().get_bits::<WAYS>(6 * group).any());
-            self.last.inputs[group].next = self.groups[group].picked.val();
+            self.picked.next = self.picked.val() | self.groups[group].picked.val();
         }
-        self.selected_group.d.next = self.group_flags.val();
-        self.last.select.next = self.selected_group.q.val();
-        self.passing.reset.next = self.reset.val();
-        self.passing.d.next = self.group_flags.val().any();
-        self.beat.next = self.last.picked.val();
-        self.valid.next = self.passing.q.val() && self.beat.val().header.class != Class::Idle;
+        self.leaving.d.next = self.picked.val().into();
+        self.first_due.reset.next = self.reset.val();
+        self.first_due.d.next = self.grant.q.val().any();
+        self.second_due.reset.next = self.reset.val();
+        self.second_due.d.next = self.first_due.q.val() && self.leaving.q.val().header.more;
+        self.beat.next = self.leaving.q.val();
+        self.valid.next = self.first_due.q.val() || self.second_due.q.val();
     }
 }

@@ -4,15 +4,14 @@
 //! input a round. An input offers its message again each round until every target has had it, so
 //! a broadcast never holds one output while it waits for another.
 
+mod crossbar;
 mod egress;
 mod ingress;
 mod phase_counter;
 
-use egress::Egress;
-use ingress::Ingress;
-use phase_counter::PhaseCounter;
+use crossbar::Crossbar;
 
-use super::link::{CxlLink, PLANES};
+use super::link::{Deframer, PLANES, Transmitter};
 use super::{Beat, DeviceCount, HOST_LINKS, Link, MAX_DEVICES, Wire};
 use nearbank_kit::prelude::*;
 
@@ -21,76 +20,36 @@ const LINKS: usize = HOST_LINKS + MAX_DEVICES;
 /// A bit for each link.
 type Links = Bits<LINKS>;
 
-/// Joins every link's messages of one plane to every link. Wiring only.
-#[derive(LogicBlock)]
-struct SwitchPlane {
-    pub clock: Signal<In, Clock>,
-    pub reset: Signal<In, bool>,
-    pub inlets: Vec<Sink<Beat>>,
-    /// These do not wait for `ready`, but go by `spacious`.
-    pub outlets: Vec<Source<Beat>>,
-    pub spacious: Vec<Signal<In, bool>>,
-    phase_counter: PhaseCounter,
-    inputs: Replicas<Ingress, LINKS>,
-    outputs: Replicas<Egress, LINKS>,
-    present: Constant<Bits<MAX_DEVICES>>,
-    nothing: Constant<Beat>,
+/// A switch's links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SwitchSize {
+    devices: DeviceCount,
+    host_links: usize,
 }
 
-impl SwitchPlane {
-    fn new(devices: DeviceCount) -> Self {
-        let links = HOST_LINKS + devices.get();
-        Self {
-            clock: Signal::default(),
-            reset: Signal::default(),
-            inlets: ports(links),
-            outlets: ports(links),
-            spacious: ports(links),
-            phase_counter: PhaseCounter::default(),
-            inputs: Replicas::new(links),
-            outputs: Replicas::new(links),
-            present: bit_set(|device| device < devices.get()),
-            nothing: zero(),
-        }
+impl SwitchSize {
+    /// With CENT's share of the host: a link for every eight devices.
+    pub fn of(devices: DeviceCount) -> Self {
+        Self { devices, host_links: devices.get().div_ceil(MAX_DEVICES / HOST_LINKS) }
     }
-}
 
-impl Logic for SwitchPlane {
-    named_block!(Wiring);
+    /// With so many links to the host. `None` unless that is from 1 to [`HOST_LINKS`].
+    pub fn with_host_links(self, host_links: usize) -> Option<Self> {
+        (1..=HOST_LINKS).contains(&host_links).then_some(Self { host_links, ..self })
+    }
 
-    #[hdl_gen]
-    fn update(&mut self) {
-        clock!(self, clock, phase_counter);
-        self.phase_counter.reset.next = self.reset.val();
-        for absent in self.inputs.len()..LINKS {
-            self.phase_counter.busy[absent].next = false;
-        }
-        for k in 0..self.inputs.len() {
-            self.inputs[k].clock.next = self.clock.val();
-            self.inputs[k].reset.next = self.reset.val();
-            self.inputs[k].phase.next = self.phase_counter.phase.val();
-            self.inputs[k].present.next = self.present.val();
-            Sink::<Beat>::link(&mut self.inlets[k], &mut self.inputs[k].inlet);
-            self.phase_counter.busy[k].next = self.inputs[k].busy.val();
+    /// Its links to devices.
+    pub fn devices(self) -> DeviceCount {
+        self.devices
+    }
 
-            self.outputs[k].clock.next = self.clock.val();
-            self.outputs[k].reset.next = self.reset.val();
-            self.outputs[k].phase.next = self.phase_counter.phase.val();
-            self.outputs[k].spacious.next = self.spacious[k].val();
-            self.outlets[k].valid.next = self.outputs[k].valid.val();
-            self.outlets[k].data.next = self.outputs[k].beat.val();
+    /// Its links to the host.
+    pub fn host_links(self) -> usize {
+        self.host_links
+    }
 
-            for other in 0..self.inputs.len() {
-                self.inputs[k].granted[other].next = self.outputs[other].grants[k].val();
-                self.outputs[k].wanted[other].next = self.inputs[other].wants[k].val();
-                self.outputs[k].offered[other].next = self.inputs[other].beat.val();
-            }
-            for absent in self.inputs.len()..LINKS {
-                self.inputs[k].granted[absent].next = false;
-                self.outputs[k].wanted[absent].next = false;
-                self.outputs[k].offered[absent].next = self.nothing.val();
-            }
-        }
+    fn links(self) -> usize {
+        self.host_links + self.devices.get()
     }
 }
 
@@ -120,34 +79,43 @@ pub struct CxlSwitch {
     /// Synchronous reset.
     pub reset: Signal<In, bool>,
     /// Flits from the host.
-    pub from_host: [Signal<In, Wire>; HOST_LINKS],
+    pub from_host: Vec<Signal<In, Wire>>,
     /// Flits to the host.
-    pub to_host: [Signal<Out, Wire>; HOST_LINKS],
+    pub to_host: Vec<Signal<Out, Wire>>,
     /// Flits from each device.
     pub from_device: Vec<Signal<In, Wire>>,
     /// Flits to each device.
     pub to_device: Vec<Signal<Out, Wire>>,
-    links: Replicas<CxlLink, LINKS>,
-    planes: Replicas<SwitchPlane, PLANES>,
+    deframers: Replicas<Deframer, LINKS>,
+    planes: Replicas<Crossbar, PLANES>,
+    transmitters: Replicas<Transmitter, LINKS>,
+    flit_gap: Constant<Bits<5>>,
 }
 
 impl CxlSwitch {
-    /// A switch for this many devices, on x4 links.
+    /// A switch for this many devices and the host's x16, on x4 links.
     pub fn new(devices: DeviceCount) -> Self {
         Self::with_lanes(devices, Link::MAX_LANES)
     }
 
     /// The same on links of 1, 2 or 4 lanes.
     pub fn with_lanes(devices: DeviceCount, lanes: usize) -> Self {
+        Self::sized(SwitchSize { devices, host_links: HOST_LINKS }, lanes)
+    }
+
+    /// One of any size, on such links.
+    pub fn sized(size: SwitchSize, lanes: usize) -> Self {
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
-            from_host: Default::default(),
-            to_host: Default::default(),
-            from_device: ports(devices.get()),
-            to_device: ports(devices.get()),
-            links: Replicas::with(HOST_LINKS + devices.get(), move || CxlLink::new(lanes)),
-            planes: Replicas::with(PLANES, move || SwitchPlane::new(devices)),
+            from_host: ports(size.host_links),
+            to_host: ports(size.host_links),
+            from_device: ports(size.devices.get()),
+            to_device: ports(size.devices.get()),
+            deframers: Replicas::new(size.links()),
+            planes: Replicas::with(PLANES, move || Crossbar::new(size)),
+            transmitters: Replicas::new(size.links()),
+            flit_gap: constant(Link::flit_gap(lanes)),
         }
     }
 }
@@ -157,25 +125,34 @@ impl Logic for CxlSwitch {
 
     #[hdl_gen]
     fn update(&mut self) {
-        for k in 0..HOST_LINKS {
-            self.links[k].incoming.next = self.from_host[k].val();
-            self.to_host[k].next = self.links[k].outgoing.val();
+        for k in 0..self.from_host.len() {
+            self.deframers[k].incoming.next = self.from_host[k].val();
+            self.to_host[k].next = self.transmitters[k].outgoing.val();
         }
-        for k in 0..self.from_device.len() {
-            self.links[4 + k].incoming.next = self.from_device[k].val();
-            self.to_device[k].next = self.links[4 + k].outgoing.val();
+        // An index can name only loop variables, so this is a loop of one pass.
+        for hosts in self.from_host.len()..(self.from_host.len() + 1) {
+            for k in 0..self.from_device.len() {
+                self.deframers[hosts + k].incoming.next = self.from_device[k].val();
+                self.to_device[k].next = self.transmitters[hosts + k].outgoing.val();
+            }
         }
         for plane in 0..PLANES {
             self.planes[plane].clock.next = self.clock.val();
             self.planes[plane].reset.next = self.reset.val();
         }
-        for k in 0..self.links.len() {
-            self.links[k].clock.next = self.clock.val();
-            self.links[k].reset.next = self.reset.val();
+        for k in 0..self.deframers.len() {
+            self.deframers[k].clock.next = self.clock.val();
+            self.deframers[k].reset.next = self.reset.val();
+            self.transmitters[k].clock.next = self.clock.val();
+            self.transmitters[k].reset.next = self.reset.val();
+            self.transmitters[k].flit_gap.next = self.flit_gap.val();
+            self.transmitters[k].report.next = self.deframers[k].report.val();
             for plane in 0..PLANES {
-                Source::<Beat>::join(&mut self.links[k].outlets[plane], &mut self.planes[plane].inlets[k]);
-                Source::<Beat>::join(&mut self.planes[plane].outlets[k], &mut self.links[k].inlets[plane]);
-                self.planes[plane].spacious[k].next = self.links[k].spacious[plane].val();
+                self.planes[plane].push[k].next = self.deframers[k].valid[plane].val();
+                self.planes[plane].arriving[k].next = self.deframers[k].beats[plane].val();
+                self.deframers[k].freed[plane].next = self.planes[plane].freed[k].val();
+                Source::<Beat>::join(&mut self.planes[plane].outlets[k], &mut self.transmitters[k].inlets[plane]);
+                self.planes[plane].spacious[k].next = self.transmitters[k].spacious[plane].val();
             }
         }
     }

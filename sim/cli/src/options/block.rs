@@ -3,7 +3,7 @@
 use anyhow::{Context, Error, Result, bail, ensure};
 use clap::Args;
 use nearbank_circuits::Circuit;
-use nearbank_circuits::cxl::{DeviceCount, MAX_DEVICES};
+use nearbank_circuits::cxl::{DeviceCount, HOST_LINKS, MAX_DEVICES, SwitchSize};
 use nearbank_circuits::on_chip::BankRows;
 use nearbank_circuits::torus::SLOTS;
 use nearbank_spec::{Hardware, MemoryKind, Parameter};
@@ -21,6 +21,9 @@ pub struct Block {
     /// For cxl-switch: its links to devices, from 1 to 32 [default: 4]
     #[arg(long, value_name = "N")]
     switch_ports: Option<usize>,
+    /// For cxl-switch: its links to the host, from 1 to 4 [default: one for every eight devices]
+    #[arg(long, value_name = "N")]
+    host_links: Option<usize>,
     /// For device: put banks of 4, 16 or 64 rows on the chip [default: leave the banks' ports open]
     #[arg(long, value_name = "ROWS")]
     bank_rows: Option<usize>,
@@ -72,9 +75,14 @@ impl Block {
         refuse_typed(&[Parameter::LinkNs, Parameter::HostMs].map(Parameter::flag), "is no part of a device")?;
         if let Some(ports) = self.switch_ports {
             ensure!(matches!(circuit, Circuit::CxlSwitch(_)), "--switch-ports is for the block cxl-switch");
-            let devices = DeviceCount::new(ports);
-            circuit =
-                Circuit::CxlSwitch(devices.with_context(|| format!("--switch-ports must be from 1 to {MAX_DEVICES}"))?);
+            let devices =
+                DeviceCount::new(ports).with_context(|| format!("--switch-ports must be from 1 to {MAX_DEVICES}"))?;
+            circuit = Circuit::CxlSwitch(SwitchSize::of(devices));
+        }
+        if let Some(links) = self.host_links {
+            let Circuit::CxlSwitch(size) = circuit else { bail!("--host-links is for the block cxl-switch") };
+            let size = size.with_host_links(links);
+            circuit = Circuit::CxlSwitch(size.with_context(|| format!("--host-links must be from 1 to {HOST_LINKS}"))?);
         }
         if let Some(rows) = self.bank_rows {
             let Circuit::Device(size) = circuit else { bail!("--bank-rows is for the block device") };

@@ -2,7 +2,7 @@
 
 use nearbank_circuits::Circuit;
 use nearbank_circuits::axis::{AxisPu, AxisRouter, AxisSink, AxisSource};
-use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount};
+use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount, SwitchSize};
 use nearbank_circuits::device::Device;
 use nearbank_circuits::pcie::{PlainEndpoint, TlpSink, TlpSource};
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
@@ -169,6 +169,6 @@ agree! {
     router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default(), 1200;
     cxl_port: Circuit::CxlPort, CxlPort::default(), 1000;
     pcie_endpoint: Circuit::PcieEndpoint, PlainEndpoint::default(), 450;
-    cxl_switch: Circuit::CxlSwitch(TWO_DEVICES), CxlSwitch::new(TWO_DEVICES), 120;
+    cxl_switch: Circuit::CxlSwitch(SwitchSize::of(TWO_DEVICES)), CxlSwitch::sized(SwitchSize::of(TWO_DEVICES), 4), 120;
     device: Circuit::Device(small_device()), Device::new(small_device()), 800;
 }

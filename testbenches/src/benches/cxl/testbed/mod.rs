@@ -63,7 +63,8 @@ impl Testbed {
     /// A port on each of the links of the rig's switch or interconnect. Only a switch has the host's.
     pub fn around(rig: &mut Rig, devices: usize, fabric: Fabric) -> Result<Self> {
         let (design, block) = (Circuit::CxlPort.design()?, rig.simulator());
-        let hosts = (0..HOST_LINKS).filter(|_| fabric == Fabric::Switch).map(|link| ("host", link, MAX_DEVICES + link));
+        let is_there = |link: &usize| fabric == Fabric::Switch && block.port(&format!("from_host_{link}")).is_ok();
+        let hosts = (0..HOST_LINKS).filter(is_there).map(|link| ("host", link, MAX_DEVICES + link));
         let (mut endpoints, mut plugs) = (vec![], vec![]);
         for (side, link, id) in (0..devices).map(|device| ("device", device, device)).chain(hosts) {
             let mut port = Simulator::new(&design, &KERNELS, &Options::default())?;
