@@ -2,7 +2,7 @@
 
 use nearbank_netlist::{Design, Error, lower_new};
 
-use crate::cxl::{Fabric, MAX_DEVICES, Topology, Wire};
+use crate::cxl::{Beat, CxlPort, Fabric, HOST_LINKS, MAX_DEVICES, Topology, Wire};
 use crate::device::{Device, DeviceSize};
 use crate::fabric::Interconnect;
 use crate::isa::{Instruction, Status};
@@ -14,7 +14,9 @@ use nearbank_kit::prelude::*;
 ///
 /// Each port is the devices' port of that name. `reset`, `setting` and `code` go to all of them, and the
 /// other ports have an element for each. Channels and banks are numbered on through the devices, so channel
-/// `c` of device `d` is `d * channels + c`. The host uses each device's own streams, not the fabric.
+/// `c` of device `d` is `d * channels + c`.
+///
+/// A switch also has the host's ports behind it, through which a host can drive the devices in place of their own streams.
 #[derive(LogicBlock)]
 pub struct Cluster<const W: usize = 64, const A: usize = 5> {
     pub clock: Signal<In, Clock>,
@@ -33,6 +35,9 @@ pub struct Cluster<const W: usize = 64, const A: usize = 5> {
     pub received: Vec<Signal<Out, bool>>,
     pub status: Vec<Signal<Out, Status>>,
     pub to_fabric: Vec<Signal<Out, Wire>>,
+    /// What the host asks on each of its links, and the responses. A torus has neither.
+    pub host_requests: Vec<Sink<Beat>>,
+    pub host_responses: Vec<Source<Beat>>,
     /// See [`Interconnect::noise`].
     pub noise: Vec<Signal<In, Word>>,
     pub command: Vec<Signal<Out, MicroOp>>,
@@ -41,8 +46,10 @@ pub struct Cluster<const W: usize = 64, const A: usize = 5> {
     pub read_data: Vec<Signal<In, Word>>,
     devices: Replicas<Device, MAX_DEVICES>,
     fabric: Interconnect<W, A>,
+    host_ports: Replicas<CxlPort, HOST_LINKS>,
     device_count: Constant<Bits<6>>,
     silence: Constant<Wire>,
+    no_beat: Constant<Beat>,
     /// A device's channels. The derive passes over this name.
     _channels: usize,
 }
@@ -75,6 +82,7 @@ impl<const W: usize, const A: usize> Cluster<W, A> {
     pub fn new(size: DeviceSize, topology: Topology) -> Self {
         let count = topology.devices().get();
         let channels = count * size.channels();
+        let host_links = if topology.fabric() == Fabric::Switch { HOST_LINKS } else { 0 };
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
@@ -92,6 +100,8 @@ impl<const W: usize, const A: usize> Cluster<W, A> {
             received: ports(count),
             status: ports(count),
             to_fabric: ports(count),
+            host_requests: ports(host_links),
+            host_responses: ports(host_links),
             noise: ports(2 * count),
             command: ports(channels),
             access: ports(channels * BANKS),
@@ -99,8 +109,10 @@ impl<const W: usize, const A: usize> Cluster<W, A> {
             read_data: ports(channels * BANKS),
             devices: Replicas::with(count, move || Device::new(size)),
             fabric: Interconnect::sized(topology),
+            host_ports: Replicas::with(host_links, move || CxlPort::new(topology.lanes())),
             device_count: constant(count),
             silence: zero(),
+            no_beat: zero(),
             _channels: size.channels(),
         }
     }
@@ -115,6 +127,21 @@ impl<const W: usize, const A: usize> Logic for Cluster<W, A> {
         self.fabric.reset.next = self.reset.val();
         for k in 0..self.fabric.from_host.len() {
             self.fabric.from_host[k].next = self.silence.val();
+        }
+        // No device sends the host a request.
+        for k in 0..self.host_ports.len() {
+            self.host_ports[k].clock.next = self.clock.val();
+            self.host_ports[k].reset.next = self.reset.val();
+            self.fabric.from_host[k].next = self.host_ports[k].outgoing.val();
+            self.host_ports[k].incoming.next = self.fabric.to_host[k].val();
+            Sink::<Beat>::link(&mut self.host_requests[k], &mut self.host_ports[k].l2r_requests);
+            Source::<Beat>::link(&mut self.host_responses[k], &mut self.host_ports[k].r2l_responses);
+            self.host_ports[k].h2l.ready.next = true;
+            self.host_ports[k].r2l_requests.ready.next = true;
+            self.host_ports[k].l2h.valid.next = false;
+            self.host_ports[k].l2h.data.next = self.no_beat.val();
+            self.host_ports[k].l2r_responses.valid.next = false;
+            self.host_ports[k].l2r_responses.data.next = self.no_beat.val();
         }
         for k in 0..self.noise.len() {
             self.fabric.noise[k].next = self.noise[k].val();

@@ -22,5 +22,5 @@ pub use nearbank_asm::Routines;
 pub use nearbank_circuits::cxl::Fabric;
 pub use nearbank_netlist::{Observer, reborrow};
 pub use network::{Flit, Network};
-pub use system::{Host, Job, Machine, MachineOptions, Replacement, ScriptedHost, System};
+pub use system::{Host, HostPath, Job, Location, Machine, MachineOptions, Replacement, ScriptedHost, System};
 pub use word::{Word, from_port_words, to_port_words};

@@ -62,6 +62,7 @@ impl Descriptor {
                     cxl::fabric::BROADCAST,
                     cxl::fabric::TORUS,
                     cxl::system::BENCH,
+                    cxl::host::BENCH,
                 ],
                 move |rig| cxl::switch::traffic(rig, size.devices().get()),
             )

@@ -10,11 +10,15 @@ use rust_hdl_core::prelude::Bits;
 
 /// Every proof.
 pub fn proofs() -> &'static [Proof] {
-    &[QUEUE, TICKET_QUEUE, CREDITS, ARBITER_EXCLUSION, ARBITER_WAIT, RING]
+    &[QUEUE, TICKET_QUEUE, CREDITS, ARBITER_EXCLUSION, ARBITER_WAIT, RING, RESPONSE_SLOT, RESPONSE_QUEUES]
 }
 
 fn router() -> Result<Design> {
     Ok(Circuit::Router(Routing::Deterministic).design()?)
+}
+
+fn cxl_port() -> Result<Design> {
+    Ok(Circuit::CxlPort.design()?)
 }
 
 const QUEUE: Proof = Proof {
@@ -122,6 +126,38 @@ const RING: Proof = Proof {
             faulty: "assign credit = leaving",
         },
     ],
+};
+
+const RESPONSE_SLOT: Proof = Proof {
+    name: "response-slot",
+    claim: "whatever requests a link has to send, a response gets into a flit behind one write at most",
+    goal: "a response lets a write go ahead, and is then taken",
+    design: cxl_port,
+    harness: include_str!("../../formal/response_slot.sv"),
+    defines: &[],
+    quiet_cycles: 0,
+    bugs: &[Bug {
+        about: "writes always go first",
+        module: "slot_planner",
+        sound: "responses_first ^ (",
+        faulty: "responses_first & (",
+    }],
+};
+
+const RESPONSE_QUEUES: Proof = Proof {
+    name: "response-queues",
+    claim: "a port's responses keep leaving, even if the host's requests are never taken",
+    goal: "the queues of requests are full, and a response of two beats leaves",
+    design: cxl_port,
+    harness: include_str!("../../formal/response_queues.sv"),
+    defines: &[],
+    quiet_cycles: 0,
+    bugs: &[Bug {
+        about: "responses wait for the host's requests to be taken",
+        module: "port_queues",
+        sound: "merge_outlet_valid & spacious",
+        faulty: "merge_outlet_valid & spacious & ~from_host_outlet_valid",
+    }],
 };
 
 #[cfg(test)]

@@ -33,6 +33,12 @@ pub struct CxlController {
     pub due: Signal<Out, bool>,
     pub word: Signal<Out, Word>,
     pub take: Signal<In, bool>,
+    /// The port's streams of those names.
+    pub h2l: Source<Beat>,
+    pub l2h: Sink<Beat>,
+    /// Those of the host's requests that are for the inbox, and its responses.
+    pub host_requests: Sink<Beat>,
+    pub host_responses: Source<Beat>,
     pub outgoing: Signal<Out, Wire>,
     pub incoming: Signal<In, Wire>,
     send_register: SendRegister,
@@ -82,9 +88,11 @@ impl Logic for CxlController {
         self.port.reset.next = self.reset.val();
         Source::<Beat>::join(&mut self.outbox.requests, &mut self.port.l2r_requests);
         Source::<Beat>::join(&mut self.port.r2l_responses, &mut self.outbox.responses);
-        Source::<Beat>::join(&mut self.port.h2l, &mut self.inbox.h2l);
+        Source::<Beat>::link(&mut self.h2l, &mut self.port.h2l);
+        Sink::<Beat>::link(&mut self.host_requests, &mut self.inbox.h2l);
         Source::<Beat>::join(&mut self.port.r2l_requests, &mut self.inbox.r2l);
-        Source::<Beat>::join(&mut self.inbox.l2h, &mut self.port.l2h);
+        Source::<Beat>::link(&mut self.host_responses, &mut self.inbox.l2h);
+        Sink::<Beat>::link(&mut self.l2h, &mut self.port.l2h);
         Source::<Beat>::join(&mut self.inbox.l2r, &mut self.port.l2r_responses);
         self.outgoing.next = self.port.outgoing.val();
         self.port.incoming.next = self.incoming.val();

@@ -27,6 +27,9 @@ pub(super) struct Dispatcher {
     pub id: Signal<In, Bits<5>>,
     pub device_count: Signal<In, Bits<6>>,
     pub instructions: Sink<Instruction>,
+    /// A second way in, for a host on the fabric, which goes by `instructions.ready`. There is one of each, or none.
+    pub remote_push: Vec<Signal<In, bool>>,
+    pub remote_instruction: Vec<Signal<In, Instruction>>,
     pub channel_room: [Signal<In, bool>; PORTS],
     pub host_room: Signal<In, bool>,
     pub outbox_room: Signal<In, bool>,
@@ -66,8 +69,9 @@ pub(super) struct Dispatcher {
 
 impl Dispatcher {
     pub fn new(size: DeviceSize) -> Self {
-        let scoreboard = Scoreboard::with_shared_entry(!size.is_on_axi());
-        Self { buffer: Queue::of(size.instructions()), scoreboard, ..Self::default() }
+        let (buffer, scoreboard) = (Queue::of(size.instructions()), Scoreboard::with_shared_entry(!size.is_on_axi()));
+        let fabrics = usize::from(!size.is_on_axi());
+        Self { buffer, scoreboard, remote_push: ports(fabrics), remote_instruction: ports(fabrics), ..Self::default() }
     }
 }
 
@@ -90,6 +94,12 @@ impl Logic for Dispatcher {
         self.instructions.ready.next = self.buffer.room.val();
         self.buffer.push.next = self.instructions.valid.val() && self.buffer.room.val();
         self.buffer.data.next = self.instructions.data.val();
+        for k in 0..self.remote_push.len() {
+            if self.remote_push[k].val() {
+                self.buffer.push.next = true;
+                self.buffer.data.next = self.remote_instruction[k].val();
+            }
+        }
         self.buffer.head.ready.next = self.decoded.room.val();
 
         self.decode.limits.next = self.limits.val();

@@ -11,6 +11,10 @@ pub(super) struct HostPort {
     pub reset: Signal<In, bool>,
     pub from_host: Sink<Word>,
     pub to_host: Source<Word>,
+    /// The same two for a host on the fabric, which gets the words while it is `attached`. There is one of each, or none.
+    pub from_agent: Vec<Sink<Word>>,
+    pub to_agent: Vec<Source<Word>>,
+    pub attached: Vec<Signal<In, bool>>,
     /// `packet` goes to the host.
     pub send: Signal<In, bool>,
     pub packet: Signal<In, Packet>,
@@ -24,7 +28,15 @@ pub(super) struct HostPort {
     incoming: Queue<Word, 4, 12>,
     outgoing: Queue<Word, 5, 18>,
     arrived: ControlDelay<bool, 1>,
+    serves_agent: Replicas<DFF<bool>, 0>,
     accepts: Signal<Local, bool>,
+}
+
+impl HostPort {
+    pub fn new(agents: usize) -> Self {
+        let (from_agent, to_agent, attached) = (ports(agents), ports(agents), ports(agents));
+        Self { from_agent, to_agent, attached, serves_agent: Replicas::new(agents), ..Self::default() }
+    }
 }
 
 impl Logic for HostPort {
@@ -36,8 +48,15 @@ impl Logic for HostPort {
         self.accepts.next = self.from_host.valid.val() && self.incoming.room.val();
         self.from_host.ready.next = self.incoming.room.val();
         self.incoming.reset.next = self.reset.val();
-        self.incoming.push.next = self.accepts.val();
         self.incoming.data.next = self.from_host.data.val();
+        for k in 0..self.from_agent.len() {
+            self.from_agent[k].ready.next = self.incoming.room.val();
+            if self.from_agent[k].valid.val() {
+                self.accepts.next = self.incoming.room.val();
+                self.incoming.data.next = self.from_agent[k].data.val();
+            }
+        }
+        self.incoming.push.next = self.accepts.val();
         self.incoming.head.ready.next = self.order.val().from_host;
         self.word.next = self.incoming.head.data.val();
         self.arrived.reset.next = self.reset.val();
@@ -49,5 +68,16 @@ impl Logic for HostPort {
         self.outgoing.data.next = self.packet.val().word;
         self.room.next = self.outgoing.room.val();
         Source::<Word>::link(&mut self.to_host, &mut self.outgoing.head);
+        for k in 0..self.to_agent.len() {
+            self.serves_agent[k].clock.next = self.clock.val();
+            self.serves_agent[k].d.next = self.attached[k].val();
+            self.to_agent[k].valid.next = self.outgoing.head.valid.val() && self.serves_agent[k].q.val();
+            self.to_agent[k].data.next = 0.into();
+            if self.serves_agent[k].q.val() {
+                self.to_agent[k].data.next = self.outgoing.head.data.val();
+                self.outgoing.head.ready.next = self.to_agent[k].ready.val();
+                self.to_host.valid.next = false;
+            }
+        }
     }
 }

@@ -13,13 +13,16 @@
 //!                                                                      +--------- HostPort, CxlController, Riscv
 //! ```
 //!
-//! The cores reach the buffer through `core_bridge`.
+//! The cores reach the buffer through `core_bridge`. A host on the fabric reaches the dispatcher, the host port, the cores
+//! and the channels through `host_agent`.
 
 mod channel_link;
 mod core_bridge;
 mod decode;
 mod deep_claims;
 mod dispatcher;
+mod host_agent;
+pub mod host_map;
 mod host_port;
 mod independence;
 mod legality;
@@ -28,18 +31,21 @@ mod optional;
 mod scoreboard;
 mod sequencer;
 mod shared_entry;
+mod shared_link;
 mod supervisor;
 mod write_back;
 
 use channel_link::ChannelLink;
 use core_bridge::{CoreArbiter, CoreReply, CoreWatch};
 use dispatcher::Dispatcher;
+use host_agent::HostAgent;
 use host_port::HostPort;
 use limits::Limits;
 pub use nearbank_spec::DeviceSize;
+use shared_link::SharedLink;
 use write_back::{WriteBack, WritePort};
 
-use crate::cxl::{CxlController, Wire};
+use crate::cxl::{Beat, CxlController, Wire};
 use crate::isa::{Instruction, Status};
 use crate::pim::{AxiChannel, BANKS, CellAccess, Channel, ChannelRequest, MicroOp, Setting};
 use crate::pnm::{NarrowSlice, PORTS, PnmSlice, SharedBuffer};
@@ -61,6 +67,9 @@ use nearbank_spec::CoreWidth;
 ///
 /// **`SEND_CXL`** and **`BCAST_CXL`** copy their words to an outbox and go on. Nothing starts after a
 /// **`RECV_CXL`** until its last word has landed. The link is a [`crate::cxl::CxlPort`]'s.
+///
+/// **A host on the fabric** finds the streams, the cores' memories and the DRAM in [`host_map`]. It stands in place of
+/// `instructions`, `from_host`, `to_host` and `code`: between two resets, a program comes one way or the other.
 ///
 /// **Faults** stop the device until reset, and `status` names the first. An illegal instruction does not
 /// start, nor does any after it, and the Shared Buffer writes before it have landed.
@@ -132,12 +141,14 @@ pub struct Device {
     dispatcher: Dispatcher,
     host_port: HostPort,
     cxl: Replicas<CxlController, 1>,
+    host_agents: Replicas<HostAgent, 1>,
     shared_buffer: SharedBuffer,
-    /// A device has slices of only one of the two kinds, and likewise channels.
+    /// A device has slices of only one of the two kinds, and likewise channels and their links.
     slices: Replicas<PnmSlice, PORTS>,
     narrow_slices: Replicas<NarrowSlice, 0>,
-    links: Replicas<ChannelLink, PORTS>,
+    shared_links: Replicas<SharedLink, PORTS>,
     channels: Replicas<Channel, PORTS>,
+    links: Replicas<ChannelLink, 0>,
     axi_channels: Replicas<AxiChannel, 0>,
     write_ports: Replicas<WritePort, PORTS>,
     write_back: WriteBack,
@@ -188,18 +199,20 @@ impl Device {
             halt: ports(axi_ports),
             halted: ports(axi_ports),
             dispatcher: Dispatcher::new(size),
-            host_port: HostPort::default(),
+            host_port: HostPort::new(1 - axi_ports),
             cxl: Replicas::with(1 - axi_ports, move || CxlController::new(size)),
+            host_agents: Replicas::new(1 - axi_ports),
             shared_buffer: SharedBuffer::new(size),
             slices: Replicas::new(slices - narrow_slices),
             narrow_slices: Replicas::with(narrow_slices, move || NarrowSlice::new(size)),
-            links: Replicas::with(channels, move || ChannelLink::new(size)),
+            shared_links: Replicas::with(pim_channels, move || SharedLink::new(size)),
             channels: Replicas::with(pim_channels, move || Channel::new(size)),
+            links: Replicas::with(axi_ports, move || ChannelLink::new(size)),
             axi_channels: Replicas::with(axi_ports, move || AxiChannel::new(size)),
             write_ports: Replicas::new(size.ports()),
-            write_back: WriteBack::new(size),
             cores: Replicas::with(cores - two_wide_cores, move || Riscv::new(size)),
             two_wide_cores: Replicas::with(two_wide_cores, move || RiscvTwoWide::new(size)),
+            write_back: WriteBack::new(size),
             core_replies: Replicas::new(cores),
             core_arbiter: CoreArbiter::default(),
             core_watch: CoreWatch::default(),
@@ -358,6 +371,40 @@ impl Logic for Device {
             self.two_wide_cores[0].call.next = self.dispatcher.call.val();
         }
 
+        for k in 0..self.host_agents.len() {
+            self.host_agents[k].clock.next = self.clock.val();
+            self.host_agents[k].reset.next = self.reset.val();
+            self.host_agents[k].id.next = self.id.val();
+            self.host_agents[k].limits.next = self.limits.val();
+            Source::<Beat>::join(&mut self.cxl[k].h2l, &mut self.host_agents[k].h2l);
+            Source::<Beat>::join(&mut self.host_agents[k].l2h, &mut self.cxl[k].l2h);
+            Source::<Beat>::join(&mut self.host_agents[k].to_inbox, &mut self.cxl[k].host_requests);
+            Source::<Beat>::join(&mut self.cxl[k].host_responses, &mut self.host_agents[k].from_inbox);
+            self.host_agents[k].instruction_room.next = self.dispatcher.instructions.ready.val();
+            self.dispatcher.remote_push[k].next = self.host_agents[k].push.val();
+            self.dispatcher.remote_instruction[k].next = self.host_agents[k].instruction.val();
+            self.host_agents[k].started.next = self.dispatcher.started.val();
+            self.host_agents[k].calling.next = self.dispatcher.calling.val();
+            self.host_agents[k].receiving.next = self.dispatcher.receiving.val();
+            self.host_agents[k].status.next = self.dispatcher.status.val();
+            self.host_port.attached[k].next = self.host_agents[k].attached.val();
+            Source::<Word>::join(&mut self.host_agents[k].from_host, &mut self.host_port.from_agent[k]);
+            Source::<Word>::join(&mut self.host_port.to_agent[k], &mut self.host_agents[k].to_host);
+            self.host_agents[k].direct_code.next = self.code.val();
+            for core in 0..self.cores.len() {
+                self.cores[core].code.next = self.host_agents[k].code.val();
+            }
+            for core in 0..self.two_wide_cores.len() {
+                self.two_wide_cores[core].code.next = self.host_agents[k].code.val();
+            }
+            for absent in self.channels.len()..PORTS {
+                self.host_agents[k].channel_room[absent].next = true;
+                self.host_agents[k].results[absent].valid.next = false;
+                self.host_agents[k].results[absent].data.next = 0.into();
+                self.write_back.due_is_hosts[absent].next = false;
+            }
+        }
+
         for k in 0..self.links.len() {
             self.links[k].clock.next = self.clock.val();
             self.links[k].reset.next = self.reset.val();
@@ -381,13 +428,28 @@ impl Logic for Device {
             self.halted[k].next = self.axi_channels[k].halted.val();
             self.dispatcher.memory_fault.next = self.axi_channels[k].fault.val();
         }
+        for k in 0..self.shared_links.len() {
+            self.shared_links[k].clock.next = self.clock.val();
+            self.shared_links[k].reset.next = self.reset.val();
+            self.shared_links[k].position.next = k.to_bits();
+            self.shared_links[k].delivery.next = self.dispatcher.delivery.val();
+            self.shared_links[k].packet.next = self.shared_buffer.read_data[k].val();
+            self.shared_links[k].order.next = self.write_back.order.val();
+            self.dispatcher.channel_room[k].next = self.shared_links[k].room.val();
+            self.write_ports[k].channel_word.next = self.shared_links[k].oldest_result.val();
+            self.write_back.due_is_hosts[k].next = self.shared_links[k].due_is_hosts.val();
+            self.shared_links[k].access.next = self.host_agents[0].access.val();
+            self.host_agents[0].channel_room[k].next = self.shared_links[k].host_room.val();
+            Source::<Word>::join(&mut self.shared_links[k].host_results, &mut self.host_agents[0].results[k]);
+        }
         for k in 0..self.channels.len() {
             self.channels[k].clock.next = self.clock.val();
             self.channels[k].reset.next = self.reset.val();
             self.channels[k].setting.next = self.setting.val();
-            Source::<ChannelRequest>::join(&mut self.links[k].requests, &mut self.channels[k].requests);
-            self.links[k].result_valid.next = self.channels[k].result_valid.val();
-            self.links[k].result.next = self.channels[k].result.val();
+            Source::<ChannelRequest>::join(&mut self.shared_links[k].requests, &mut self.channels[k].requests);
+            self.shared_links[k].result_valid.next = self.channels[k].result_valid.val();
+            self.shared_links[k].result.next = self.channels[k].result.val();
+            self.shared_links[k].result_due.next = self.channels[k].result_due.val();
             self.write_back.channel_due[k].next = self.channels[k].result_due.val();
             self.command[k].next = self.channels[k].command.val();
             for bank in 0..BANKS {

@@ -114,6 +114,8 @@ pub(super) struct WriteBack {
     pub claim: Signal<In, Claim>,
     pub room: Signal<Out, bool>,
     pub channel_due: [Signal<In, bool>; PORTS],
+    /// For each of those, that its word goes to a host on the fabric. A device without a CXL port has none.
+    pub due_is_hosts: Vec<Signal<In, bool>>,
     pub host_due: Signal<In, bool>,
     pub remote_due: Signal<In, bool>,
     pub pnm_coming: Signal<In, bool>,
@@ -154,6 +156,7 @@ impl WriteBack {
     pub fn new(size: DeviceSize) -> Self {
         let is_small = size.is_on_axi();
         Self {
+            due_is_hosts: ports(if is_small { 0 } else { PORTS }),
             queued_claims: Optional::when(is_small),
             deep_claims: Optional::when(!is_small),
             channel_ready_counts: Replicas::new(if is_small { PORTS } else { 0 }),
@@ -231,7 +234,7 @@ impl Logic for WriteBack {
         }
         for _present in 0..self.deep_claims.count() {
             for k in 0..PORTS {
-                self.deep_claims.channel_due[k].next = self.channel_due[k].val();
+                self.deep_claims.channel_due[k].next = self.channel_due[k].val() && !self.due_is_hosts[k].val();
             }
             self.deep_claims.serve.next = self.serves.val();
             self.complete.d.next = (self.deep_claims.completes.val()

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use nearbank_circuits::pim::Timing;
-use nearbank_engine::MachineOptions;
+use nearbank_engine::{HostPath, MachineOptions};
 use nearbank_netlist::Simd;
 use nearbank_spec::{Hardware, MemoryKind};
 
-use super::{Dram, HardwareFlags, Threads, WaveFlags};
+use super::{Dram, HardwareFlags, Threads, WaveFlags, choose};
 
 /// The clock of the figures in CENT's paper.
 const CENT_MHZ: f64 = 1000.0;
@@ -67,6 +67,10 @@ fn simd(text: &str) -> Result<Simd> {
     known.with_context(|| format!("this processor runs {}", names.join(", ")))
 }
 
+fn host_path(text: &str) -> Result<HostPath> {
+    choose(text, "path", [("switch", HostPath::Switch), ("streams", HostPath::Streams)])
+}
+
 /// The options of the commands that run a whole device. If `RATED`, the clock defaults to [`rated_mhz`].
 #[derive(Args)]
 pub struct DeviceRun<const RATED: bool = false> {
@@ -76,6 +80,9 @@ pub struct DeviceRun<const RATED: bool = false> {
     pub simulation: Simulation,
     #[command(flatten)]
     dram: Dram,
+    /// How the host reaches the devices: switch, or their own streams [default: switch, if it joins several]
+    #[arg(long, value_name = "PATH", value_parser = host_path)]
+    host: Option<HostPath>,
     /// Write every DRAM command here, as CSV
     #[arg(long, value_name = "FILE")]
     pub commands: Option<PathBuf>,
@@ -90,6 +97,7 @@ impl<const RATED: bool> DeviceRun<RATED> {
         let mut options = MachineOptions::of(&hardware, timing(hardware.memory(), mhz)?);
         options.timing = self.dram.apply(options.timing)?;
         options.threads = self.simulation.threads.in_lock_step();
+        options.host = self.host;
         options.simulator.simd = self.vectors.simd;
         Ok(options)
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 
 use anyhow::Result;
-use nearbank_engine::{CommandLog, MachineOptions, Observer};
+use nearbank_engine::{CommandLog, HostPath, MachineOptions, Observer};
 use nearbank_netlist::Simulator;
 use nearbank_wave::{Tap, View};
 
@@ -21,7 +21,8 @@ pub struct Recorders {
 impl Recorders {
     /// Claims the files that `run` asks for.
     pub fn new<const RATED: bool>(run: &DeviceRun<RATED>, devices: usize) -> Result<Self> {
-        let view = if devices == 1 { View::DEVICE } else { View::CLUSTER };
+        let view =
+            if devices == 1 && run.options()?.host != Some(HostPath::Switch) { View::DEVICE } else { View::CLUSTER };
         let wave = run.simulation.wave.start(view, run.options()?.timing.mhz())?;
         let commands = run.commands.as_deref().map(Draft::create).transpose()?;
         Ok(Self { wave, tap: Tap::default(), commands, log: None })

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use nearbank_circuits::isa::{Channels, Form, Opcode, Unit};
 use nearbank_circuits::pim::{Command, Timing};
-use nearbank_engine::{Activity, Observer, ScriptedHost, System, reborrow};
+use nearbank_engine::{Activity, HostPath, Observer, ScriptedHost, System, reborrow};
 use nearbank_spec::Cycles;
 
 use super::cause::{Cause, causes};
 use crate::Operator;
 use crate::operators::Phase;
-use crate::operators::program::DeviceProgram;
+use crate::operators::program::{DeviceProgram, Label};
 use crate::run::readout::Readout;
 use crate::run::usage::spans;
 
@@ -20,7 +20,7 @@ use crate::run::usage::spans;
 pub struct Work {
     /// Instructions.
     pub instructions: f64,
-    /// Words that devices took from the fabric.
+    /// Words that crossed the fabric, a host's among them.
     pub received_words: f64,
     /// By the opcode's and the command's codes.
     words: BTreeMap<usize, f64>,
@@ -56,6 +56,9 @@ impl Work {
             }
         }
         work.received_words = work.words(Opcode::RecvCxl);
+        if system.host_path() == HostPath::Switch {
+            work.received_words += work.instructions / 2.0 + work.words(Opcode::RdHost);
+        }
         for (device, channel) in all_channels(system) {
             for &command in Command::ALL {
                 *work.commands.entry(command as usize).or_default() +=
@@ -81,11 +84,22 @@ pub(super) struct Cost {
     pub work: Work,
 }
 
+/// The cycles that a host on the switch adds to a run, however long that is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct HostDelay {
+    /// Until the first instruction starts.
+    pub before: u64,
+    /// Until the host knows of the end.
+    pub after: u64,
+}
+
 /// A run on the circuits.
 pub(super) struct Measurement {
     pub cost: Cost,
     /// The cycles from its beginning to the start of each device's last instruction.
     pub last_starts: Vec<u64>,
+    /// Neither of those has this, which a stage pays once however many parts it has.
+    pub host_delay: HostDelay,
     pub logits: Vec<f32>,
 }
 
@@ -109,19 +123,26 @@ impl Measurement {
         system.prepare(programs, reborrow(&mut observer))?;
         all_channels(system).for_each(|(device, channel)| *system.activity(device, channel) = Activity::default());
         *system.activity(0, 0) = Activity::with_timeline();
-        let (since, size, mut hosts) = (system.cycle(), system.size(), vec![ScriptedHost::default(); programs.len()]);
+        let (began, size, mut hosts) = (system.cycle(), system.size(), vec![ScriptedHost::default(); programs.len()]);
         let starts = system.run(programs, &mut hosts, observer)?;
+        let first_start = starts.iter().filter_map(|starts| starts.first()).min();
+        let before = first_start.filter(|_| system.host_path() == HostPath::Switch).map_or(0, |first| first - began);
+        let host_delay = HostDelay { before, after: system.host_lag() };
+        let (since, until) = (began + before, system.cycle() - host_delay.after);
 
         let opcodes = programs[0].instructions.iter().map(|instruction| instruction.opcode);
         let instructions = starts[0].iter().map(|start| Cycles(start - since)).zip(opcodes);
-        let causes = causes(system.activity(0, 0).timeline(), instructions, timing, size);
+        let timeline = system.activity(0, 0).timeline();
+        let timeline = &timeline[before as usize..timeline.len() - host_delay.after as usize];
+        let causes = causes(timeline, instructions, timing, size);
         let mut cost = Cost { causes, work: Work::of(programs, system), ..Cost::default() };
-        for (label, cycles) in spans(programs, &starts, since..system.cycle()) {
+        for (label, cycles) in spans(programs, &starts, since..until) {
             *cost.cycles.entry((label.phase, label.operator)).or_default() += cycles as f64;
         }
         let reads = programs.iter().zip(&hosts).flat_map(|(program, host)| Readout::of(program, &host.received));
         Ok(Self {
             cost,
+            host_delay,
             last_starts: starts.iter().map(|starts| starts.last().map_or(0, |last| last - since)).collect(),
             logits: reads.flat_map(|(_, words)| words.logits()).collect(),
         })
@@ -136,6 +157,11 @@ impl Cost {
             causes: [(Cause::Fabric, cycles)].into(),
             work: Work::default(),
         }
+    }
+
+    /// Cycles in which the devices wait for the host, after an instruction with this label.
+    pub fn for_the_host(label: Label, cycles: u64) -> Self {
+        Self { cycles: [((label.phase, label.operator), cycles as f64)].into(), ..Self::on_the_fabric(cycles as f64) }
     }
 
     pub fn total(&self) -> f64 {

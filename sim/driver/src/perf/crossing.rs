@@ -6,7 +6,7 @@ use nearbank_circuits::isa::{Form, Instruction, Unit};
 use nearbank_engine::{MachineOptions, System};
 use nearbank_spec::Dimension;
 
-use super::cost::{Measurement, Work};
+use super::cost::{HostDelay, Measurement, Work};
 use super::profile::Crossing;
 use crate::operators::program::{DeviceProgram, Microbatch};
 use crate::transformer::Mapping;
@@ -23,6 +23,16 @@ fn only(program: &DeviceProgram, on_the_fabric: bool) -> DeviceProgram {
         kept.push(Instruction::acc(1, 0, 0, Arithmetic::Max), label);
     }
     kept
+}
+
+/// The host starts each group's step and each sending, and must hear of its end before the group can go on. It knows that
+/// the last step has ended when it has the logits.
+pub(super) fn add_host_delays(crossings: &mut [Crossing], whole: &Mapping, wants_logits: bool, delay: HostDelay) {
+    for stages in whole.groups().filter(|stages| whole.takes(stages.start, wants_logits)) {
+        let (gives_logits, crossing) = (wants_logits && stages.end == whole.stages(), &mut crossings[stages.start]);
+        crossing.receive += (delay.before + if gives_logits { 0 } else { delay.after }) as f64;
+        crossing.send += if stages.start > 0 { (delay.before + delay.after) as f64 } else { 0.0 };
+    }
 }
 
 /// What each stage's crossing takes, and the work of all.

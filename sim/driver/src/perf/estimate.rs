@@ -27,7 +27,7 @@ pub struct Measured {
     pub layer: u64,
     /// The last norm and the output head, until the host has the logits.
     pub head: u64,
-    /// The longest hand-over from one group to the next.
+    /// The longest hand-over from one group to the next, with the round trip of a host on the switch.
     pub crossing: u64,
 }
 

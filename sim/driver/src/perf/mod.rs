@@ -34,7 +34,7 @@ use rand_chacha::ChaCha8Rng;
 
 pub use cause::Cause;
 pub use cost::Work;
-use cost::{Cost, Measurement};
+use cost::{Cost, HostDelay, Measurement};
 pub use energy::Energy;
 pub use estimate::{Estimate, Measured};
 pub use power::SystemEnergy;
@@ -84,18 +84,27 @@ struct Kind {
     contexts: Vec<usize>,
 }
 
-/// Runs each leg when the one before has ended, as the host must. Returns the cost of all, and their logits.
+/// Runs each leg when the host knows that the one before has ended. Returns the cost of all with the host's delays between
+/// them, their logits, and the delays at the two ends.
 fn run_legs(
     system: &mut System,
     timing: Timing,
     legs: &[Vec<DeviceProgram>],
     mut observer: Option<&mut dyn Observer>,
-) -> Result<(Cost, Vec<f32>)> {
-    legs.iter().try_fold((Cost::default(), vec![]), |(earlier, _), programs| {
-        let Measurement { cost, logits, .. } = Measurement::of(system, timing, programs, reborrow(&mut observer))?;
+) -> Result<(Cost, Vec<f32>, HostDelay)> {
+    let (mut whole, mut last_logits, mut ends, mut last_label) = (Cost::default(), vec![], HostDelay::default(), None);
+    for programs in legs {
+        let Measurement { cost, logits, host_delay, .. } =
+            Measurement::of(system, timing, programs, reborrow(&mut observer))?;
+        match last_label {
+            Some(label) => whole = whole.plus(&Cost::for_the_host(label, ends.after + host_delay.before), 1.0, 1.0),
+            None => ends.before = host_delay.before,
+        }
         // A router's word is no logit, and the head is in the last leg.
-        Ok((earlier.plus(&cost, 1.0, 1.0), logits))
-    })
+        (whole, last_logits, ends.after) = (whole.plus(&cost, 1.0, 1.0), logits, host_delay.after);
+        last_label = programs[0].labels.last().copied();
+    }
+    Ok((whole, last_logits, ends))
 }
 
 /// Attention's time rises until its KV cache is full, and then stays.
@@ -117,6 +126,7 @@ impl Estimator {
         roomy.size = options.size.with(Dimension::DramRows, options.size.rows().max(sample.rows())).map_err(|_| {
             anyhow!("a layer and the head are timed on one group, whose DRAM cannot hold both; use a larger --tp")
         })?;
+        roomy.host = Some(options.host_path(plan.devices, plan.fabric)?);
 
         // Weights of this size keep a vector's own size from layer to layer.
         let (mut random, deviation) = (ChaCha8Rng::seed_from_u64(seed), (config.hidden as f64).sqrt().recip());
@@ -126,6 +136,7 @@ impl Estimator {
             seeded: Cells::patterned(SEEDED_ROWS, || std::array::from_fn(|_| value())),
         };
         let mut system = System::new(&roomy, plan.width, plan.fabric)?;
+        system.share_host_among(plan.devices - whole.idle_devices());
         contents.load(&sample, &mut system);
         Ok(Self { whole, sample, contents, system, options: options.clone() })
     }
@@ -183,14 +194,18 @@ impl Estimator {
         use SamplePart::*;
         let Self { whole, sample, system, options, .. } = self;
         let (&Kind { tokens, wants_logits, ref contexts }, longest) = (kind, kind.contexts[kind.contexts.len() - 1]);
+        let mut step_delay = HostDelay::default();
         let mut run = |part: SamplePart, context: usize| -> Result<Cost> {
             let legs = sample.programs(part, &sample.microbatch(tokens, context, wants_logits));
-            let (cost, logits) = run_legs(system, options.timing, &legs, reborrow(&mut observer))?;
+            let (cost, logits, host_delay) = run_legs(system, options.timing, &legs, reborrow(&mut observer))?;
             ensure!(
                 logits.iter().all(|logit| logit.is_finite())
                     && (logits.is_empty() || logits.iter().any(|&logit| logit != 0.0)),
                 "the circuits turned the seeded data into logits that are all zero, or not all finite"
             );
+            if matches!(part, Step) {
+                step_delay = host_delay;
+            }
             Ok(cost.times(1.0 / sample.runs_of(part) as f64))
         };
         progress(0.0);
@@ -216,7 +231,8 @@ impl Estimator {
             layers.push(LayerProfile { kind, count, cost, attention });
         }
         let microbatch = sample.microbatch(tokens, longest, wants_logits);
-        let (crossings, crossing_work) = crossing::measure(whole, &microbatch, system, options)?;
+        let (mut crossings, crossing_work) = crossing::measure(whole, &microbatch, system, options)?;
+        crossing::add_host_delays(&mut crossings, whole, wants_logits, step_delay);
         let shared_steps = self.shared_steps(&microbatch)?;
         Ok(Profile { tokens, wants_logits, embedding, step, layers, head, crossings, crossing_work, shared_steps })
     }

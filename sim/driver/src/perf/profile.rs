@@ -8,7 +8,7 @@ use crate::Operator;
 use crate::operators::Phase;
 use crate::transformer::{LayerKind, Mapping};
 
-/// What handing a microbatch to a stage in another group takes.
+/// What handing a microbatch to a stage in another group takes, with the host's part in starting that stage.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Crossing {
     /// Until the sender can go on, and until the receiver can begin.

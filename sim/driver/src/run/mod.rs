@@ -9,6 +9,7 @@ mod runner;
 pub mod sampling;
 mod scoring;
 pub(crate) mod usage;
+mod weights;
 
 pub use devices::Devices;
 pub use focus::Focus;

@@ -5,6 +5,7 @@ use nearbank_engine::{MachineOptions, Observer, System, reborrow};
 use nearbank_remote::RemoteDevice;
 
 use super::pipeline::Pipeline;
+use super::weights::load_weights;
 use crate::model::{Config, Model};
 use crate::operators::program::{Microbatch, Token};
 use crate::transformer::Mapping;
@@ -37,7 +38,7 @@ pub struct Runner<D = System> {
 }
 
 impl Runner {
-    /// Builds the devices, and loads the model straight into their cells.
+    /// Builds the devices, and loads the model: straight into their cells, unless `options` say to send it.
     pub fn new(model: &Model, options: &MachineOptions, plan: &Plan) -> Result<Self> {
         Self::with_progress(model, options, plan, |_| ())
     }
@@ -54,18 +55,8 @@ impl Runner {
         mapping: Mapping,
         progress: impl Fn(f64),
     ) -> Result<Self> {
-        let (plan, total, mut loaded) = (mapping.plan, model.values() as f64, 0usize);
-        let mut system = System::new(options, plan.devices, plan.fabric)?;
-        for placement in &mapping.placements {
-            let mut store = placement.partition.store_in(&mut system);
-            placement.load(model, &mut |channel, cell, word| {
-                store(channel, cell, word);
-                loaded += word.len();
-                if loaded.is_multiple_of(1 << 20) {
-                    progress((loaded as f64 / total).min(1.0));
-                }
-            });
-        }
+        let mut system = System::new(options, mapping.plan.devices, mapping.plan.fabric)?;
+        load_weights(&mut system, model, &mapping, options.sends_weights, &progress)?;
         Ok(Self::of_loaded(system, mapping, model.config().clone(), options.host_ms))
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::isa::{Address, Cell, ChannelId};
-use nearbank_engine::{System, Word};
+use nearbank_engine::{Location, System, Word};
 
 use super::shapes::Allotment;
 use super::task::Task;
@@ -63,9 +63,15 @@ impl Partition {
 
     /// Writes straight into its cells, counting channels from its first.
     pub fn store_in(&self, system: &mut System) -> impl FnMut(ChannelId, Cell, &Word) {
-        |ChannelId(offset), cell, word| {
-            system.cells(self.group.device(), (self.channels.start + offset).0).write(cell, word)
+        |channel, cell, word| {
+            let Location { device, channel, cell } = self.locate(channel, cell);
+            system.cells(device, channel).write(cell, word)
         }
+    }
+
+    /// A cell of one of its channels, which are counted from its first.
+    pub fn locate(&self, ChannelId(offset): ChannelId, cell: Cell) -> Location {
+        Location { device: self.group.device(), channel: (self.channels.start + offset).0, cell }
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use nearbank_driver::model::{Architecture, Config, Model, Source};
 use nearbank_driver::sampling::Sampler;
 use nearbank_driver::{Generation, Plan, Runner};
+use nearbank_engine::HostPath;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -43,6 +44,35 @@ fn random_plans_give_the_logits_of_one_device() -> Result<()> {
         assert!(run(&model, 3, &plan, &prompts)?.0 == alone, "{plan:?}");
     }
     Ok(())
+}
+
+/// With each number of devices in turn, as one group or as a pipeline of groups.
+fn check_logits_with_the_host_on_the_switch(device_counts: impl IntoIterator<Item = usize>) -> Result<()> {
+    let (model, mut options) = (Model::seeded(Config::tiny(), 3)?, small_device(1, 1, 250.0));
+    let logits = |options: &_, plan: &Plan| -> Result<_> {
+        let mut runner = Runner::new(&model, options, plan)?;
+        runner.prefill(5, None)?;
+        runner.decode(6, None)
+    };
+    let (expected, mut plan) = (logits(&options, &Plan::new(2))?, Plan::new(2));
+    options.host = Some(HostPath::Switch);
+    for devices in device_counts {
+        let stages = if devices % 2 == 0 { 2 } else { 1 };
+        [plan.devices, plan.stages, plan.width] = [devices, stages, devices / stages];
+        assert!(logits(&options, &plan)? == expected, "on {devices} devices");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_host_on_the_switch_changes_no_logit() -> Result<()> {
+    check_logits_with_the_host_on_the_switch([1, 6])
+}
+
+#[test]
+#[ignore = "long: 32 systems"]
+fn a_host_on_the_switch_changes_no_logit_on_any_number_of_devices() -> Result<()> {
+    check_logits_with_the_host_on_the_switch(1..=32)
 }
 
 #[test]

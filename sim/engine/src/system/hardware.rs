@@ -32,7 +32,10 @@ fn channel_of_block(path: &str, channels: usize) -> Option<usize> {
     let number = |name: Option<&str>, array| name?.strip_prefix(array)?.parse::<usize>().ok();
     let channel = |name: Option<&str>| {
         let is_data_path = name.is_some_and(|name| DATA_PATH.iter().any(|start| name.starts_with(start)));
-        number(name, "channels_").or(number(name, "links_")).or(is_data_path.then_some(0))
+        number(name, "channels_")
+            .or(number(name, "shared_links_"))
+            .or(number(name, "links_"))
+            .or(is_data_path.then_some(0))
     };
     let mut names = path.split('.');
     let first = names.next();

@@ -1,8 +1,18 @@
-//! The host's side of a device's word streams.
+//! The host: how it reaches the devices, and its side of their word streams.
 
 use std::collections::VecDeque;
 
 use crate::Word;
+
+/// How the host reaches the devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HostPath {
+    /// It is wired to each device's own streams.
+    Streams,
+    /// By CXL.mem reads and writes through the switch, among the devices' own traffic.
+    Switch,
+}
 
 /// The host's side of `RD_HOST` and `WR_HOST`.
 pub trait Host {

@@ -1,6 +1,6 @@
 //! A simulated device with its DRAM, as a host sees it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nearbank_circuits::cxl::Fabric;
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::isa::{Instruction, Status};
@@ -8,7 +8,7 @@ use nearbank_circuits::pim::Timing;
 use nearbank_netlist::{Design, Kernel, Options, Simulator};
 use nearbank_spec::{Hardware, MemoryKind, RouterSize};
 
-use crate::{Cells, Host, Observer, Routines, System};
+use crate::{Cells, Host, HostPath, Observer, Routines, System};
 
 /// What to simulate, and how.
 #[derive(Clone, Debug)]
@@ -24,6 +24,10 @@ pub struct MachineOptions {
     pub router: RouterSize,
     /// The host's time for sampling a token.
     pub host_ms: f64,
+    /// Without one, the host is on the switch if that joins several devices.
+    pub host: Option<HostPath>,
+    /// A model's weights go through the switch too, and not straight into the cells.
+    pub sends_weights: bool,
     /// Threads to spread the channels over; at most one for each channel is used.
     pub threads: usize,
     /// The simulator's own options.
@@ -65,14 +69,42 @@ impl MachineOptions {
     pub fn of(hardware: &Hardware, timing: Timing) -> Self {
         let (size, host_ms) = (hardware.size(), hardware.host_ms());
         let (timing, link_ns, router) = (timing.for_memory(hardware.memory()), hardware.link_ns(), hardware.router());
-        let (simulator, routines, replacements, kernels) = Default::default();
-        Self { size, timing, link_ns, router, host_ms, threads: 1, simulator, routines, replacements, kernels }
+        let (host, sends_weights, simulator, routines, replacements, kernels) = Default::default();
+        Self {
+            size,
+            timing,
+            link_ns,
+            router,
+            host_ms,
+            host,
+            sends_weights,
+            threads: 1,
+            simulator,
+            routines,
+            replacements,
+            kernels,
+        }
     }
 
     /// The same for CENT's machine, with devices of this size. The memory is that of `timing`, unless they are on AXI4.
     pub fn new(size: DeviceSize, timing: Timing) -> Self {
         let timing = if size.is_on_axi() { timing.for_memory(MemoryKind::Axi) } else { timing };
         Self { size, timing, ..Self::of(&Hardware::CENT, Timing::gddr6(Hardware::CENT.mhz()).expect("it is served")) }
+    }
+
+    /// How the host reaches so many devices on that fabric.
+    pub fn host_path(&self, devices: usize, fabric: Fabric) -> Result<HostPath> {
+        let usual = if devices > 1 && fabric == Fabric::Switch { HostPath::Switch } else { HostPath::Streams };
+        if self.host == Some(HostPath::Switch) {
+            ensure!(fabric == Fabric::Switch, "the host cannot be on the switch, since the fabric is a torus");
+            ensure!(!self.size.is_on_axi(), "the host cannot be on the switch, since a device on AXI4 has no CXL port");
+        }
+        let path = self.host.unwrap_or(usual);
+        ensure!(
+            !self.sends_weights || path == HostPath::Switch,
+            "only a host on the switch can send the weights; use --host switch"
+        );
+        Ok(path)
     }
 }
 

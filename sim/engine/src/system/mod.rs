@@ -1,13 +1,16 @@
 //! Simulated devices with their DRAM and their fabric, as a host sees them.
 //!
-//! A [`System`] clocks its [`hardware`], and in a run has a [`session`] between each device and its [`host`].
-//! A [`machine`] is a system of one device.
+//! A [`System`] clocks its [`hardware`], and in a run has a [`session`] between each device and its [`host`], which
+//! uses the device's own [`streams`] or is a [`switch_host`]. A [`machine`] is a system of one device.
 
 mod hardware;
 mod host;
 mod job;
 mod machine;
+mod memory;
 mod session;
+mod streams;
+mod switch_host;
 #[cfg(test)]
 mod tests;
 
@@ -22,11 +25,13 @@ use nearbank_netlist::{Port, Simulator};
 
 use crate::{Activity, Cells, CommandPorts, MemoryPort, Observer, Routines, reborrow};
 use hardware::Hardware;
-pub use host::{Host, ScriptedHost};
+pub use host::{Host, HostPath, ScriptedHost};
 pub use job::Job;
 pub use machine::{Machine, MachineOptions, Replacement};
 pub(crate) use session::Halt;
 use session::{Assignment, Ports, Progress, Sessions, Until};
+pub use switch_host::Location;
+use switch_host::SwitchHost;
 
 /// Longer than any channel with work in hand goes without a column command, a refresh included.
 const QUIET_CYCLES: u64 = 512;
@@ -39,8 +44,8 @@ const PATIENCE: u64 = 200_000;
 
 /// Up to 32 devices of one size on a fabric, out of reset and with their timing loaded.
 ///
-/// Several devices are a [`Cluster`], whose ports [`System::simulator`] has. One device is simulated
-/// alone, with a device's ports and no fabric to send to. Methods that take a device or a channel panic
+/// Several devices are a [`Cluster`], whose ports [`System::simulator`] has. One device is simulated alone, with a device's
+/// ports and no fabric to send to, unless its [host](HostPath) is on the switch. Methods that take a device or a channel panic
 /// if there is no such thing.
 ///
 /// ```
@@ -62,6 +67,7 @@ const PATIENCE: u64 = 200_000;
 pub struct System {
     hardware: Hardware,
     ports: Vec<Ports>,
+    switch_host: Option<SwitchHost>,
     size: DeviceSize,
     /// The settings still to be loaded; that waits for the first run, so that an observer sees it.
     timing: Option<Timing>,
@@ -70,6 +76,7 @@ pub struct System {
     /// Each device's instructions started so far, modulo `2^32` as in its status.
     started: Vec<u32>,
     words_from_host: u64,
+    host_lag: u64,
     quiet_cycles: u64,
     patience: u64,
 }
@@ -83,19 +90,23 @@ impl System {
         let topology =
             Topology::with_parts(devices, fabric, options.timing.mhz(), link, options.router).map_err(Error::msg)?;
         let refresh_cycles = options.timing.least_distance(Command::Refresh, Command::Act16) as u64;
-        let design = if devices == 1 { Circuit::Device(size).design() } else { Cluster::design(size, topology) }?;
+        let is_on_switch = options.host_path(devices, fabric)? == HostPath::Switch;
+        let is_lone = devices == 1 && !is_on_switch;
+        let design = if is_lone { Circuit::Device(size).design() } else { Cluster::design(size, topology) }?;
         let design = options.replacements.iter().try_fold(design, |design, replacement| replacement.apply(&design))?;
         let slowness = options.timing.axi_word_cycles().map_or(1, |cycles| cycles.ceil() as u64);
         let hardware = Hardware::new(&design, devices, options)?;
-        let ports = (0..devices).map(|device| Ports::new(&hardware.simulator, (devices > 1).then_some(device)));
+        let ports = (0..devices).map(|device| Ports::new(&hardware.simulator, (!is_lone).then_some(device)));
         Ok(Self {
             ports: ports.collect::<Result<_>>()?,
+            switch_host: is_on_switch.then(|| SwitchHost::new(&hardware.simulator, devices, size)).transpose()?,
             hardware,
             size,
             timing: Some(options.timing),
             routines: Some(options.routines.clone()),
             started: vec![0; devices],
             words_from_host: 0,
+            host_lag: 0,
             quiet_cycles: (slowness * QUIET_CYCLES).max(QUIET_REFRESHES * refresh_cycles),
             patience: slowness * PATIENCE,
         })
@@ -121,7 +132,24 @@ impl System {
         self.hardware.simulator.cycle()
     }
 
-    /// The words that the devices' ports have taken from their hosts so far, counted at the handshake.
+    /// How the host reaches the devices.
+    pub fn host_path(&self) -> HostPath {
+        if self.switch_host.is_some() { HostPath::Switch } else { HostPath::Streams }
+    }
+
+    /// The last cycles of the latest [`System::run`], in which its work was over and news of that was on its way to the host.
+    pub fn host_lag(&self) -> u64 {
+        self.host_lag
+    }
+
+    /// For a system that stands for part of one with so many devices. A host on the switch then sends each device its
+    /// instructions no faster than if all of those wanted theirs at once.
+    pub fn share_host_among(&mut self, devices: usize) {
+        let (is_part, lanes) = (devices > self.devices(), self.size.link_lanes());
+        self.switch_host.iter_mut().filter(|_| is_part).for_each(|host| host.share_among(devices, lanes));
+    }
+
+    /// The words for `WR_HOST` that have left the hosts so far.
     pub fn words_from_host(&self) -> u64 {
         self.words_from_host
     }
@@ -192,6 +220,8 @@ impl System {
             progress,
         });
         self.run_sessions(work.collect(), Until::AllEnd, observer)?;
+        self.host_lag =
+            progress.iter().filter_map(|progress| progress.ended_at).max().map_or(0, |end| self.cycle() - end);
         Ok(progress.into_iter().map(|progress| progress.starts).collect())
     }
 
@@ -220,7 +250,8 @@ impl System {
     ) -> Result<()> {
         self.load_for(&Vec::from_iter(work.iter().map(|work| work.program)), reborrow(&mut observer))?;
         self.hardware.stopped = true;
-        let mut sessions = Sessions::new(work, &self.ports, until, self.cycle(), self.patience);
+        let cycle = self.cycle();
+        let mut sessions = Sessions::new(work, (&self.ports, self.switch_host.as_mut()), until, cycle, self.patience);
         let taken = sessions.words_from_host();
         self.hardware.run(|io| sessions.step(io), observer)?;
         self.words_from_host += sessions.words_from_host() - taken;
@@ -231,6 +262,9 @@ impl System {
 
     /// Lets posted work go on for one cycle.
     pub fn wait(&mut self, observer: Option<&mut dyn Observer>) -> Result<()> {
+        if let Some(host) = self.switch_host.as_mut().filter(|_| self.timing.is_none()) {
+            host.step(&mut self.hardware.simulator.io());
+        }
         self.hardware.tick(observer)
     }
 
@@ -243,7 +277,7 @@ impl System {
             let io = self.hardware.simulator.io();
             let is_working = self.ports.iter().any(|ports| io.is_high(&ports.posted))
                 || commands.issued(&io).any(|(_, op)| Command::REQUESTED.contains(&op.command));
-            self.hardware.tick(reborrow(&mut observer))?;
+            self.wait(reborrow(&mut observer))?;
             end = if is_working { self.cycle() } else { end };
         }
         self.hardware.check_dram()?;
@@ -258,6 +292,10 @@ impl System {
         let mut instructions = programs.iter().copied().flatten();
         let calls = |_: &mut Routines| instructions.any(|instruction| instruction.opcode == Opcode::Riscv);
         let Some(routines) = self.routines.take_if(calls) else { return Ok(()) };
+        if let Some(host) = &mut self.switch_host {
+            host.load_code(&routines);
+            return self.await_responses(observer);
+        }
         let port = self.hardware.simulator.port("code")?;
         for (address, data) in routines.words() {
             self.hardware.simulator.io().set(&port, CodeWrite::new(address, data));

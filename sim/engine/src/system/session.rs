@@ -5,9 +5,11 @@ use std::ops::ControlFlow;
 
 use anyhow::{Error, Result, anyhow};
 use nearbank_circuits::isa::{Fault, Instruction, Opcode, Status};
-use nearbank_netlist::{Io, Pack, Port, Simulator};
+use nearbank_netlist::{Io, Port, Simulator};
 
-use crate::{Host, Word, from_port_words, to_port_words};
+use super::streams::Streams;
+use super::switch_host::SwitchHost;
+use crate::{Host, Word};
 
 /// How many of the other waiting devices an error lists.
 const OTHERS_NAMED: usize = 3;
@@ -36,18 +38,10 @@ fn device_name(device: Option<usize>) -> String {
     device.map_or("the device".into(), |device| format!("device {device}"))
 }
 
-struct StreamPorts {
-    valid: Port,
-    data: Port,
-    ready: Port,
-}
-
 /// One device's ports.
 pub(super) struct Ports {
     device: Option<usize>,
-    instructions: StreamPorts,
-    from_host: StreamPorts,
-    to_host: StreamPorts,
+    streams: Streams,
     pub started: Port,
     calling: Port,
     returned: Port,
@@ -63,15 +57,9 @@ impl Ports {
     pub fn new(simulator: &Simulator, device: Option<usize>) -> Result<Self> {
         let element = device.map_or(String::new(), |device| format!("_{device}"));
         let port = |name: &str| simulator.port(&format!("{name}{element}"));
-        let stream = |name: &str| -> Result<_> {
-            let port = |signal: &str| simulator.port(&format!("{name}{element}_{signal}"));
-            Ok(StreamPorts { valid: port("valid")?, data: port("data")?, ready: port("ready")? })
-        };
         Ok(Self {
             device,
-            instructions: stream("instructions")?,
-            from_host: stream("from_host")?,
-            to_host: stream("to_host")?,
+            streams: Streams::new(simulator, &element)?,
             started: port("started")?,
             calling: port("calling")?,
             returned: port("returned")?,
@@ -87,17 +75,22 @@ impl Ports {
 /// How far a program has got. It outlives a run that ends before the program does.
 #[derive(Debug, Default)]
 pub(super) struct Progress {
-    /// Instructions that the device has taken or takes at the coming edge.
-    sent: usize,
-    /// The instruction that is on the port.
-    shown: Option<usize>,
+    /// Instructions that have left the host, or leave at the coming edge.
+    pub sent: usize,
+    /// The instruction that is on the device's own port.
+    pub shown: Option<usize>,
     /// The cycle at which each instruction started.
     pub starts: Vec<u64>,
-    offered: Option<Word>,
-    /// Words that the device has taken from the host.
+    pub offered: Option<Word>,
+    /// Words that have left the host.
     pub taken: u64,
-    to_send: usize,
-    to_receive: usize,
+    pub to_send: usize,
+    /// The words of its `RD_HOST`s, those that a host on the switch has asked for, and those that have yet to come.
+    pub words_out: usize,
+    pub claimed: usize,
+    pub to_receive: usize,
+    /// The cycle at which its work was over, and whether its host knows.
+    pub ended_at: Option<u64>,
     pub is_done: bool,
 }
 
@@ -105,7 +98,8 @@ impl Progress {
     pub fn of(program: &[Instruction]) -> Self {
         let words =
             |opcode| program.iter().filter(|instruction| instruction.opcode == opcode).map(Instruction::count).sum();
-        Self { to_send: words(Opcode::WrHost), to_receive: words(Opcode::RdHost), ..Self::default() }
+        let words_out = words(Opcode::RdHost);
+        Self { to_send: words(Opcode::WrHost), words_out, to_receive: words_out, ..Self::default() }
     }
 }
 
@@ -124,7 +118,7 @@ pub(super) enum Until {
     OneEnds,
 }
 
-/// The host's ends of one device's three streams, for one program.
+/// One program on its device.
 struct Session<'a> {
     program: &'a [Instruction],
     host: &'a mut dyn Host,
@@ -133,54 +127,35 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn check_done(&mut self, io: &mut Io<'_>) {
-        let progress = &mut *self.progress;
-        progress.is_done = progress.starts.len() == self.program.len()
+    fn device(&self) -> usize {
+        self.ports.device.unwrap_or(0)
+    }
+
+    /// The device's status ports only time the end. A host on the switch must hear of it.
+    fn check_done(&mut self, cycle: u64, io: &mut Io<'_>, switch: Option<&mut SwitchHost>) {
+        let (device, progress) = (self.device(), &mut *self.progress);
+        let has_ended = progress.starts.len() == self.program.len()
             && (progress.to_send, progress.to_receive) == (0, 0)
             && !io.is_high(&self.ports.calling)
             && !io.is_high(&self.ports.receiving);
-        if progress.is_done {
-            io.set_words(&self.ports.from_host.valid, &[0]);
+        if has_ended {
+            progress.ended_at.get_or_insert(cycle);
+            progress.is_done = switch.is_none_or(|switch| switch.mailbox(device).knows_of_end(self.program, progress));
+            self.ports.streams.rest(io);
         }
     }
 
-    /// Sets the inputs for the coming edge, and tells whether the device has got anywhere. Every `ready` is
-    /// registered, so it tells what that edge takes.
-    fn step(&mut self, cycle: u64, io: &mut Io<'_>) -> bool {
-        let (ports, progress) = (self.ports, &mut *self.progress);
-        let (starts, sends_word) = (io.is_high(&ports.started), io.is_high(&ports.to_host.valid));
+    /// Does the host's part of a cycle, and tells whether the device has got anywhere.
+    fn step(&mut self, cycle: u64, io: &mut Io<'_>, switch: Option<&mut SwitchHost>) -> bool {
+        let (device, ports, starts) = (self.device(), self.ports, io.is_high(&self.ports.started));
         if starts {
-            progress.starts.push(cycle);
+            self.progress.starts.push(cycle);
         }
-
-        let next = self.program.get(progress.sent);
-        io.set_words(&ports.instructions.valid, &[next.is_some().into()]);
-        if let Some(instruction) = next {
-            if progress.shown.replace(progress.sent) != Some(progress.sent) {
-                io.set_words(&ports.instructions.data, &instruction.to_words());
-            }
-            progress.sent += usize::from(io.is_high(&ports.instructions.ready));
-        }
-
-        io.set_words(&ports.to_host.ready, &[1]);
-        if sends_word {
-            self.host.receive(from_port_words(io.words(&ports.to_host.data)));
-            progress.to_receive = progress.to_receive.saturating_sub(1);
-        }
-
-        if progress.offered.is_none() && progress.to_send > 0 {
-            progress.offered = self.host.supply();
-        }
-        io.set_words(&ports.from_host.valid, &[progress.offered.is_some().into()]);
-        if let Some(word) = &progress.offered {
-            io.set_words(&ports.from_host.data, &to_port_words(word));
-            if io.is_high(&ports.from_host.ready) {
-                progress.offered = None;
-                progress.taken += 1;
-                progress.to_send -= 1;
-            }
-        }
-        starts || sends_word || io.is_high(&ports.returned) || io.is_high(&ports.received)
+        let has_word = match switch {
+            Some(switch) => switch.mailbox(device).feed(cycle, self.program, self.host, self.progress),
+            None => ports.streams.feed(io, self.program, self.host, self.progress),
+        };
+        starts || has_word || io.is_high(&ports.returned) || io.is_high(&ports.received)
     }
 
     fn halt(&self, index: usize, cause: String) -> Error {
@@ -224,6 +199,7 @@ impl Session<'_> {
 /// A run on every device that has a program.
 pub(super) struct Sessions<'a> {
     sessions: Vec<Session<'a>>,
+    switch: Option<&'a mut SwitchHost>,
     until: Until,
     cycle: u64,
     last_progress: u64,
@@ -234,7 +210,7 @@ pub(super) struct Sessions<'a> {
 impl<'a> Sessions<'a> {
     pub fn new<'work: 'a>(
         work: Vec<Assignment<'work>>,
-        ports: &'a [Ports],
+        (ports, switch): (&'a [Ports], Option<&'a mut SwitchHost>),
         until: Until,
         cycle: u64,
         patience: u64,
@@ -245,7 +221,7 @@ impl<'a> Sessions<'a> {
             progress,
             ports: &ports[device],
         };
-        Self { sessions: work.into_iter().map(session).collect(), until, cycle, last_progress: cycle, patience }
+        Self { sessions: work.into_iter().map(session).collect(), switch, until, cycle, last_progress: cycle, patience }
     }
 
     fn has_ended(&self) -> bool {
@@ -257,7 +233,7 @@ impl<'a> Sessions<'a> {
     pub fn step(&mut self, io: &mut Io<'_>) -> ControlFlow<()> {
         let mut faulted = false;
         for session in self.sessions.iter_mut().filter(|session| !session.progress.is_done) {
-            session.check_done(io);
+            session.check_done(self.cycle, io, self.switch.as_deref_mut());
             // The fault lies in the first 32 bits of the status, which are zero without one.
             faulted |= io.is_high(&session.ports.status);
         }
@@ -265,10 +241,11 @@ impl<'a> Sessions<'a> {
             return ControlFlow::Break(());
         }
         for session in self.sessions.iter_mut().filter(|session| !session.progress.is_done) {
-            if session.step(self.cycle, io) {
+            if session.step(self.cycle, io, self.switch.as_deref_mut()) {
                 self.last_progress = self.cycle;
             }
         }
+        self.switch.iter_mut().for_each(|switch| switch.step(io));
         self.cycle += 1;
         ControlFlow::Continue(())
     }
@@ -281,13 +258,13 @@ impl<'a> Sessions<'a> {
     /// Says why the run broke off, if it has not ended. Each device had `started` so many instructions before its
     /// program, and those of the programs that have ended are added.
     pub fn finish(self, io: &Io<'_>, started: &mut [u32]) -> Result<()> {
-        let device = |session: &Session<'_>| session.ports.device.unwrap_or(0);
-        let fault = self.sessions.iter().find_map(|session| session.fault(io, started[device(session)]));
+        self.switch.as_deref().map_or(Ok(()), SwitchHost::check)?;
+        let fault = self.sessions.iter().find_map(|session| session.fault(io, started[session.device()]));
         if let Some(error) = fault.or_else(|| if self.has_ended() { None } else { self.hang(io) }) {
             return Err(error);
         }
         for session in self.sessions.iter().filter(|session| session.progress.is_done) {
-            started[device(session)] = started[device(session)].wrapping_add(session.program.len() as u32);
+            started[session.device()] = started[session.device()].wrapping_add(session.program.len() as u32);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use nearbank_circuits::isa::{Address, Instruction};
+use nearbank_circuits::isa::{Address, Cell, ChannelId, Channels, Instruction, Opcode, Words};
 use nearbank_engine::{Observer, ScriptedHost, System, Word};
 use rand::Rng;
 use rand::seq::SliceRandom;
@@ -63,6 +63,24 @@ impl Script {
     pub fn receive_unread(&mut self, device: usize, target: usize, words: &[Word]) {
         self.programs[device].push(Instruction::recv_cxl(words.len(), Address(target)));
         self.buffers[device][target..][..words.len()].copy_from_slice(words);
+    }
+
+    /// Moves some words by way of a row of one of the channels, and has the host check them.
+    pub fn copy_through_dram(&mut self, random: &mut Random, device: usize, channels: usize, cell: Cell) {
+        let (channel, count) =
+            (Channels::only(ChannelId(random.random_range(0..channels))), random.random_range(1..=32));
+        let [source, target] = [(); 2].map(|()| random.random_range(0..count));
+        self.programs[device].push(Instruction::wr_sbk(channel, count, cell, Words::shared(Address(source), 1)));
+        self.programs[device].push(Instruction::rd_sbk(channel, count, cell, Words::spread(Address(target), 1)));
+        self.buffers[device].copy_within(source..source + count, target);
+        self.read(device, target..target + count);
+    }
+
+    /// The writes that the programs so far will make to other devices. A broadcast's count once.
+    pub fn lines_sent(&self) -> usize {
+        let sends =
+            self.programs.iter().flatten().filter(|sent| [Opcode::SendCxl, Opcode::BcastCxl].contains(&sent.opcode));
+        sends.map(|sent| sent.count().div_ceil(2)).sum()
     }
 
     /// Runs the programs so far, checks every word that came out, and returns the instructions' start cycles.

@@ -1,19 +1,17 @@
-use std::collections::VecDeque;
-
 use nearbank_circuits::Circuit;
-use nearbank_circuits::cxl::{Class, Header, MAX_DEVICES};
+use nearbank_circuits::cxl::Class;
 use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::fabric::Interconnect;
 use nearbank_circuits::isa::Instruction;
-use nearbank_engine::{CommandPorts, KERNELS, Machine, Observer, ScriptedHost, System, from_port_words};
-use nearbank_netlist::{Design, Options, Pack, Simulator, lower};
+use nearbank_engine::{CommandPorts, Machine, Observer, ScriptedHost, System};
+use nearbank_netlist::{Design, Simulator, lower};
 use rand::SeedableRng;
 
 use super::patterns::{all_to_all, soak};
 use super::port::write_with_error;
 use super::script::Script;
 use super::system::{Interference, small_devices};
-use super::testbed::{FLIT_BYTES, LINE, Message, Pieces, READ, Testbed, WORD_PIECES};
+use super::testbed::{FLIT_BYTES, LINE, Message, Testbed, soak_length};
 use super::testbed::{cycles_of, payload_rate, plugged, topology};
 use crate::rig::BUFFER_WORDS;
 use crate::rig::{BenchOptions, Random, Rig};
@@ -88,56 +86,6 @@ fn the_credits_cover_a_cable_of_50_cycles() {
     assert!(rate > 23.9, "{rate}");
 }
 
-/// The host's port, wired straight to a lone device.
-struct HostLink {
-    port: Simulator,
-    requests: VecDeque<Pieces>,
-    responses: Vec<Header>,
-}
-
-impl Observer for HostLink {
-    fn observe(&mut self, device: &mut Simulator) -> anyhow::Result<()> {
-        let read = |from: &mut Simulator, name| from.port(name).map(|port| from.io().words(&port).collect::<Vec<_>>());
-        let write = |to: &mut Simulator, name, words: &[u32]| to.port(name).map(|port| to.io().set_words(&port, words));
-        let port = &mut self.port;
-        write(port, "incoming", &read(device, "to_fabric")?)?;
-        write(device, "from_fabric", &read(port, "outgoing")?)?;
-        let request = (read(port, "l2r_requests_ready")? == [1]).then(|| self.requests.pop_front()).flatten();
-        write(port, "l2r_requests_valid", &[request.is_some().into()])?;
-        write(port, "l2r_requests_data", &request.unwrap_or_default())?;
-        write(port, "r2l_responses_ready", &[1])?;
-        if read(port, "r2l_responses_valid")? == [1] {
-            self.responses.push(Header::from_words(&read(port, "r2l_responses_data")?[WORD_PIECES..]));
-        }
-        port.tick();
-        Ok(())
-    }
-}
-
-#[test]
-fn the_host_can_write_to_an_inbox_but_neither_overwrite_nor_read_it() {
-    let random = &mut Random::seed_from_u64(6);
-    let requests = [LINE, LINE, READ].map(|words| {
-        let mut request = Message::request(random, MAX_DEVICES, 0, words);
-        (request.header.address, request.header.again) = (5.into(), false);
-        request
-    });
-    let port = Simulator::new(&Circuit::CxlPort.design().unwrap(), &KERNELS, &Options::default()).unwrap();
-    let mut link = HostLink { port, requests: requests.iter().flat_map(Message::beats).collect(), responses: vec![] };
-    let mut device = Machine::new(&small_devices(&BenchOptions::default()).unwrap()).unwrap();
-    device.prepare(&[], None).unwrap();
-    (0..200).for_each(|_| device.wait(Some(&mut link)).unwrap());
-
-    let answers: Vec<_> = link.responses.iter().map(|header| (header.class, header.refused)).collect();
-    assert_eq!(answers, [(Class::Ndr, false), (Class::Ndr, true), (Class::Drs, true)]);
-    for (response, request) in link.responses.iter().zip(&requests) {
-        assert_eq!((response.destination, response.tag), (request.header.source, request.header.tag));
-    }
-    let mut host = ScriptedHost::default();
-    device.run(&[Instruction::recv_cxl(2, 5), Instruction::rd_host(2, 5)], &mut host, Some(&mut link)).unwrap();
-    assert_eq!(host.received, requests[0].beats().map(from_port_words).collect::<Vec<_>>());
-}
-
 #[test]
 fn all_32_devices_reach_each_other_on_either_fabric() {
     for fabric in ["switch", "torus:4x4x2"] {
@@ -174,7 +122,7 @@ fn narrow_links_and_wide_flits_survive_stalls_and_bit_errors() {
 #[test]
 #[ignore = "long: a million transactions"]
 fn a_million_transactions_survive_stalls_and_bit_errors_on_the_switch() {
-    soak_on(32, "switch", 1_000_000);
+    soak_on(32, "switch", soak_length(1_000_000));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod core_layer;
 mod dsp;
 mod export;
 mod hand_off;
+mod independence;
 mod native;
 mod readable;
 mod replaced;

@@ -138,7 +138,7 @@ fn check(circuit: Circuit, cycles: usize, build: fn() -> Box<dyn Native>) {
 
 /// A test for each block, on as many cycles as rust-hdl runs in some seconds.
 macro_rules! agree {
-    ($($test:ident: $circuit:expr, $type:ident::$new:ident($($argument:expr)?), $cycles:expr;)*) => {$(
+    ($($test:ident: $circuit:expr, $type:ident::$new:ident($($argument:expr),*), $cycles:expr;)*) => {$(
         impl Native for $type {
             fn settle(&mut self, clock: bool) -> bool {
                 self.clock.next = clock.into();
@@ -148,7 +148,7 @@ macro_rules! agree {
 
         #[test]
         fn $test() {
-            check($circuit, $cycles, || Box::new($type::$new($($argument)?)));
+            check($circuit, $cycles, || Box::new($type::$new($($argument),*)));
         }
     )*};
 }

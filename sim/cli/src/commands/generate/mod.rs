@@ -58,6 +58,9 @@ pub struct Arguments {
     /// Compare each layer's output with float64; sending those to the host adds cycles
     #[arg(long)]
     layer_errors: bool,
+    /// Send the weights through the switch too, which takes far longer than storing them in the cells
+    #[arg(long)]
+    send_weights: bool,
     #[command(flatten)]
     focus: FocusFlags,
     #[command(flatten)]
@@ -108,6 +111,9 @@ struct Setting {
     wave: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     on: Option<String>,
+    /// What sending the weights took. `cycles` leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    load_cycles: Option<u64>,
     /// Those of the image that a board did not hold already.
     #[serde(skip_serializing_if = "Option::is_none")]
     loaded_bytes: Option<usize>,
@@ -187,7 +193,10 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     (request.queries, request.prompt_tokens) = (queries, longest.max(1));
     request.plainly(source.config()).check_context(source.config())?;
     let plan = request.plan(source.config(), hardware.size())?;
-    job()?.simulate(&options.expect("a simulation has its options"), &plan)
+    let mut options = options.expect("a simulation has its options");
+    options.sends_weights = arguments.send_weights;
+    options.host_path(plan.devices, plan.fabric)?;
+    job()?.simulate(&options, &plan)
 }
 
 impl Job<'_> {
@@ -204,6 +213,7 @@ impl Job<'_> {
             channels: options.size.channels(),
             idle_devices: plan.idle_devices(source.config(), options.size)?,
             wave: run.simulation.wave.path.clone(),
+            load_cycles: options.sends_weights.then(|| runner.system().cycle()),
             ..Setting::default()
         };
         progress(format_args!("{} is loaded", self.arguments.model.name));

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use nearbank_driver::perf::Estimator;
+use nearbank_engine::HostPath;
 use serde::Serialize;
 
 pub use figures::{Figures, Measurement};
@@ -56,7 +57,8 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let plan = request.plan(config, options.size)?;
     let (model, machine) = ((&*arguments.model.name, config), (&hardware, options.timing));
     let settings = Settings::new(model, machine, (&plan, request.goal), workload.query(), costs, seed);
-    let mut recorders = Recorders::new(&arguments.run, plan.width)?;
+    let is_on_switch = options.host_path(plan.devices, plan.fabric)? == HostPath::Switch;
+    let mut recorders = Recorders::new(&arguments.run, if is_on_switch { plan.devices } else { plan.width })?;
     let mut estimator = Estimator::new(config, &recorders.probing(&options), &plan, seed)?;
     recorders.attach(estimator.system().simulator())?;
     let measurement = Measurement::take(&mut estimator, settings.query, recorders.observer())?;

@@ -227,3 +227,9 @@ pub(super) fn payload_rate(cycles: &[u64]) -> f64 {
     let bytes = LINE * WORD_BYTES * cycles.len().saturating_sub(1);
     cycles.first().zip(cycles.last()).map_or(0.0, |(first, last)| bytes as f64 / (last - first) as f64)
 }
+
+/// The transactions of a soak: those that `NEARBANK_SOAK` asks for, or else the usual number.
+#[cfg(test)]
+pub(super) fn soak_length(usual: usize) -> usize {
+    std::env::var("NEARBANK_SOAK").map_or(usual, |count| count.parse().expect("NEARBANK_SOAK is a number"))
+}
