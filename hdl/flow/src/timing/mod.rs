@@ -123,7 +123,7 @@ pub fn time_design(design: &Design, rate: Option<Rate>, options: &TimingOptions)
 
     let route = |part: Part, seed: u64| {
         eprintln!("placing and routing on the {}, seed {seed}", part.name);
-        let (mhz, path) = part.route(folder, options.mhz, seed)?.limit(&names)?;
+        let (mhz, path) = part.route(folder, &packed, options.mhz, seed)?.limit(&names)?;
         eprintln!("seed {seed}: {mhz:.1} MHz, from {} to {}", path.from, path.to);
         Ok((mhz, path))
     };

@@ -33,6 +33,8 @@ pub(super) const FAST_PART: Part = Part { name: "LFE5UM5G-85F-8", flag: "--um5g-
 pub(super) const PLAIN_PART: Part = Part { name: "LFE5U-85F-8", flag: "--85k" };
 /// How many flip-flops either part has.
 pub(super) const FLIP_FLOPS: u64 = 83_640;
+/// With more, each pass of nextpnr's usual placer takes longer than the last to find legal sites. Its electrostatic one ends.
+const CROWDED_FLIP_FLOPS: u64 = FLIP_FLOPS / 3;
 
 #[derive(Deserialize)]
 pub(super) struct Report {
@@ -82,10 +84,13 @@ impl Part {
         self.run(folder, "packed.json", &["--pack-only"])
     }
 
-    pub fn route(self, folder: &Path, mhz: f64, seed: u64) -> Result<Report> {
+    /// `packed` is what [`Part::pack`] found.
+    pub fn route(self, folder: &Path, packed: &Report, mhz: f64, seed: u64) -> Result<Report> {
         let (report, delays) = (self.file(seed, "json"), self.file(seed, "sdf"));
         let (mhz, seed) = (mhz.to_string(), seed.to_string());
-        self.run(folder, &report, &["--freq", &mhz, "--seed", &seed, "--timing-allow-fail", "--sdf", &delays])
+        let placer = if packed.used(FLIP_FLOP) > CROWDED_FLIP_FLOPS { "static" } else { "heap" };
+        let options = ["--freq", &mhz, "--seed", &seed, "--placer", placer, "--timing-allow-fail", "--sdf", &delays];
+        self.run(folder, &report, &options)
     }
 
     /// After [`Part::route`] has found the clock `mhz`: the clock that the paths to and from block RAM allow.

@@ -72,6 +72,8 @@ mod tests {
     #[test]
     fn the_host_can_use_free_rows_as_memory_while_a_model_runs() -> Result<()> {
         let (mut quiet, mut busy) = (runner(false)?, runner(false)?);
+        // The first token loads the routines, which would wait for the accesses.
+        assert!(busy.decode(6, None)? == quiet.decode(6, None)?);
         let (system, words) = (busy.system_mut(), Vec::from_iter((0..3000).map(|word| [word; 16])));
         let last_row = system.size().rows() - 1;
         for (index, word) in words.iter().enumerate() {
