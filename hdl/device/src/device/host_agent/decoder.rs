@@ -93,6 +93,8 @@ pub(super) struct Decoder {
     pub holding: Signal<In, bool>,
     /// A read of that region is next.
     pub event_waits: Signal<Out, bool>,
+    /// The first word of a line has its answer, so the next answer must be the second's.
+    pub in_line: Signal<Out, bool>,
     pub step: Signal<Out, Step>,
     /// Its class is `Idle` if none is due, as for an admitted read of that region.
     pub answer: Signal<Out, Answer>,
@@ -162,6 +164,7 @@ impl Logic for Decoder {
             self.on_second_word.d.next = false;
             self.first_refused.d.next = false;
         }
+        self.in_line.next = self.on_second_word.q.val();
 
         // Say what the host is to be told.
         self.answer.next.class = Class::Idle;

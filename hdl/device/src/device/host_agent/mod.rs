@@ -74,6 +74,7 @@ pub(super) struct HostAgent {
     responder: Responder,
     starts: DFF<Bits<32>>,
     state: Signal<Local, State>,
+    tells_news: Signal<Local, bool>,
     rooms: Signal<Local, Bits<PORTS>>,
 }
 
@@ -111,9 +112,10 @@ impl Logic for HostAgent {
         self.decoder.stock.next.unclaimed_words = self.words.unclaimed.val();
         self.decoder.channel_room.next = self.rooms.val();
         self.decoder.holding.next = self.watcher.holding.val();
+        self.tells_news.next = self.watcher.due.val() && !self.decoder.in_line.val();
         self.decoder.busy.next = self.instructions.busy.val()
             || self.routines.busy.val()
-            || self.watcher.due.val()
+            || self.tells_news.val()
             || !self.responder.room.val();
 
         self.instructions.reset.next = self.reset.val();
@@ -142,13 +144,13 @@ impl Logic for HostAgent {
         self.watcher.asked.next = self.decoder.answer.val();
         self.watcher.state.next = self.state.val();
         self.watcher.displaced.next = self.decoder.event_waits.val();
-        self.watcher.room.next = self.responder.room.val();
+        self.watcher.room.next = self.responder.room.val() && !self.decoder.in_line.val();
 
         self.responder.reset.next = self.reset.val();
         self.responder.id.next = self.id.val();
         self.responder.state.next = self.state.val();
         self.responder.answer.next = self.decoder.answer.val();
-        if self.watcher.due.val() && self.responder.room.val() {
+        if self.tells_news.val() && self.responder.room.val() {
             self.responder.answer.next = self.watcher.answer.val();
         }
         Sink::<Beat>::link(&mut self.from_inbox, &mut self.responder.from_inbox);

@@ -86,14 +86,12 @@ fn mix(
     mut observer: Option<&mut dyn Observer>,
 ) -> Result<[usize; 2]> {
     let (devices, channels) = (system.devices(), system.size().channels());
-    for _ in 0..4 {
-        script.add_random(random, 8 * devices);
-        for device in 0..devices {
-            let cell = Cell { bank: random.random_range(0..BANKS), row: HOST_ROWS, column: 0 };
-            script.copy_through_dram(random, device, channels, cell);
-        }
+    script.add_random(random, 8 * devices);
+    for device in (0..devices).cycle().take(8 * devices) {
+        let cell = Cell { bank: random.random_range(0..BANKS), row: HOST_ROWS, column: 0 };
+        script.copy_through_dram(random, device, channels, cell);
     }
-    let counts = [1000 * devices, script.lines_sent()];
+    let counts = [2000 * devices, script.lines_sent()];
     memory.add_random(system, random, counts[0])?;
     script.run(system, reborrow(&mut observer))?;
     memory.check(system, observer).map(|()| counts)

@@ -172,6 +172,22 @@ fn a_read_that_waits_for_news_is_answered_once() {
     assert_eq!(State::from_words(&desk.wait(300)[1].1).status.fault, Fault::Device);
 }
 
+/// News comes at every distance from a read of a line.
+#[test]
+fn news_never_parts_the_words_of_a_line() {
+    let mut desk = Desk::new();
+    for round in 0..8 {
+        let awaited = Awaited { started: (round as u64 + 1).into(), ..Awaited::default() };
+        desk.ask(Region::Event, awaited.to_words()[0], 0, &[]);
+        desk.send(round, Instruction::exp(1, round, round));
+        (0..round).for_each(|_| desk.ask(Region::State, 0, 0, &[]));
+        (0..30).for_each(|_| desk.ask(Region::Memory, 0, 0, &[]));
+        let responses = desk.wait(500);
+        let seconds = Vec::from_iter(responses.windows(2).filter(|pair| pair[0].0.more).map(|pair| pair[1].1));
+        assert_eq!(seconds, [Data::default(); 30], "in round {round}");
+    }
+}
+
 /// The buffer's 16 entries and the queues of words are refilled many times, and most instructions are too wide to pair.
 #[test]
 fn long_programs_run_through_small_and_large_buffers() -> Result<()> {
