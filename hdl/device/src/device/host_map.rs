@@ -33,8 +33,8 @@ choice! {
         Code,
         /// A read gives the [`State`].
         State,
-        /// The same, once there is news. The argument is an [`Awaited`], and the address the [`State::words_out`] that
-        /// the host knows of.
+        /// The same, once there is news. The argument is an [`Awaited`], and the address a [`State::words_out`] to
+        /// wait for.
         Event,
     }
 }
@@ -64,7 +64,7 @@ record! {
 }
 
 record! {
-    /// What a host wants to hear of, beside a fault and new words.
+    /// What a host wants to hear of, beside a fault and words.
     pub struct Awaited {
         /// So many instructions have started, and no `RISCV` or `RECV_CXL` is under way.
         started: Bits<AWAITED_BITS>,

@@ -44,7 +44,7 @@ impl Work {
         self.commands.get(&(command as usize)).copied().unwrap_or(0.0)
     }
 
-    fn of(programs: &[DeviceProgram], system: &mut System) -> Self {
+    pub(super) fn of(programs: &[DeviceProgram], system: &mut System) -> Self {
         let mut work = Self::default();
         for instruction in programs.iter().flat_map(|program| &program.instructions) {
             let (code, words) = (instruction.opcode as usize, instruction.count() as f64);
@@ -96,8 +96,8 @@ pub(super) struct HostDelay {
 /// A run on the circuits.
 pub(super) struct Measurement {
     pub cost: Cost,
-    /// The cycles from its beginning to the start of each device's last instruction.
-    pub last_starts: Vec<u64>,
+    /// The cycles from its beginning to the start of each instruction of each device.
+    pub starts: Vec<Vec<u64>>,
     /// Neither of those has this, which a stage pays once however many parts it has.
     pub host_delay: HostDelay,
     pub logits: Vec<f32>,
@@ -143,7 +143,7 @@ impl Measurement {
         Ok(Self {
             cost,
             host_delay,
-            last_starts: starts.iter().map(|starts| starts.last().map_or(0, |last| last - since)).collect(),
+            starts: starts.iter().map(|starts| starts.iter().map(|start| start - since).collect()).collect(),
             logits: reads.flat_map(|(_, words)| words.logits()).collect(),
         })
     }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use nearbank_circuits::float::Arithmetic;
-use nearbank_circuits::isa::{Form, Instruction, Unit};
-use nearbank_engine::{MachineOptions, System};
+use nearbank_circuits::isa::{Form, Instruction, Opcode, Unit};
+use nearbank_engine::{HostPath, MachineOptions, System};
 use nearbank_spec::Dimension;
 
 use super::cost::{HostDelay, Measurement, Work};
@@ -23,6 +23,20 @@ fn only(program: &DeviceProgram, on_the_fabric: bool) -> DeviceProgram {
         kept.push(Instruction::acc(1, 0, 0, Arithmetic::Max), label);
     }
     kept
+}
+
+/// A host on the switch sends a stage its instructions while its input is coming, and the two take turns on the link. So a
+/// program that receives is followed by a line of quick instructions for each line that it takes.
+fn with_sequel(program: &DeviceProgram, is_on_switch: bool) -> DeviceProgram {
+    const APART: usize = 32;
+    let mut longer = DeviceProgram::default();
+    program.instructions.iter().zip(&program.labels).for_each(|(&instruction, &label)| longer.push(instruction, label));
+    let received =
+        program.instructions.iter().filter(|instruction| is_on_switch && instruction.opcode == Opcode::RecvCxl);
+    for word in 0..2 * received.map(Instruction::count).sum::<usize>() {
+        longer.push(Instruction::exp(1, word % APART, word % APART), program.labels[0]);
+    }
+    longer
 }
 
 /// The host starts each group's step and each sending, and must hear of its end before the group can go on. It knows that
@@ -60,9 +74,14 @@ pub(super) fn measure(
     let masters = |stage: usize| [stage - 1, stage].map(|end| whole.placement(end, 0).partition.group.master);
     let idle = |system: &System| Vec::from_iter((0..system.devices()).map(|_| DeviceProgram::default()));
     let mut run = |system: &mut System, programs: &[DeviceProgram]| {
-        let Measurement { cost, last_starts, .. } = Measurement::of(system, options.timing, programs, None)?;
-        work.add(&cost.work, 1.0);
-        anyhow::Ok(last_starts)
+        let is_on_switch = system.host_path() == HostPath::Switch;
+        let sent = Vec::from_iter(programs.iter().map(|program| with_sequel(program, is_on_switch)));
+        let starts = Measurement::of(system, options.timing, &sent, None)?.starts;
+        work.add(&Work::of(programs, system), 1.0);
+        let last_start = |(program, starts): (&DeviceProgram, Vec<u64>)| {
+            program.instructions.len().checked_sub(1).map_or(0, |last| starts[last])
+        };
+        anyhow::Ok(Vec::from_iter(programs.iter().zip(starts).map(last_start)))
     };
 
     let mut bare = options.clone();

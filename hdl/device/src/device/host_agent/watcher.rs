@@ -27,7 +27,7 @@ pub(super) struct Watcher {
     has_news: DFF<bool>,
     held: DFF<Answer>,
     awaited: DFF<Awaited>,
-    known_words: DFF<Bits<16>>,
+    awaited_words: DFF<Bits<16>>,
     age: DFF<Bits<HOLD_BITS>>,
     beyond: Signal<Local, Bits<AWAITED_BITS>>,
     #[default(constant(1 << (AWAITED_BITS - 1)))]
@@ -40,7 +40,7 @@ impl Logic for Watcher {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, has_news);
-        dff_setup!(self, clock, holds, held, awaited, known_words, age);
+        dff_setup!(self, clock, holds, held, awaited, awaited_words, age);
         self.beyond.next = self.state.val().started.get_bits::<AWAITED_BITS>(0) - self.awaited.q.val().started;
         self.has_news.d.next = self.holds.q.val()
             && (self.has_news.q.val()
@@ -48,7 +48,7 @@ impl Logic for Watcher {
                     && !self.state.val().calling
                     && !self.state.val().receiving)
                 || (self.awaited.q.val().room && self.state.val().words_taken == self.state.val().word_position)
-                || self.state.val().words_out != self.known_words.q.val()
+                || !(self.state.val().words_out - self.awaited_words.q.val()).get_bit(15)
                 || self.state.val().status.fault != Fault::None
                 || self.displaced.val()
                 || self.age.q.val().all());
@@ -59,7 +59,7 @@ impl Logic for Watcher {
             self.held.d.next = self.asked.val();
             self.held.d.next.class = Class::Drs;
             self.awaited.d.next = self.step.val().page.argument.into();
-            self.known_words.d.next = self.step.val().address;
+            self.awaited_words.d.next = self.step.val().address;
             self.age.d.next = 0.into();
         }
         if (self.has_news.q.val() && self.room.val()) || self.reset.val() {

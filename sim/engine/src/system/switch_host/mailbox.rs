@@ -13,6 +13,8 @@ use crate::{Host, Word, to_port_words};
 
 /// The words in a line.
 const LINE: usize = 2;
+/// The host hears of the words of `RD_HOST` when there are so many, or the last. That is a round trip's worth.
+const WORDS_AT_ONCE: usize = 128;
 
 /// What the host has sent to a device, and what it has heard.
 pub(in crate::system) struct Mailbox {
@@ -139,20 +141,22 @@ impl Mailbox {
         progress.claimed += ready;
     }
 
-    /// Asks to be told when the program has ended, or sooner if it can then send more.
+    /// Asks to be told when there are words to read, when it can send more, or else when the program has ended.
     fn await_event(&mut self, program: &[Instruction], progress: &Progress) {
-        let has_ended = self.knows_of_end(program, progress);
-        if has_ended && progress.to_send == 0 && progress.claimed >= progress.words_out {
+        let (has_ended, words) = (self.knows_of_end(program, progress), progress.words_out - progress.claimed);
+        if has_ended && progress.to_send == 0 && words == 0 {
             return;
         }
-        let to_start = match self.waiting() + program.len() - progress.sent {
-            _ if has_ended => 1,
-            rest if rest <= self.instruction_capacity || progress.sent == program.len() => rest,
-            _ => self.instruction_capacity / 2,
+        let rest = self.waiting() + program.len() - progress.sent;
+        let to_start = match rest <= self.instruction_capacity || progress.sent == program.len() {
+            // One more than there are never starts.
+            true => rest + usize::from(has_ended || words > 0),
+            false => self.instruction_capacity / 2,
         };
+        let words_out = self.words_claimed.wrapping_add(words.clamp(1, WORDS_AT_ONCE) as u16);
         let started = (self.state.started.to_u32() as usize + to_start) % (1 << AWAITED_BITS);
         let awaited = Awaited { started: (started as u64).into(), room: progress.to_send > 0, ..Awaited::default() };
-        let read = Request::read(Tag::Event, Region::Event, self.words_claimed, 1);
+        let read = Request::read(Tag::Event, Region::Event, words_out, 1);
         self.requests.push_back(Request { argument: awaited.to_words()[0], ..read });
         self.awaits_event = true;
     }

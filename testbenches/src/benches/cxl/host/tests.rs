@@ -158,16 +158,16 @@ fn a_program_that_is_stuck_holds_up_no_request_and_loses_no_instruction() {
 fn a_read_that_waits_for_news_is_answered_once() {
     let mut desk = Desk::new();
     let awaiting = |started: u64| Awaited { started: started.into(), ..Awaited::default() }.to_words()[0];
-    desk.ask(Region::Event, awaiting(1), 0, &[]);
+    desk.ask(Region::Event, awaiting(1), 1, &[]);
     assert_eq!(desk.answers(), []);
-    desk.ask(Region::Event, awaiting(1), 0, &[]);
+    desk.ask(Region::Event, awaiting(1), 1, &[]);
     assert_eq!(desk.answers(), [(Class::Drs, false)], "the second displaces the first");
     desk.send(0, Instruction::exp(1, 1, 1));
     assert_eq!(desk.answers(), [(Class::Ndr, false), (Class::Drs, false)]);
 
-    desk.ask(Region::Event, awaiting(2), 0, &[]);
+    desk.ask(Region::Event, awaiting(2), 1, &[]);
     assert_eq!((desk.wait(1 << HOLD_BITS).len(), desk.wait(200).len()), (0, 1), "it is held for a bounded time");
-    desk.ask(Region::Event, awaiting(2), 0, &[]);
+    desk.ask(Region::Event, awaiting(2), 1, &[]);
     desk.send(1, Instruction::send_cxl(3, 1, 0, 0));
     assert_eq!(State::from_words(&desk.wait(300)[1].1).status.fault, Fault::Device);
 }
@@ -178,7 +178,7 @@ fn news_never_parts_the_words_of_a_line() {
     let mut desk = Desk::new();
     for round in 0..8 {
         let awaited = Awaited { started: (round as u64 + 1).into(), ..Awaited::default() };
-        desk.ask(Region::Event, awaited.to_words()[0], 0, &[]);
+        desk.ask(Region::Event, awaited.to_words()[0], 1, &[]);
         desk.send(round, Instruction::exp(1, round, round));
         (0..round).for_each(|_| desk.ask(Region::State, 0, 0, &[]));
         (0..30).for_each(|_| desk.ask(Region::Memory, 0, 0, &[]));
