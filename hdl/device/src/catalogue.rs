@@ -62,11 +62,11 @@ pub enum Circuit {
 }
 
 impl Circuit {
-    /// Every block that has a name of its own: the device at the given size, and the switch for four devices.
+    /// Every block that has a name of its own: the device at the given size, and the switch for two devices.
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
         let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv, RiscvTwoWide];
-        let joining = [CxlPort, CxlSwitch(SwitchSize::of(DeviceCount::new(4).expect("four are allowed")))];
+        let joining = [CxlPort, CxlSwitch(SwitchSize::of(DeviceCount::new(2).expect("two are allowed")))];
         blocks
             .into_iter()
             .chain(joining)

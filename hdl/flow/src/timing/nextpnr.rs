@@ -34,7 +34,7 @@ pub(super) const PLAIN_PART: Part = Part { name: "LFE5U-85F-8", flag: "--85k" };
 /// How many flip-flops either part has.
 pub(super) const FLIP_FLOPS: u64 = 83_640;
 /// With more, each pass of nextpnr's usual placer takes longer than the last to find legal sites. Its electrostatic one ends.
-const CROWDED_FLIP_FLOPS: u64 = FLIP_FLOPS / 3;
+const CROWDED_FLIP_FLOPS: u64 = FLIP_FLOPS / 5;
 
 #[derive(Deserialize)]
 pub(super) struct Report {

@@ -18,7 +18,7 @@ pub struct Block {
     block: String,
     #[command(flatten)]
     hardware: HardwareFlags,
-    /// For cxl-switch: its links to devices, from 1 to 32 [default: 4]
+    /// For cxl-switch: its links to devices, from 1 to 32 [default: 2]
     #[arg(long, value_name = "N")]
     switch_ports: Option<usize>,
     /// For cxl-switch: its links to the host, from 1 to 4 [default: one for every eight devices]
