@@ -9,6 +9,9 @@
 //! The parts' data sheets count from cycle `t`, in which a request is at an arbiter. The grant shows
 //! in `t + 1`, and the head flit leaves its queue in `t + 2`.
 //!
+//! That is [`Router`]. A [`DeepRouter`] gives up clock and area for long links, short packets, multicast, reductions and
+//! routes round failed links.
+//!
 //! It uses `nearbank-kit` and `nearbank-spec`, and no other family.
 
 // rust-hdl's derives add public methods that cannot be documented.
@@ -25,6 +28,7 @@ mod cable;
 mod chooser;
 mod credits;
 mod crossbar;
+mod deep;
 mod input;
 mod link;
 mod network;
@@ -40,6 +44,8 @@ mod starvation;
 mod turns;
 
 pub use axis::{Address, AxisRouter, AxisRouterStatus};
+pub use deep::{DeepFlow, DeepOptions, DeepRouter, DeepTorus, Reach, Summands, Summer, TreeLinks};
+pub use deep::{TABLE_ENTRIES, TableWrite, Way, table_address};
 pub use link::longest_packet;
 pub use link::{FlowControl, Header, Inlet, LinkControl, Outlet};
 pub use nearbank_spec::{AXES, RouterSize, Shape};
@@ -54,8 +60,10 @@ pub const LINKS: usize = 2 * AXES;
 pub const LOCAL: usize = LINKS;
 /// The links and the local port.
 pub const PORTS: usize = LINKS + 1;
-/// The most packets that a queue holds.
+/// The most packets that a [`Router`]'s queue holds.
 pub const SLOTS: usize = 4;
+/// The most flits in one of the [`Router`]s' queues that are chosen at run time.
+pub const SHALLOW_QUEUE_FLITS: usize = 64;
 /// Cycles after a reset in which a router takes no flits.
 pub const RESET_CYCLES: usize = 17;
 

@@ -4,7 +4,8 @@ use nearbank_netlist::{Design, Error, lower_new};
 
 use super::cable::Cable;
 use super::{
-    AXES, FlowControl, LINKS, LOCAL, LinkControl, PORTS, Router, RouterSize, RouterStatus, Routing, SLOTS, Shape,
+    AXES, DeepOptions, DeepTorus, FlowControl, LINKS, LOCAL, LinkControl, PORTS, Router, RouterSize, RouterStatus,
+    Routing, SHALLOW_QUEUE_FLITS, SLOTS, Shape, TABLE_ENTRIES, table_address,
 };
 use nearbank_kit::prelude::*;
 
@@ -23,16 +24,28 @@ pub struct TorusConfig {
     pub planes: usize,
     /// Cycles that each link adds, up to 64; by default none.
     pub link_delay: usize,
-    /// [`FlowControl::slots`]; by default 4, which allows packets of 8 flits.
+    /// [`FlowControl::slots`]; by default 4, which allows packets of 8 flits. For deep routers, the longest packets that
+    /// may be in a queue, from 2 to as many as fit.
     pub slots: usize,
     /// Whether to keep the bubble rule; by default yes.
     pub bubble: bool,
+    /// Makes it a [`DeepTorus`]; by default not.
+    pub deep: Option<DeepOptions>,
 }
 
 impl TorusConfig {
     /// The defaults.
     pub fn new(shape: Shape, routing: Routing) -> Self {
-        Self { shape, routing, router: RouterSize::STANDARD, planes: 1, link_delay: 0, slots: SLOTS, bubble: true }
+        Self {
+            shape,
+            routing,
+            router: RouterSize::STANDARD,
+            planes: 1,
+            link_delay: 0,
+            slots: SLOTS,
+            bubble: true,
+            deep: None,
+        }
     }
 
     /// How many routers there are. Router `plane * nodes + node` serves that node on that plane.
@@ -45,13 +58,36 @@ impl TorusConfig {
         if self.router.flit_bits() < 64 {
             return Some("a simulated torus needs flits of 64 bits or more, as a head also names its packet".into());
         }
+        let (queue, last_node) = (self.router.queue_flits(), self.shape.nodes() - 1);
+        if self.deep.is_none() && queue > SHALLOW_QUEUE_FLITS {
+            return Some(format!("only the deep router has queues of over {SHALLOW_QUEUE_FLITS} flits"));
+        }
+        if self.deep.is_some_and(|deep| deep.tables) && table_address(self.shape, last_node) >= TABLE_ENTRIES {
+            return Some(format!(
+                "a routing table holds {TABLE_ENTRIES} nodes, with each side rounded up to a power of two; {} is larger",
+                self.shape
+            ));
+        }
+        let longest = self.deep.map_or(1, |deep| deep.longest_packet);
+        let most_slots = if self.deep.is_some() { queue / longest.max(1) } else { SLOTS };
         let limits = [
             ("planes", self.planes, 1..=4),
             ("cycles of link delay", self.link_delay, 0..=64),
-            ("slots in a queue", self.slots, 2..=SLOTS),
+            ("flits in a packet", longest, 1..=queue / 2),
+            ("slots in a queue", self.slots, 2..=most_slots),
+            ("slots in a node", self.deep.and_then(|deep| deep.node_slots).unwrap_or(1), 1..=most_slots),
         ];
         let (name, value, range) = limits.into_iter().find(|(_, value, range)| !range.contains(value))?;
         Some(format!("a torus has {} to {} {name}, not {value}", range.start(), range.end()))
+    }
+
+    /// The bits in the memories of one router's queues.
+    pub fn queue_bits(&self) -> usize {
+        let channels = if self.routing == Routing::Adaptive { 2 } else { 1 };
+        match self.deep {
+            Some(_) => DeepOptions::queue_bits(self.router),
+            None => super::queue_count(channels) * self.router.queue_flits() * self.router.flit_bits(),
+        }
     }
 
     /// Its netlist.
@@ -67,6 +103,9 @@ impl TorusConfig {
     }
 
     fn design_of_width<const W: usize>(&self) -> Result<Design, Error> {
+        if self.deep.is_some() {
+            return lower_new(|| DeepTorus::<W>::new(self));
+        }
         match (self.routing, self.router.queue_flits()) {
             (Routing::Deterministic, 16) => lower_new(|| Torus::<1, W, 4>::new(self)),
             (Routing::Deterministic, 32) => lower_new(|| Torus::<1, W, 5>::new(self)),

@@ -55,7 +55,7 @@ record! {
 
 /// Makes a reset of one cycle last until every pipeline and link has emptied. Latency 1.
 #[derive(LogicBlock, Default)]
-struct ResetStretcher {
+pub(super) struct ResetStretcher {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     /// High until 16 cycles after `reset` was last high.

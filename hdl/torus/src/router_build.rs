@@ -3,7 +3,7 @@
 use nearbank_netlist::{Design, Error, lower_new};
 
 use crate::axis::AxisRouter;
-use crate::{Router, RouterSize, Routing, SLOTS};
+use crate::{Router, RouterSize, Routing, SHALLOW_QUEUE_FLITS, SLOTS};
 
 /// A router with one of the flit widths and queue depths that are built. For another, lower a [`Router`] or an
 /// [`AxisRouter`] with those parameters.
@@ -28,7 +28,9 @@ impl RouterBuild {
     /// The same router at another size, or why there is none.
     pub fn resized(self, flit_bits: usize, queue_flits: usize) -> Result<Self, String> {
         let size = RouterSize::new(flit_bits, queue_flits)?;
-        if self.is_axis && flit_bits < 64 {
+        if queue_flits > SHALLOW_QUEUE_FLITS {
+            Err(format!("this router's queues hold up to {SHALLOW_QUEUE_FLITS} flits; the library builds other depths"))
+        } else if self.is_axis && flit_bits < 64 {
             Err("an AXI4-Stream port needs flits of 64 bits or more, for the sender's address in the head".into())
         } else {
             Ok(Self { size, ..self })

@@ -1,7 +1,9 @@
 //! A simulated torus, as its nodes see it.
 
 use anyhow::{Result, bail, ensure};
-use nearbank_circuits::torus::{LINKS, LinkControl, RESET_CYCLES, RouterStatus, TorusConfig};
+use nearbank_circuits::torus::{
+    LINKS, LinkControl, RESET_CYCLES, RouterStatus, TableWrite, TorusConfig, TreeLinks, Way,
+};
 use nearbank_netlist::{LANES, Lanes, Options, Pack, PortLanes, Simulator};
 
 use crate::{KERNELS, Observer};
@@ -21,6 +23,7 @@ struct Flags {
     valid: u32,
     head: u32,
     credit: u32,
+    contribution_credit: u32,
 }
 
 impl Flags {
@@ -30,6 +33,7 @@ impl Flags {
             valid: word(LinkControl { valid: true, ..idle }),
             head: word(LinkControl { head: true, ..idle }),
             credit: word(LinkControl { escape_credit: true, ..idle }),
+            contribution_credit: word(LinkControl { adaptive_credit: true, ..idle }),
         }
     }
 }
@@ -75,6 +79,9 @@ pub struct Network {
     flags: Flags,
     received: Vec<(usize, Flit)>,
     credited: Vec<usize>,
+    contributions_credited: Vec<usize>,
+    /// The routers add flits up.
+    reduces: bool,
     last_activity: u64,
 }
 
@@ -95,7 +102,63 @@ impl Network {
             (0..cycles).for_each(|_| simulator.tick());
         }
         let last_activity = simulator.cycle();
-        Ok(Self { simulator, groups, flags: Flags::new(), received: vec![], credited: vec![], last_activity })
+        let mut network = Self {
+            simulator,
+            groups,
+            flags: Flags::new(),
+            received: vec![],
+            credited: vec![],
+            contributions_credited: vec![],
+            reduces: config.deep.is_some_and(|deep| deep.reduction),
+            last_activity,
+        };
+        if config.deep.is_some() {
+            network.drive(&network.inputs("has_node")?, |_| 1);
+        }
+        Ok(network)
+    }
+
+    /// One of the inputs that every router has, group by group.
+    fn inputs(&self, array: &str) -> Result<Vec<PortLanes>> {
+        let groups = self.groups.iter().zip((0..).step_by(LANES));
+        groups.map(|(group, first)| Ok(self.simulator.port_lanes(array, first..first + group.routers)?)).collect()
+    }
+
+    fn drive(&mut self, inputs: &[PortLanes], word_of: impl Fn(usize) -> u32) {
+        let mut io = self.simulator.io();
+        for ((group, ports), first) in self.groups.iter().zip(inputs).zip((0..).step_by(LANES)) {
+            let mut words = Lanes::default();
+            (0..group.routers).for_each(|lane| words.0[lane] = word_of(first + lane));
+            io.set_lanes(ports, 0, &words);
+        }
+    }
+
+    /// Gives each deep router its place in the tree.
+    pub fn set_tree(&mut self, links_of: impl Fn(usize) -> TreeLinks) -> Result<()> {
+        self.drive(&self.inputs("tree")?, |router| links_of(router).to_words()[0]);
+        Ok(())
+    }
+
+    /// Tells deep routers with tables which links work, and writes an entry a cycle: its address, and the way from each
+    /// node. Every plane has the same.
+    pub fn load_tables(
+        &mut self,
+        is_up: impl Fn(usize, usize) -> bool,
+        entries: impl Iterator<Item = (usize, Vec<Way>)>,
+    ) -> Result<()> {
+        let down = |router| (0..LINKS).filter(|&link| !is_up(router, link)).map(|link| 1 << link).sum();
+        self.drive(&self.inputs("links_down")?, down);
+        let table = self.inputs("table")?;
+        for (address, ways) in entries {
+            let address = (address as u64).into();
+            self.drive(&table, |router| {
+                TableWrite { address, way: ways[router % ways.len()], valid: true }.to_words()[0]
+            });
+            self.simulator.tick();
+        }
+        self.drive(&table, |_| 0);
+        self.last_activity = self.simulator.cycle();
+        Ok(())
     }
 
     /// The simulation, to make a waveform of.
@@ -110,7 +173,7 @@ impl Network {
         group.next_data[0].0[lane] = flit.data as u32;
         group.next_data[1].0[lane] = (flit.data >> 32) as u32;
         for (index, word) in group.next_data.iter_mut().enumerate().skip(2) {
-            word.0[lane] = pattern(flit.data, index);
+            word.0[lane] = pattern(flit, index, self.reduces);
         }
         group.next_control.0[lane] |= self.flags.valid | if flit.head { self.flags.head } else { 0 };
     }
@@ -137,17 +200,24 @@ impl Network {
     fn collect(&mut self) -> Result<()> {
         self.received.clear();
         self.credited.clear();
+        self.contributions_credited.clear();
         let (io, mut sending) = (self.simulator.io(), 0);
         for (group, first) in self.groups.iter_mut().zip((0..).step_by(LANES)) {
             let control = io.lanes(&group.eject_control, 0);
             let [low, high] = [0, 1].map(|word| io.lanes(&group.eject_data, word));
             for lane in lanes_with(control, self.flags.valid, group.routers) {
                 let data = u64::from(low.0[lane]) | u64::from(high.0[lane]) << 32;
-                let is_intact = |index| io.lanes(&group.eject_data, index).0[lane] == pattern(data, index);
+                let flit = Flit { data, head: control.0[lane] & self.flags.head != 0 };
+                let is_intact =
+                    |index| io.lanes(&group.eject_data, index).0[lane] == pattern(flit, index, self.reduces);
                 ensure!((2..group.next_data.len()).all(is_intact), "router {} gave a corrupted flit", first + lane);
-                self.received.push((first + lane, Flit { data, head: control.0[lane] & self.flags.head != 0 }));
+                self.received.push((first + lane, flit));
             }
             self.credited.extend(lanes_with(control, self.flags.credit, group.routers).map(|lane| first + lane));
+            if self.reduces {
+                let lanes = lanes_with(control, self.flags.contribution_credit, group.routers);
+                self.contributions_credited.extend(lanes.map(|lane| first + lane));
+            }
 
             // `sending` is the first field of the status.
             let status = io.lanes(&group.status, 0).0;
@@ -172,6 +242,11 @@ impl Network {
         &self.credited
     }
 
+    /// Those that gave it one for a contribution to a reduction.
+    pub fn contributions_credited(&self) -> &[usize] {
+        &self.contributions_credited
+    }
+
     /// For how many cycles no flit has left any router, and no node has had a credit.
     pub fn quiet_cycles(&self) -> u64 {
         self.simulator.cycle() - self.last_activity
@@ -190,9 +265,13 @@ impl Network {
     }
 }
 
-/// One 32-bit word of a flit, above the second. It follows from the second, which routers never change.
+/// One 32-bit word of a flit, above the second. It follows from the second, which routers never change. Where
+/// they add followers up, those repeat their first two words, so that their sums do too.
 #[inline]
-fn pattern(data: u64, index: usize) -> u32 {
+fn pattern(Flit { data, head }: Flit, index: usize, reduces: bool) -> u32 {
+    if reduces && !head {
+        return (data >> (index % 2 * 32)) as u32;
+    }
     ((data >> 32) as u32 ^ index as u32).wrapping_mul(0x9e37_79b9).rotate_left(5 * index as u32)
 }
 

@@ -1,14 +1,17 @@
 //! Compiles the blocks of these designs.
 
 use nearbank_netlist::build::write_kernels;
-use nearbank_torus::{RouterBuild, Routing, Shape, TorusConfig};
+use nearbank_torus::{DeepOptions, RouterBuild, Routing, Shape, TorusConfig};
 
 fn main() -> std::io::Result<()> {
     let designs = || {
         let mut cabled = TorusConfig::new(Shape::new([1; 3]).expect("one node is allowed"), Routing::Deterministic);
         cabled.link_delay = 1;
         let routers = Routing::ALL.iter().map(|&routing| RouterBuild::standard(routing, true).design());
-        routers.chain([cabled.design()]).collect()
+        let (mut deep, mut options) = (cabled, DeepOptions::new(8));
+        (options.tables, options.reduction) = (true, true);
+        (deep.router, deep.deep) = (deep.router.deepest(), Some(options));
+        routers.chain([cabled.design(), deep.design()]).collect()
     };
     write_kernels(designs, |block| Some(block.style))
 }

@@ -11,32 +11,43 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod atlas;
 mod bound;
+mod collective;
 mod deadlock;
+#[cfg(test)]
+mod deep_tests;
 mod experiment;
+mod failures;
 mod latency;
 mod nodes;
 mod pattern;
+mod reductions;
 mod report;
 mod run;
+mod schedule;
 mod scoreboard;
+mod sinks;
 mod soak;
 mod sources;
 mod steady;
 #[cfg(test)]
 mod tests;
 
+pub use atlas::Atlas;
+pub use collective::{Collective, CollectiveReport};
 pub use deadlock::BlockedQueue;
 pub use experiment::Experiment;
+pub use failures::Failures;
 pub use latency::Percentiles;
 pub use nodes::Nodes;
 pub use pattern::Pattern;
 pub use report::{LinkUse, NetReport};
-pub use scoreboard::{Delivery, Faults, Packet, Scoreboard};
+pub use scoreboard::{Cast, Delivery, Faults, Packet, Scoreboard};
 pub use soak::soak_experiments;
 pub use steady::Unsteady;
 
 type Random = rand_chacha::ChaCha8Rng;
 
 /// The names of a router's links, in port order.
-const LINK_NAMES: [&str; nearbank_circuits::torus::LINKS] = ["x+", "x-", "y+", "y-", "z+", "z-"];
+pub const LINK_NAMES: [&str; nearbank_circuits::torus::LINKS] = ["x+", "x-", "y+", "y-", "z+", "z-"];

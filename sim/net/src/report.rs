@@ -17,6 +17,14 @@ pub struct LinkUse {
     pub busy: f64,
 }
 
+impl LinkUse {
+    /// Of `busy`; zeros if there are no links.
+    pub(super) fn mean_and_max(links: &[Self]) -> (f64, f64) {
+        let busy = || links.iter().map(|link| link.busy);
+        (busy().fold(0.0, |sum, busy| sum + busy) / links.len().max(1) as f64, busy().fold(0.0, f64::max))
+    }
+}
+
 /// The outcome of [`super::Experiment::run`]. Loads are in flits/node/cycle, and times in cycles.
 ///
 /// If it is `unsteady`, the loads and the links' use tell only of the measured cycles, and not of the torus.
@@ -51,6 +59,10 @@ pub struct NetReport {
     pub mean_hops: f64,
     /// Packets delivered and checked, warm-up and drain included.
     pub packets: u64,
+    /// Packets that had no path, and came back to their senders marked so. No other figure counts them.
+    pub unreachable: u64,
+    /// Reductions whose sums reached every node, and were checked.
+    pub reductions: u64,
     /// Packets that went in and are nowhere.
     pub lost: u64,
     /// Packets that arrived wrongly.
@@ -66,7 +78,7 @@ pub struct NetReport {
     pub link_use_mean: f64,
     /// Their maximum.
     pub link_use_max: f64,
-    /// Every link along an axis of two nodes or more.
+    /// Every link that works, along an axis of two nodes or more.
     #[serde(skip)]
     pub links: Vec<LinkUse>,
     /// Warm-up, measurement and drain.

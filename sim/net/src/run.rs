@@ -3,25 +3,25 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use nearbank_circuits::torus::LINKS;
+use nearbank_circuits::torus::{Header, Summands};
 use nearbank_netlist::Options;
-use rand::{Rng, SeedableRng};
 
 use super::deadlock::blocked_cycle;
 use super::latency::{Histogram, Unloaded};
 use super::nodes::Nodes;
+use super::reductions::Reductions;
+use super::sinks::Sinks;
 use super::sources::Sources;
 use super::steady::{Evidence, Trend, relaxation_cycles};
-use super::{Experiment, LINK_NAMES, LinkUse, NetReport, Unsteady, bound};
-use crate::Random;
+use super::{Experiment, LinkUse, NetReport, Unsteady, bound};
 
 /// A torus is saturated if it falls behind by this share of the measurement, besides two unloaded latencies,
 /// and keeps that pace in the later half, as one that was only filling does not.
 const SATURATING_LAG: f64 = 0.02;
 /// Or if the measured packets outlast the measurement by as long again, besides this many unloaded latencies.
 const STRAGGLER_LATENCIES: f64 = 100.0;
-/// Longer than any packet stays unseen in an empty router.
-const SETTLING_CYCLES: u64 = 16;
+/// With so many reductions unfinished, the next is left out.
+const OPEN_REDUCTIONS: u64 = 8;
 /// Longer than the longest route takes. Packets that each need more, one after another, are going in circles.
 const DRAIN_CYCLES: u64 = 5000;
 /// From a latency of this many unloaded ones, chance alone may congest a torus.
@@ -29,29 +29,6 @@ const CROWDED_LATENCIES: f64 = 2.0;
 /// A torus is overloaded for this many unloaded latencies, and then as many again while it is measured.
 const OVERLOAD_LATENCIES: f64 = 150.0;
 const PROGRESS_CYCLES: u64 = 64;
-
-/// Takes the packets that arrive, and gives their credits back unless it stalls.
-struct Sinks {
-    /// A port for each credit that is owed, in order of port.
-    owed: Vec<usize>,
-    stall: f64,
-    random: Random,
-}
-
-impl Sinks {
-    fn serve(&mut self, nodes: &mut Nodes) {
-        self.owed.extend(nodes.network.received().iter().filter(|(_, flit)| flit.head).map(|(port, _)| port));
-        self.owed.sort_unstable();
-        let mut previous = None;
-        self.owed.retain(|&port| {
-            let waits = previous.replace(port) == Some(port) || self.stall > 0.0 && self.random.random_bool(self.stall);
-            if !waits {
-                nodes.network.return_credit(port);
-            }
-            waits
-        });
-    }
-}
 
 /// What the window showed.
 struct Measurement {
@@ -69,6 +46,11 @@ struct Run<'a> {
     nodes: Nodes,
     sources: Sources<'a>,
     sinks: Sinks,
+    reductions: Reductions,
+    /// The nodes that work.
+    alive: Vec<usize>,
+    /// The packet that is leaving each port is one that has come back.
+    returning: Vec<bool>,
     window: Range<u64>,
     /// Flits during the window, by node.
     sent: Vec<u64>,
@@ -84,12 +66,13 @@ struct Run<'a> {
     latency_trend: Trend,
     throughput_trend: Trend,
     packets: u64,
+    unreachable: u64,
+    sums: u64,
     progress: &'a dyn Fn(f64),
 }
 
 pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<NetReport> {
-    let mut options = Options::default();
-    options.simd = experiment.simd;
+    let options = experiment.options();
     let unloaded = Unloaded::measure(&experiment.torus(), &options)?;
     let (bound, mean_hops) = (bound::load(experiment), bound::hops(experiment));
     let zero_load_latency = unloaded.base as f64 + unloaded.hop as f64 * mean_hops + experiment.mean_packet() - 1.0;
@@ -108,7 +91,8 @@ pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<Net
     run.drain()?;
 
     let missing = run.nodes.scoreboard.in_flight() as u64;
-    let deadlock = missing > 0 && (0..run.sent.len()).any(|node| run.nodes.network.status(node).occupied);
+    let deadlock = run.nodes.is_deadlocked();
+    let (link_use_mean, link_use_max) = LinkUse::mean_and_max(&links);
     let latency = if saturated { Some(zero_load_latency) } else { run.latencies.mean() };
     let trend = if saturated { &run.throughput_trend } else { &run.latency_trend };
     let wait = if saturated { 0.0 } else { run.measured_wait as f64 / run.measured_sent.max(1) as f64 };
@@ -120,7 +104,8 @@ pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<Net
         evidence.unsteady().or(is_bistable.then_some(Unsteady::Bistable))
     };
     let latencies = Some(&run.latencies).filter(|_| !saturated && unsteady.is_none());
-    let least = |flits: &[u64]| flits.iter().min().map_or(0.0, |&least| least as f64 / cycles);
+    let least =
+        |flits: &[u64]| run.alive.iter().map(|&node| flits[node]).min().map_or(0.0, |least| least as f64 / cycles);
     Ok(NetReport {
         offered: experiment.load,
         accepted: run.mean(&run.accepted) / cycles,
@@ -136,13 +121,15 @@ pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<Net
         hop_cycles: unloaded.hop,
         mean_hops,
         packets: run.packets,
+        unreachable: run.unreachable,
+        reductions: run.sums,
         lost: if deadlock { 0 } else { missing },
         faults: run.nodes.scoreboard.faults,
         deadlock,
         stuck: if deadlock { missing } else { 0 },
         deadlock_cycle: if deadlock { blocked_cycle(&mut run.nodes.network, experiment.shape) } else { vec![] },
-        link_use_mean: links.iter().fold(0.0, |sum, link| sum + link.busy) / links.len().max(1) as f64,
-        link_use_max: links.iter().map(|link| link.busy).fold(0.0, f64::max),
+        link_use_mean,
+        link_use_max,
         links,
         simulated_cycles: run.nodes.cycle,
     })
@@ -151,11 +138,15 @@ pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<Net
 impl<'a> Run<'a> {
     fn new(experiment: &'a Experiment, options: Options, progress: &'a dyn Fn(f64)) -> Result<Self> {
         let (count, window) = (experiment.shape.nodes(), experiment.warmup..experiment.warmup + experiment.cycles);
+        let nodes = Nodes::with_failures(&experiment.torus(), &experiment.failures, &options, &experiment.tap)?;
         Ok(Self {
             experiment,
-            nodes: Nodes::new(&experiment.torus(), &options, &experiment.tap)?,
+            reductions: Reductions::new(&nodes.atlas, experiment.seed),
+            alive: (0..count).filter(|&node| nodes.atlas.is_alive(node)).collect(),
+            returning: vec![false; count],
+            nodes,
             sources: Sources::new(experiment),
-            sinks: Sinks { owed: vec![], stall: experiment.stall, random: Random::seed_from_u64(!experiment.seed) },
+            sinks: Sinks::new(experiment),
             latency_trend: Trend::new(&window),
             throughput_trend: Trend::new(&window),
             window,
@@ -166,27 +157,49 @@ impl<'a> Run<'a> {
             measured_wait: 0,
             network_latencies: Histogram::default(),
             packets: 0,
+            unreachable: 0,
+            sums: 0,
             progress,
         })
     }
 
     fn mean(&self, flits: &[u64]) -> f64 {
-        flits.iter().sum::<u64>() as f64 / self.sent.len() as f64
+        flits.iter().sum::<u64>() as f64 / self.alive.len() as f64
     }
 
     fn inject(&mut self) {
         let cycle = self.nodes.cycle;
-        for node in 0..self.sent.len() {
+        self.reduce();
+        for &node in &self.alive {
             if self.sources.due[node] <= cycle && self.nodes.can_send(node) {
                 let packet = self.sources.take(node);
-                if self.window.contains(&packet.created) {
+                let cast = self.sources.cast();
+                let counts = cast.is_some() || self.nodes.reaches(&packet);
+                if counts && self.window.contains(&packet.created) {
                     self.measured_sent += 1;
                     self.measured_wait += cycle - packet.created;
                 }
-                self.sent[node] += if self.window.contains(&cycle) { packet.flits as u64 } else { 0 };
-                self.nodes.send(packet);
+                self.sent[node] += if counts && self.window.contains(&cycle) { packet.flits as u64 } else { 0 };
+                match cast {
+                    Some(cast) => self.nodes.cast(packet, cast),
+                    None => self.nodes.send(packet),
+                }
             }
         }
+    }
+
+    /// Opens a reduction if one is due, of floats and of integers in turn. Contributions go before other packets.
+    fn reduce(&mut self) {
+        let Some(period) = self.experiment.reduce_every else { return };
+        let opened = self.reductions.count();
+        if self.nodes.cycle.is_multiple_of(period) && opened as u64 - self.sums < OPEN_REDUCTIONS {
+            self.reductions.open(
+                &mut self.nodes,
+                self.sources.length(),
+                [Summands::Floats, Summands::Integers][opened % 2],
+            );
+        }
+        self.reductions.contribute(&mut self.nodes);
     }
 
     fn step(&mut self) -> Result<()> {
@@ -194,10 +207,18 @@ impl<'a> Run<'a> {
         self.nodes.step()?;
         self.sinks.serve(&mut self.nodes);
         self.throughput_trend.add(cycle, self.nodes.network.received().len() as u64);
-        if self.window.contains(&cycle) {
-            self.nodes.network.received().iter().for_each(|&(node, _)| self.accepted[node] += 1);
+        for &(node, flit) in self.nodes.network.received() {
+            if flit.head {
+                self.returning[node] = Header::from_bits(flit.data as u32).is_returned();
+            }
+            self.accepted[node] += u64::from(self.window.contains(&cycle) && !self.returning[node]);
         }
         for delivery in &self.nodes.delivered {
+            self.unreachable += u64::from(delivery.is_returned);
+            self.sums += u64::from(delivery.is_sum);
+            if delivery.is_returned || delivery.is_sum {
+                continue;
+            }
             self.packets += 1;
             self.latency_trend.add(delivery.packet.created, self.nodes.cycle - delivery.packet.created);
             if self.window.contains(&delivery.packet.created) {
@@ -224,27 +245,20 @@ impl<'a> Run<'a> {
 
     /// The cycles' worth of load that waits in the sources, or has gathered in the torus during the window.
     fn backlog(&self, cycle: u64) -> f64 {
-        self.sources.mean_wait(cycle) + (self.mean(&self.sent) - self.mean(&self.accepted)) / self.experiment.load
+        self.sources.mean_wait(&self.alive, cycle)
+            + (self.mean(&self.sent) - self.mean(&self.accepted)) / self.experiment.load
     }
 
     /// Runs the window.
     fn measure(&mut self) -> Result<Measurement> {
-        let (&Experiment { shape, load, cycles, .. }, Range { start, end }) = (self.experiment, self.window.clone());
-        let before: Vec<_> = (0..shape.nodes()).map(|node| self.nodes.network.link_flits(node)).collect();
+        let (&Experiment { load, cycles, .. }, Range { start, end }) = (self.experiment, self.window.clone());
+        let before = self.nodes.link_flits();
         let (in_flight, packets, at_start) = (self.nodes.scoreboard.in_flight(), self.packets, self.backlog(start));
         self.load_until(start.midpoint(end), |_| false)?;
         let halfway = self.backlog(start.midpoint(end));
         self.load_until(end, |_| false)?;
 
-        let mut links = vec![];
-        for (node, before) in before.into_iter().enumerate() {
-            let after = self.nodes.network.link_flits(node);
-            links.extend((0..LINKS).filter(|link| shape.sizes()[link / 2] > 1).map(|link| LinkUse {
-                node: shape.coordinates(node),
-                direction: LINK_NAMES[link],
-                busy: f64::from(after[link].wrapping_sub(before[link])) / cycles as f64,
-            }));
-        }
+        let links = self.nodes.link_use(&before, cycles);
         // At a tiny load, one packet in flight is many cycles' worth.
         let one_packet_each = *self.experiment.packet.end() as f64 / load;
         Ok(Measurement {
@@ -259,7 +273,8 @@ impl<'a> Run<'a> {
     /// Keeps the load up until every packet made in the window has arrived. Tells whether that was in time.
     fn await_measured(&mut self, allowance: u64) -> Result<bool> {
         let is_done = |run: &Self| {
-            run.sources.due.iter().all(|&due| due >= run.window.end) && run.latencies.count() == run.measured_sent
+            run.alive.iter().all(|&node| run.sources.due[node] >= run.window.end)
+                && run.latencies.count() == run.measured_sent
         };
         self.load_until(self.window.end + allowance, is_done)?;
         Ok(is_done(self))
@@ -274,16 +289,17 @@ impl<'a> Run<'a> {
             self.step()?;
             flits += if cycle < cycles { 0 } else { self.nodes.network.received().len() };
         }
-        Ok(flits as f64 / cycles as f64 / self.sent.len() as f64)
+        Ok(flits as f64 / cycles as f64 / self.alive.len() as f64)
     }
 
     /// Runs with the sources off until the torus is empty or stuck.
     fn drain(&mut self) -> Result<()> {
-        // The wait for silence lets a copy of a packet show itself.
-        let silence = SETTLING_CYCLES + self.experiment.link_delay as u64;
-        let is_busy = |nodes: &Nodes| nodes.scoreboard.in_flight() > 0 || nodes.network.quiet_cycles() < silence;
+        let is_busy = |nodes: &Nodes| nodes.scoreboard.in_flight() > 0 || !nodes.is_silent();
         let deadline = self.nodes.cycle + DRAIN_CYCLES * (self.nodes.scoreboard.in_flight() as u64 + 1);
         while is_busy(&self.nodes) && !self.nodes.is_stuck() && self.nodes.cycle < deadline {
+            if self.experiment.reduce_every.is_some() {
+                self.reductions.contribute(&mut self.nodes);
+            }
             self.step()?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nearbank_circuits::torus::{AXES, Header};
+use nearbank_circuits::torus::{AXES, Header, Reach, Summands};
 use nearbank_engine::Flit;
 use serde::Serialize;
 
@@ -28,13 +28,31 @@ pub struct Packet {
     pub created: u64,
 }
 
-/// A packet whose tail has arrived.
+/// A way for a packet to travel other than to its destination. Only deep routers have these.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cast {
+    /// To every node of a box round its source.
+    Box([Reach; AXES]),
+    /// To its source and all below it in the tree.
+    Tree,
+    /// The same from the root, with these followers: the result of a reduction.
+    Sum(Summands, Vec<u64>),
+    /// Back to its source, since no path leads to its destination.
+    Returned,
+}
+
+/// A packet whose tail has arrived, at every node that it was for.
 #[derive(Clone, Copy, Debug)]
 pub struct Delivery {
     /// As it was sent.
     pub packet: Packet,
     /// When its head was sent.
     pub sent: u64,
+    /// It was a [`Cast::Returned`].
+    pub is_returned: bool,
+    /// It was a [`Cast::Sum`].
+    pub is_sum: bool,
 }
 
 /// The packets that arrived wrongly.
@@ -51,17 +69,47 @@ pub struct Faults {
     pub reordered: u64,
 }
 
+/// What a packet with a [`Cast`] has besides.
+struct Copies {
+    cast: Cast,
+    /// The ports that have yet to see its head, each with its coordinates.
+    awaited: HashMap<usize, [usize; AXES]>,
+    /// Those that have yet to see its tail.
+    unfinished: usize,
+}
+
+/// An ordered packet's source, its destination's coordinates, and whether it goes by the tree.
+type FlowName = (usize, [usize; AXES], bool);
+
 struct Entry {
     delivery: Delivery,
     serial: u64,
     head: u64,
     awaited: bool,
+    copies: Option<Box<Copies>>,
 }
 
 impl Entry {
     fn flit(&self, index: usize) -> Flit {
+        if let Some(Cast::Sum(_, followers)) = self.cast()
+            && index > 0
+        {
+            return Flit { data: followers[index - 1], head: false };
+        }
         let mixed = (self.serial << 8 | index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Flit { data: if index == 0 { self.head } else { mixed ^ mixed >> 29 }, head: index == 0 }
+    }
+
+    fn cast(&self) -> Option<&Cast> {
+        self.copies.as_ref().map(|copies| &copies.cast)
+    }
+
+    /// That of its copy for these coordinates, if it asks for order.
+    fn flow(&self, address: [usize; AXES]) -> Option<FlowName> {
+        let Delivery { packet, is_returned, is_sum, .. } = self.delivery;
+        // A sum is opened before it is sent, so it has no place among the packets that its root sends.
+        let source = if is_sum { usize::MAX } else { packet.source };
+        (packet.ordered && !is_returned).then(|| (source, address, self.cast() == Some(&Cast::Tree)))
     }
 }
 
@@ -69,6 +117,7 @@ impl Entry {
 #[derive(Clone, Copy)]
 struct Arrival {
     entry: usize,
+    flow: Option<FlowName>,
     flits: usize,
     began: u64,
     intact: bool,
@@ -89,8 +138,8 @@ pub struct Scoreboard {
     free: Vec<usize>,
     serials: u64,
     arrivals: Vec<Option<Arrival>>,
-    /// The ordered packets in flight, by source and address.
-    flows: HashMap<(usize, [usize; AXES]), Flow>,
+    /// The ordered packets in flight, by flow.
+    flows: HashMap<FlowName, Flow>,
 }
 
 impl Scoreboard {
@@ -106,17 +155,37 @@ impl Scoreboard {
 
     /// Enters a packet whose head goes in this cycle, and gives its entry.
     pub fn open(&mut self, packet: Packet, cycle: u64) -> usize {
+        self.enter(packet, Header::new(packet.address, packet.flits, packet.ordered), None, cycle)
+    }
+
+    /// The same for one that must come out once at each of these ports, which have these coordinates.
+    pub fn open_cast(&mut self, packet: Packet, cast: Cast, ports: HashMap<usize, [usize; AXES]>, cycle: u64) -> usize {
+        let header = match cast {
+            Cast::Box(reach) => Header::multicast(reach, packet.flits),
+            Cast::Tree => Header::down_tree(packet.flits),
+            Cast::Sum(summands, _) => Header::contribution(summands, packet.flits),
+            Cast::Returned => Header::new(packet.address, packet.flits, packet.ordered),
+        };
+        let copies = Copies { cast, unfinished: ports.len(), awaited: ports };
+        self.enter(Packet { ordered: true, ..packet }, header, Some(Box::new(copies)), cycle)
+    }
+
+    fn enter(&mut self, packet: Packet, header: Header, copies: Option<Box<Copies>>, cycle: u64) -> usize {
         let (index, serial) = (self.free.pop().unwrap_or(self.entries.len()), self.serials);
         self.serials += 1;
-        let header = Header::new(packet.address, packet.flits, packet.ordered).to_bits();
-        let head = (serial << ENTRY_BITS | index as u64) << 32 | u64::from(header);
-        let entry = Entry { delivery: Delivery { packet, sent: cycle }, serial, head, awaited: true };
+        let head = (serial << ENTRY_BITS | index as u64) << 32 | u64::from(header.to_bits());
+        let cast = copies.as_ref().map(|copies| &copies.cast);
+        let (is_returned, is_sum) = (cast == Some(&Cast::Returned), matches!(cast, Some(Cast::Sum(..))));
+        let delivery = Delivery { packet, sent: cycle, is_returned, is_sum };
+        let entry = Entry { delivery, serial, head, awaited: true, copies };
+        let of_copies = entry.copies.iter().flat_map(|copies| copies.awaited.values().copied());
+        let addresses = of_copies.chain(entry.copies.is_none().then_some(packet.address));
+        for flow in addresses.filter_map(|address| entry.flow(address)) {
+            self.flows.entry(flow).or_default().in_flight += 1;
+        }
         match self.entries.get_mut(index) {
             Some(free) => *free = entry,
             None => self.entries.push(entry),
-        }
-        if packet.ordered {
-            self.flows.entry((packet.source, packet.address)).or_default().in_flight += 1;
         }
         index
     }
@@ -156,18 +225,26 @@ impl Scoreboard {
             self.faults.duplicated += 1;
             return;
         };
-        self.entries[entry].awaited = false;
-        self.faults.misrouted += u64::from(packet.destination != port);
-        self.arrivals[port] = Some(Arrival { entry, flits: 0, began: cycle, intact: true });
+        let known = &mut self.entries[entry];
+        let (address, awaited) = match &mut known.copies {
+            Some(copies) => (copies.awaited.remove(&port), !copies.awaited.is_empty()),
+            None => (Some(packet.address), false),
+        };
+        let Some(address) = address else {
+            self.faults.misrouted += 1;
+            return;
+        };
+        known.awaited = awaited;
+        let is_marked_wrongly = Header::from_bits(head as u32).is_returned() != known.delivery.is_returned;
+        self.faults.misrouted += u64::from(known.copies.is_none() && packet.destination != port || is_marked_wrongly);
+        self.arrivals[port] = Some(Arrival { entry, flow: known.flow(address), flits: 0, began: cycle, intact: true });
     }
 
     fn close(&mut self, port: usize) -> Option<Delivery> {
         let arrival = self.arrivals[port].take()?;
         let Entry { delivery, serial, .. } = self.entries[arrival.entry];
-        self.free.push(arrival.entry);
         self.faults.corrupted += u64::from(!arrival.intact || arrival.flits != delivery.packet.flits);
-        if delivery.packet.ordered {
-            let key = (delivery.packet.source, delivery.packet.address);
+        if let Some(key) = arrival.flow {
             let flow = self.flows.get_mut(&key).expect("opened with the packet");
             self.faults.reordered += u64::from(serial < flow.latest_serial);
             flow.latest_serial = flow.latest_serial.max(serial);
@@ -176,6 +253,13 @@ impl Scoreboard {
                 self.flows.remove(&key);
             }
         }
+        if let Some(copies) = &mut self.entries[arrival.entry].copies {
+            copies.unfinished -= 1;
+            if copies.unfinished > 0 {
+                return None;
+            }
+        }
+        self.free.push(arrival.entry);
         Some(delivery)
     }
 }
@@ -209,7 +293,8 @@ mod tests {
         let none = Faults::default();
         let corrupted = (Faults { corrupted: 1, ..none }, 0);
         assert_eq!(judge(|_| {}), (none, 0));
-        assert_eq!(judge(|trace| trace[0].1.data ^= 0xff_ffff), (none, 0), "routers own the address");
+        assert_eq!(judge(|trace| trace[0].1.data ^= 0x7f_ffff), (none, 0), "routers own the address");
+        assert_eq!(judge(|trace| trace[0].1.data |= 0xff_ffff), (Faults { misrouted: 1, ..none }, 0), "returned");
         assert_eq!(judge(|trace| trace[0].1.data ^= 1 << 31), corrupted);
         assert_eq!(judge(|trace| trace[2].1.data ^= 1 << 63), corrupted);
         assert_eq!(judge(|trace| trace[2].2 += 1), corrupted);
@@ -219,5 +304,26 @@ mod tests {
         assert_eq!(judge(|trace| trace[3].0 = 0), (Faults { misrouted: 1, ..none }, 0));
         assert_eq!(judge(|trace| trace.rotate_right(1)), (Faults { reordered: 1, ..none }, 0));
         assert_eq!(judge(|trace| trace.truncate(3)), (none, 1), "a lost packet stays in flight");
+    }
+
+    #[test]
+    fn a_sum_must_reach_each_of_its_ports_once_with_every_bit() {
+        let judge = |arrivals: &[(usize, u64)]| {
+            let mut board = Scoreboard::new(3);
+            let packet = Packet { source: 0, destination: 0, address: [0; 3], flits: 2, ordered: true, created: 0 };
+            let ports = HashMap::from([(0, [0, 0, 0]), (1, [1, 0, 0])]);
+            let entry = board.open_cast(packet, Cast::Sum(Summands::Floats, vec![7]), ports, 0);
+            let head = board.flit(entry, 0).unwrap();
+            for &(port, data) in arrivals {
+                board.receive(port, head, 10);
+                board.receive(port, Flit { data, head: false }, 11);
+            }
+            (board.faults == Faults::default(), board.in_flight())
+        };
+        assert_eq!(judge(&[(1, 7), (0, 7)]), (true, 0));
+        assert_eq!(judge(&[(1, 7)]), (true, 1));
+        for wrong in [&[(1, 7), (0, 6)][..], &[(1, 7), (1, 7), (0, 7)], &[(2, 7), (1, 7), (0, 7)]] {
+            assert_eq!(judge(wrong), (false, 0));
+        }
     }
 }

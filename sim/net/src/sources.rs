@@ -1,8 +1,9 @@
 //! When each node makes a packet, and for whom.
 
+use nearbank_circuits::torus::Reach;
 use rand::{Rng, SeedableRng};
 
-use super::scoreboard::Packet;
+use super::scoreboard::{Cast, Packet};
 use super::{Experiment, Pattern};
 use crate::Random;
 
@@ -41,10 +42,28 @@ impl<'a> Sources<'a> {
             source,
             destination,
             address: self.experiment.shape.coordinates(destination),
-            flits: self.random.random_range(self.experiment.packet.clone()),
+            flits: self.length(),
             ordered: self.random.random_bool(self.experiment.ordered),
             created,
         }
+    }
+
+    /// Draws a packet's flits.
+    pub fn length(&mut self) -> usize {
+        self.random.random_range(self.experiment.packet.clone())
+    }
+
+    /// Draws whether a packet is a multicast, and how far. Along an axis, one in sixteen goes round the whole ring.
+    pub fn cast(&mut self) -> Option<Cast> {
+        let (share, random) = (self.experiment.multicast, &mut self.random);
+        if share == 0.0 || !random.random_bool(share) {
+            return None;
+        }
+        let reach = std::array::from_fn(|_| match random.random_range(0..16) {
+            0 => Reach::ALL,
+            any => Reach { hops: any % 4, up: random.random(), down: random.random() },
+        });
+        Some(if self.experiment.failures.is_empty() { Cast::Box(reach) } else { Cast::Tree })
     }
 
     fn destination(&mut self, source: usize) -> usize {
@@ -59,8 +78,8 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// How long the nodes' oldest packets have waited, on average.
-    pub fn mean_wait(&self, cycle: u64) -> f64 {
-        self.due.iter().map(|&due| cycle.saturating_sub(due) as f64).sum::<f64>() / self.due.len() as f64
+    /// How long these nodes' oldest packets have waited, on average.
+    pub fn mean_wait(&self, nodes: &[usize], cycle: u64) -> f64 {
+        nodes.iter().map(|&node| cycle.saturating_sub(self.due[node]) as f64).sum::<f64>() / nodes.len() as f64
     }
 }

@@ -64,6 +64,8 @@ impl View {
     pub const CLUSTER: Self = view!("cluster");
     /// A torus of routers.
     pub const TORUS: Self = view!("torus");
+    /// A torus of deep routers.
+    pub const DEEP_TORUS: Self = view!("deep-torus");
 
     /// From a view file's text. With none, a dump holds the top block's ports.
     pub const fn new(top: &'static str, text: &'static str) -> Self {

@@ -92,7 +92,7 @@ impl Command {
             Self::Export(export::Arguments { block, .. })
             | Self::Cosim(cosim::Arguments { block, .. })
             | Self::Timing(timing::Arguments { block, .. }) => block.hardware(),
-            Self::Net(net::Arguments { hardware, .. }) => hardware.resolve().map(Some),
+            Self::Net(arguments) => arguments.hardware().map(Some),
             Self::Board(arguments) => Ok(Some(arguments.hardware())),
             _ => Ok(None),
         }

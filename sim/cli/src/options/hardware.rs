@@ -80,6 +80,11 @@ impl<const DEVICES: bool> HardwareFlags<false, DEVICES> {
     pub fn resolve(&self) -> Result<Hardware> {
         Ok(self.combinations(1)?[0])
     }
+
+    /// Whether a flag or a config file gives this parameter.
+    pub fn gives(&self, parameter: Parameter) -> bool {
+        self.changes.iter().any(|(changed, _)| *changed == parameter)
+    }
 }
 
 /// Makes a command's device default to one of each unit.

@@ -120,6 +120,59 @@ fn a_run_writes_its_links_and_its_waveform() {
 }
 
 #[test]
+fn left_to_itself_it_picks_the_router_and_sizes_the_queues() {
+    let desk = Desk::new();
+    for (options, router, flits, bits) in [
+        ("", "shallow", 32, 13 * 32 * 64),
+        ("--routing deterministic --link-delay 6", "shallow", 32, 7 * 32 * 64),
+        ("--link-delay 32 --router shallow", "shallow", 32, 13 * 32 * 64),
+        ("--link-delay 32", "deep", 128, 15 * 128 * 85),
+        ("--link-delay 32 --queue-flits 16", "deep", 16, 15 * 16 * 85),
+        ("--packet 1", "deep", 32, 15 * 32 * 85),
+        ("--queue-flits 256 --packet 128", "deep", 256, 15 * 256 * 85),
+        ("--multicast 0.5 --reduce-every 100 --buffer 100", "deep", 128, 15 * 128 * 85),
+    ] {
+        let report = desk.json(&net(&format!("--dims 3 {options}")));
+        let found =
+            json!([report["router"], report["queue_flits"], report["hardware"]["queue_flits"], report["queue_bits"]]);
+        assert_eq!(found, json!([router, flits, flits, bits]), "{options}");
+    }
+}
+
+#[test]
+fn failed_links_are_reported_and_drawn() {
+    let desk = Desk::new();
+    let report = desk.json(&net("--dims 6 --fail-links 3 --links links.svg --wave net.vcd"));
+    assert!(report["failed_links"] == 3 && report["unreachable"].as_u64() > Some(0) && report["lost"] == 0, "{report}");
+    let picture = desk.read("links.svg");
+    assert_eq!((picture.matches("<polyline").count(), picture.matches("#DC281E").count()), (12, 6), "{picture}");
+    assert!(["eject_data_3", "escape_credits", "selected"].iter().all(|name| desk.read("net.vcd").contains(name)));
+}
+
+#[test]
+fn a_collective_is_timed_against_its_bound() {
+    let desk = Desk::new();
+    for (collective, bound) in [("broadcast", 1024 + 3 * 4), ("all-reduce", 1024 + 3 * 4), ("all-to-all", 7 * 1024)] {
+        let arguments = ["net", "--dims", "4x2", "--collective", collective, "--bytes", "8192"];
+        let report = desk.json(&arguments);
+        assert!(report["bound_cycles"] == bound && report["collective"] == collective, "{report}");
+        assert!((bound..2 * bound).contains(&report["collective_cycles"].as_u64().unwrap()), "{report}");
+    }
+    for (options, reason) in [
+        ("--collective gather", "choose from broadcast, all-reduce, all-to-all"),
+        ("--collective broadcast --bytes 0", "1 to 1073741824 bytes"),
+        ("--collective broadcast --packet 1", "two flits or more"),
+        ("--collective all-reduce --router shallow", "needs the deep router"),
+        ("--collective all-to-all --dims 1", "needs two or more"),
+        ("--collective broadcast --load 0.5", "--load has no effect on --collective"),
+        ("--collective broadcast --sweep out", "is one run"),
+        ("--bytes 8", "is for --collective"),
+    ] {
+        desk.assert_refused(&Vec::from_iter(["net"].into_iter().chain(options.split(' '))), reason);
+    }
+}
+
+#[test]
 fn a_sweep_writes_a_table_and_a_plot() {
     let desk = Desk::new();
     let report = desk.json(&net("--dims 8 --traffic tornado --sweep out --loads 0.5,0.1"));
@@ -172,6 +225,14 @@ fn impossible_runs_are_refused_with_the_reason() {
         ("--load NaN", "not NaN"),
         ("--link-delay 65", "0 to 64 cycles of link delay"),
         ("--ordered 2", "from 0 to 1"),
+        ("--fail-links 193", "4x4x4 has 192 links"),
+        ("--fail-nodes 64", "must keep one"),
+        ("--fail-links 1 --dims 17x16x16", "a routing table holds 4096 nodes"),
+        ("--fail-links 1 --router shallow", "needs the deep router"),
+        ("--queue-flits 128 --router shallow", "only the deep router"),
+        ("--router wide", "choose from shallow, deep"),
+        ("--multicast 2", "from 0 to 1"),
+        ("--reduce-every 0", "a cycle apart"),
         ("--loads 0.1", "give --sweep DIR"),
         ("--sweep out --loads 0.1,2", "at most 1"),
         ("--sweep file", "cannot make the folder"),

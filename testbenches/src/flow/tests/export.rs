@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use nearbank_circuits::Circuit;
-use nearbank_circuits::torus::{Router, RouterSize, Routing};
+use nearbank_circuits::torus::{Router, RouterSize, Routing, SHALLOW_QUEUE_FLITS};
 
 use super::{SEED, small_device};
 use crate::benches::stimulus;
@@ -122,7 +122,9 @@ fn a_name_that_verilog_would_not_take_is_refused_before_anything_is_written() {
 fn routers_of_every_size_deliver_their_traffic() {
     let mut routings = Routing::ALL.iter().copied().cycle();
     for flit_bits in RouterSize::FLIT_BITS {
-        for (queue_flits, routing) in RouterSize::QUEUE_FLITS.into_iter().zip(&mut routings) {
+        for (queue_flits, routing) in
+            RouterSize::QUEUE_FLITS.into_iter().take_while(|&flits| flits <= SHALLOW_QUEUE_FLITS).zip(&mut routings)
+        {
             for standard in [Circuit::Router(routing), Circuit::AxisRouter(routing)] {
                 let Ok(build) = standard.router().unwrap().resized(flit_bits, queue_flits) else {
                     assert_eq!((standard, flit_bits), (Circuit::AxisRouter(routing), 32));

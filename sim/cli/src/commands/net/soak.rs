@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use nearbank_net::{Experiment, NetReport, Pattern, soak_experiments};
 use serde_json::json;
 
-use super::summary::{Figures, verdict};
+use super::summary::{Figures, router_name, verdict};
 use super::{router_cycles, run_all};
 use crate::output::{Outcome, Printer};
 
@@ -21,6 +21,12 @@ fn replay_command(experiment: &Experiment) -> String {
         packet.start(),
         packet.end(),
     );
+    command += &format!(" --router {} --queue-flits {}", router_name(experiment), experiment.router.queue_flits());
+    if experiment.deep {
+        let (links, nodes) = (experiment.failures.links.len(), experiment.failures.nodes.len());
+        command += &format!(" --multicast {} --fail-links {links} --fail-nodes {nodes}", experiment.multicast);
+        command.extend(experiment.reduce_every.map(|cycles| format!(" --reduce-every {cycles}")));
+    }
     if experiment.pattern == Pattern::Hotspot {
         command += &format!(" --hot-share {hot_share}");
     }
@@ -60,6 +66,9 @@ pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer
         "runs": runs,
         "router_cycles": total,
         "packets": packets,
+        "deep_runs": experiments.iter().filter(|experiment| experiment.deep).count(),
+        "reductions": sum(|report| report.reductions),
+        "unreachable": sum(|report| report.unreachable),
         "lost": sum(|report| report.lost),
         "deadlock": reports.iter().any(|report| report.deadlock),
         "failures": failures,

@@ -1,7 +1,5 @@
 //! The report of one run.
 
-use std::io::Write;
-
 use anyhow::Result;
 use nearbank_net::{Experiment, Faults, NetReport, Percentiles};
 use serde::ser::Error;
@@ -32,9 +30,15 @@ impl Serialize for Figures<'_> {
 #[derive(Serialize)]
 pub struct Labelled<T> {
     dims: String,
-    traffic: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traffic: Option<&'static str>,
     routing: &'static str,
+    router: &'static str,
     buffer: usize,
+    queue_flits: usize,
+    queue_bits: usize,
+    failed_links: usize,
+    failed_nodes: usize,
     seed: u64,
     mhz: f64,
     #[serde(flatten)]
@@ -44,17 +48,56 @@ pub struct Labelled<T> {
 impl<T> Labelled<T> {
     pub fn new(experiment: &Experiment, report: T) -> Self {
         let Experiment { shape, pattern, routing, seed, mhz, .. } = *experiment;
-        let (dims, buffer) = (shape.to_string(), experiment.buffer_used());
-        Self { dims, traffic: pattern.name(), routing: routing.name(), buffer, seed, mhz, report }
+        Self {
+            dims: shape.to_string(),
+            traffic: Some(pattern.name()),
+            routing: routing.name(),
+            router: router_name(experiment),
+            buffer: experiment.buffer_used(),
+            queue_flits: experiment.router.queue_flits(),
+            queue_bits: experiment.queue_bits(),
+            failed_links: experiment.failures.links.len(),
+            failed_nodes: experiment.failures.nodes.len(),
+            seed,
+            mhz,
+            report,
+        }
     }
+
+    pub fn without_traffic(self) -> Self {
+        Self { traffic: None, ..self }
+    }
+}
+
+/// The values of `--router`, and whether each is deep.
+pub const ROUTERS: [(&str, bool); 2] = [("shallow", false), ("deep", true)];
+
+pub fn router_name(experiment: &Experiment) -> &'static str {
+    ROUTERS[usize::from(experiment.deep)].0
+}
+
+/// Their kind and size, and what has failed.
+pub fn print_routers(experiment: &Experiment, printer: &Printer) -> Result<()> {
+    let (name, flits, bits) = (router_name(experiment), experiment.router.queue_flits(), experiment.queue_bits());
+    printer.line(format_args!("routers   {name}, with queues of {flits} flits: {bits} bits in each router"))?;
+    let (links, nodes) = (experiment.failures.links.len(), experiment.failures.nodes.len());
+    if !experiment.failures.is_empty() {
+        printer.line(format_args!("failed    {links} of the links and {nodes} of the nodes"))?;
+    }
+    Ok(())
 }
 
 /// As in "8x8x8, uniform, adaptive routing, 8-flit packets, 32-flit buffers".
 pub fn title(experiment: &Experiment) -> String {
+    title_of(experiment, experiment.pattern.name())
+}
+
+/// The same with other words for the traffic.
+pub fn title_of(experiment: &Experiment, traffic: &str) -> String {
     let (shortest, longest) = experiment.packet.clone().into_inner();
     let flits = if shortest == longest { format!("{longest}") } else { format!("{shortest}- to {longest}") };
-    let (pattern, routing, buffer) = (experiment.pattern.name(), experiment.routing.name(), experiment.buffer_used());
-    format!("{}, {pattern}, {routing} routing, {flits}-flit packets, {buffer}-flit buffers", experiment.shape)
+    let (routing, buffer) = (experiment.routing.name(), experiment.buffer_used());
+    format!("{}, {traffic}, {routing} routing, {flits}-flit packets, {buffer}-flit buffers", experiment.shape)
 }
 
 fn latency(report: &NetReport) -> String {
@@ -99,6 +142,7 @@ pub fn print(experiment: &Experiment, report: &NetReport, printer: &Printer) -> 
     let NetReport { offered, accepted, accepted_min_node, sent_min_node, bound, hop_cycles, .. } = report;
     let (mhz, cycles) = (experiment.mhz, report.simulated_cycles);
     printer.line(format_args!("{}: {cycles} cycles simulated", title(experiment)))?;
+    print_routers(experiment, printer)?;
     printer.line(format_args!("offered   {offered:.3} flits/node/cycle; the bound is {bound:.3}"))?;
     match report.unsteady {
         Some(cause) => printer.line(format_args!("accepted  NO STEADY STATE: {cause}"))?,
@@ -116,16 +160,12 @@ pub fn print(experiment: &Experiment, report: &NetReport, printer: &Printer) -> 
         let (mean, most) = (100.0 * report.link_use_mean, 100.0 * report.link_use_max);
         printer.line(format_args!("links     {mean:.1}% busy on average, {most:.1}% at most"))?;
     }
+    if report.unreachable > 0 {
+        printer.line(format_args!("no path   {} packets came back to their senders", report.unreachable))?;
+    }
+    if report.reductions > 0 {
+        printer.line(format_args!("sums      {} reductions reached every node", report.reductions))?;
+    }
     printer.line(format_args!("packets   {}", verdict(report)))?;
     printer.json(&Labelled::new(experiment, Figures(report)))
-}
-
-/// `busy` is empty without a steady state.
-pub fn write_links(report: &NetReport, out: impl Write) -> Result<()> {
-    let mut table = csv::Writer::from_writer(out);
-    table.write_record(["x", "y", "z", "direction", "busy"])?;
-    for link in &report.links {
-        table.serialize((link.node, link.direction, report.unsteady.is_none().then_some(link.busy)))?;
-    }
-    Ok(table.flush()?)
 }
