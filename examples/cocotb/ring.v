@@ -18,9 +18,11 @@ module ring (
 
       reg s_axis_tvalid = 0, s_axis_tlast = 0, m_axis_tready = 0;
       reg [63:0] s_axis_tdata = 0;
+      reg [7:0] s_axis_tkeep = 0;
       reg [15:0] s_axis_tdest = 0;
       wire s_axis_tready, m_axis_tvalid, m_axis_tlast;
       wire [63:0] m_axis_tdata;
+      wire [7:0] m_axis_tkeep;
       wire [15:0] m_axis_tid;
 
       `ROUTER router (
@@ -40,9 +42,9 @@ module ring (
         .incoming_5_data(64'd0), .incoming_5_control(7'd0), .outgoing_5_data(), .outgoing_5_control(),
 
         .s_axis_tvalid(s_axis_tvalid), .s_axis_tready(s_axis_tready), .s_axis_tdata(s_axis_tdata),
-        .s_axis_tlast(s_axis_tlast), .s_axis_tdest(s_axis_tdest),
+        .s_axis_tkeep(s_axis_tkeep), .s_axis_tlast(s_axis_tlast), .s_axis_tdest(s_axis_tdest),
         .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(m_axis_tready), .m_axis_tdata(m_axis_tdata),
-        .m_axis_tlast(m_axis_tlast), .m_axis_tid(m_axis_tid)
+        .m_axis_tkeep(m_axis_tkeep), .m_axis_tlast(m_axis_tlast), .m_axis_tid(m_axis_tid)
       );
     end
   endgenerate

@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import cocotb
@@ -13,12 +13,11 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
-BEAT_BITS = 64
 FRAMES_TO_EACH = 6
-LONGEST_FRAME = 20
+LONGEST_FRAME = 157
 
-Beat = tuple[int, bool]
-"""A `tdata` and its `tlast`."""
+Byte = tuple[int, bool]
+"""A byte, and whether it ends its frame."""
 
 
 @dataclass
@@ -41,49 +40,50 @@ async def start(ring: Any) -> list[Node]:
     nodes = []
     for scope in ring.node:
         logging.getLogger(f"cocotb.{scope._name}").setLevel(logging.WARNING)
-        source = AxiStreamSource(AxiStreamBus.from_prefix(scope, "s_axis"), ring.clock, byte_size=BEAT_BITS)
-        sink = AxiStreamSink(AxiStreamBus.from_prefix(scope, "m_axis"), ring.clock, byte_size=BEAT_BITS)
+        source = AxiStreamSource(AxiStreamBus.from_prefix(scope, "s_axis"), ring.clock)
+        sink = AxiStreamSink(AxiStreamBus.from_prefix(scope, "m_axis"), ring.clock)
         nodes.append(Node(source, sink))
     ring.reset.value = 0
     return nodes
 
 
-def marked(words: list[int]) -> list[Beat]:
-    return [(word, index + 1 == len(words)) for index, word in enumerate(words)]
+def marked(data: bytes) -> list[Byte]:
+    return [(byte, index + 1 == len(data)) for index, byte in enumerate(data)]
 
 
-async def receive(sink: AxiStreamSink, frames: int) -> dict[int, list[Beat]]:
-    """Sort the beats of so many frames by sender. The sink ends a frame at any `tlast`, whatever the `tid`."""
-    beats = defaultdict(list)
+async def receive(sink: AxiStreamSink, frames: int) -> dict[int, list[Byte]]:
+    """Sort the bytes of so many frames by sender. The sink ends a frame at any `tlast`, whatever the `tid`."""
+    received = defaultdict(list)
     for _ in range(frames):
         frame = await sink.recv(compact=False)
-        for sender, beat in zip(frame.tid, marked(frame.tdata), strict=True):
-            beats[sender].append(beat)
-    return beats
+        senders = compress(frame.tid, frame.tkeep)
+        for sender, byte in zip(senders, marked(bytes(compress(frame.tdata, frame.tkeep))), strict=True):
+            received[sender].append(byte)
+    return received
 
 
 @cocotb.test(timeout_time=2, timeout_unit="us")
 async def a_frame_reaches_the_node_that_it_names(ring: Any) -> None:
     nodes = await start(ring)
-    words = list(range(100, 100 + LONGEST_FRAME))
-    await nodes[1].source.send(AxiStreamFrame(words, tdest=2))
+    data = bytes(range(LONGEST_FRAME))
+    await nodes[1].source.send(AxiStreamFrame(data, tdest=2))
     frame = await nodes[2].sink.recv()
-    assert (frame.tdata, frame.tid) == (words, 1)
+    assert (frame.tdata, frame.tid) == (data, 1)
 
 
 @cocotb.test(timeout_time=20, timeout_unit="us")
 async def all_nodes_send_to_all_with_gaps_and_stalls(ring: Any) -> None:
     nodes = await start(ring)
-    expected: list[dict[int, list[Beat]]] = [defaultdict(list) for _ in nodes]
+    expected: list[dict[int, list[Byte]]] = [defaultdict(list) for _ in nodes]
     for sender, node in enumerate(nodes):
         node.source.set_pause_generator(pauses(0.2))
         node.sink.set_pause_generator(pauses(0.5))
         receivers = list(range(len(nodes))) * FRAMES_TO_EACH
         random.shuffle(receivers)
         for receiver in receivers:
-            words = [random.getrandbits(BEAT_BITS) for _ in range(random.randint(1, LONGEST_FRAME))]
-            expected[receiver][sender] += marked(words)
-            await node.source.send(AxiStreamFrame(words, tdest=receiver))
+            data = random.randbytes(random.randint(1, LONGEST_FRAME))
+            expected[receiver][sender] += marked(data)
+            await node.source.send(AxiStreamFrame(data, tdest=receiver))
 
-    for node, beats in zip(nodes, expected, strict=True):
-        assert await receive(node.sink, len(nodes) * FRAMES_TO_EACH) == beats
+    for node, sent in zip(nodes, expected, strict=True):
+        assert await receive(node.sink, len(nodes) * FRAMES_TO_EACH) == sent

@@ -76,14 +76,14 @@ impl RouterBuild {
     /// Its netlist.
     pub fn design(self) -> Result<Design, Error> {
         macro_rules! of_width {
-            ($router:ident, $bits:literal) => {
+            ($router:ident, $bits:literal $(, $bytes:literal)?) => {
                 match (self.routing, self.size.queue_flits()) {
-                    (Routing::Deterministic, 16) => lower_new($router::<1, $bits, 4>::default),
-                    (Routing::Deterministic, 32) => lower_new($router::<1, $bits, 5>::default),
-                    (Routing::Deterministic, _) => lower_new($router::<1, $bits, 6>::default),
-                    (Routing::Adaptive, 16) => lower_new($router::<2, $bits, 4>::default),
-                    (Routing::Adaptive, 32) => lower_new($router::<2, $bits, 5>::default),
-                    (Routing::Adaptive, _) => lower_new($router::<2, $bits, 6>::default),
+                    (Routing::Deterministic, 16) => lower_new($router::<1, $bits, 4 $(, $bytes)?>::default),
+                    (Routing::Deterministic, 32) => lower_new($router::<1, $bits, 5 $(, $bytes)?>::default),
+                    (Routing::Deterministic, _) => lower_new($router::<1, $bits, 6 $(, $bytes)?>::default),
+                    (Routing::Adaptive, 16) => lower_new($router::<2, $bits, 4 $(, $bytes)?>::default),
+                    (Routing::Adaptive, 32) => lower_new($router::<2, $bits, 5 $(, $bytes)?>::default),
+                    (Routing::Adaptive, _) => lower_new($router::<2, $bits, 6 $(, $bytes)?>::default),
                 }
             };
         }
@@ -92,9 +92,9 @@ impl RouterBuild {
             (false, 64) => of_width!(Router, 64),
             (false, 128) => of_width!(Router, 128),
             (false, _) => of_width!(Router, 256),
-            (true, 64) => of_width!(AxisRouter, 64),
-            (true, 128) => of_width!(AxisRouter, 128),
-            (true, _) => of_width!(AxisRouter, 256),
+            (true, 64) => of_width!(AxisRouter, 64, 8),
+            (true, 128) => of_width!(AxisRouter, 128, 16),
+            (true, _) => of_width!(AxisRouter, 256, 32),
         }
     }
 }

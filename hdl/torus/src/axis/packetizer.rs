@@ -15,7 +15,8 @@ record! {
 }
 
 record! {
-    /// The low 64 bits of a head flit: a [`crate::Header`], and then what the far node needs.
+    /// The low 64 bits of a head flit: a [`crate::Header`], and then what the far node needs. The flit's top bits, which
+    /// at 64 are some of `spare`, hold the last beat's `tkeep`.
     pub(super) struct Head {
         x: Bits<8>,
         y: Bits<8>,
@@ -30,7 +31,7 @@ record! {
 
 from_bits!(Head);
 
-/// Ends a packet at `tlast`, or when it has as many beats as a slot holds. Latency 0.
+/// Ends a packet at `tlast`, at a beat with a null byte, or when it has as many beats as a slot holds. Latency 0.
 #[derive(LogicBlock, Default)]
 struct Cutter<const A: usize> {
     pub clock: Signal<In, Clock>,
@@ -38,6 +39,7 @@ struct Cutter<const A: usize> {
     pub flow: Signal<In, FlowControl>,
     pub beat: Signal<In, bool>,
     pub last: Signal<In, bool>,
+    pub is_whole: Signal<In, bool>,
     pub destination: Signal<In, Address>,
     pub cut: Signal<Out, bool>,
     pub parcel: Signal<Out, Parcel>,
@@ -56,7 +58,8 @@ impl<const A: usize> Logic for Cutter<A> {
         dff_setup!(self, clock, place, frame_was_cut);
         self.limit.flow.next = self.flow.val();
 
-        self.cut.next = self.beat.val() && (self.last.val() || self.place.q.val() == self.limit.followers.val());
+        self.cut.next = self.beat.val()
+            && (self.last.val() || !self.is_whole.val() || self.place.q.val() == self.limit.followers.val());
         self.parcel.next.destination = self.destination.val();
         self.parcel.next.beats = self.place.q.val();
         self.parcel.next.ends_frame = self.last.val();
@@ -79,12 +82,14 @@ impl<const A: usize> Logic for Cutter<A> {
 
 /// Sends a head and then its packet's beats, in consecutive cycles, whenever it has a credit. Latency 1.
 #[derive(LogicBlock, SmartDefault)]
-struct Sender<const W: usize> {
+struct Sender<const W: usize, const K: usize> {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub flow: Signal<In, FlowControl>,
     pub source: Signal<In, Address>,
     pub parcels: Sink<Parcel>,
+    /// Beside a parcel: its last beat's `tkeep`.
+    pub keep: Signal<In, Bits<K>>,
     pub beats: Sink<Bits<W>>,
     pub credit: Signal<In, bool>,
     pub flit: Signal<Out, Bits<W>>,
@@ -100,9 +105,11 @@ struct Sender<const W: usize> {
     head_bits: Signal<Local, Bits<64>>,
     #[default(zero())]
     idle: Constant<LinkControl>,
+    #[default(constant(W - K))]
+    keep_bit: Constant<Bits<16>>,
 }
 
-impl<const W: usize> Logic for Sender<W> {
+impl<const W: usize, const K: usize> Logic for Sender<W, K> {
     named_block!();
 
     #[hdl_gen]
@@ -130,7 +137,8 @@ impl<const W: usize> Logic for Sender<W> {
             self.beats_left.d.next = self.beats_left.q.val() - 1;
             self.sending.d.next = self.beats_left.q.val() != 1;
         } else {
-            self.outgoing.d.next = bit_cast::<W, 64>(self.head_bits.val());
+            self.outgoing.d.next =
+                bit_cast::<W, 64>(self.head_bits.val()) | (bit_cast::<W, K>(self.keep.val()) << self.keep_bit.val());
             self.beats_left.d.next = self.parcels.data.val().beats;
             self.sending.d.next = self.starts.val();
         }
@@ -157,13 +165,14 @@ impl<const W: usize> Logic for Sender<W> {
 ///
 /// It holds `2^A - 1` beats, which is two of the longest packets. Reset empties it.
 #[derive(LogicBlock, SmartDefault)]
-pub(super) struct Packetizer<const W: usize, const A: usize> {
+pub(super) struct Packetizer<const W: usize, const A: usize, const K: usize> {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub flow: Signal<In, FlowControl>,
     /// This node.
     pub source: Signal<In, Address>,
     pub frames: AxisSink<W>,
+    pub tkeep: Signal<In, Bits<K>>,
     /// That of a frame's first beat counts.
     pub tdest: Signal<In, Address>,
     /// Since the reset, a later beat has had another.
@@ -177,7 +186,9 @@ pub(super) struct Packetizer<const W: usize, const A: usize> {
     /// `held` does the work of their `room`. A parcel has a beat at least, so it speaks for both.
     beats: Queue<Bits<W>, A, 1>,
     parcels: Queue<Parcel, A, 1>,
-    sender: Sender<W>,
+    /// In step with `parcels`.
+    keeps: Queue<Bits<K>, A, 1>,
+    sender: Sender<W, K>,
     held: DFF<Bits<A>>,
     has_room: DFF<bool>,
     takes: Signal<Local, bool>,
@@ -186,12 +197,12 @@ pub(super) struct Packetizer<const W: usize, const A: usize> {
     nearly_full: Constant<Bits<A>>,
 }
 
-impl<const W: usize, const A: usize> Logic for Packetizer<W, A> {
+impl<const W: usize, const A: usize, const K: usize> Logic for Packetizer<W, A, K> {
     named_block!();
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, frame, cutter, beats, parcels, sender, has_room);
+        clock!(self, clock, frame, cutter, beats, parcels, keeps, sender, has_room);
         dff_setup!(self, clock, held);
         self.frames.tready.next = self.has_room.q.val();
         self.takes.next = self.frames.tvalid.val() && self.has_room.q.val();
@@ -206,6 +217,7 @@ impl<const W: usize, const A: usize> Logic for Packetizer<W, A> {
         self.cutter.flow.next = self.flow.val();
         self.cutter.beat.next = self.takes.val();
         self.cutter.last.next = self.frames.tlast.val();
+        self.cutter.is_whole.next = self.tkeep.val().all();
         self.cutter.destination.next = self.frame.destination.val();
 
         self.beats.reset.next = self.reset.val();
@@ -214,6 +226,11 @@ impl<const W: usize, const A: usize> Logic for Packetizer<W, A> {
         self.parcels.reset.next = self.reset.val();
         self.parcels.push.next = self.cutter.cut.val();
         self.parcels.data.next = self.cutter.parcel.val();
+        self.keeps.reset.next = self.reset.val();
+        self.keeps.push.next = self.cutter.cut.val();
+        self.keeps.data.next = self.tkeep.val();
+        self.keeps.head.ready.next = self.sender.parcels.ready.val();
+        self.sender.keep.next = self.keeps.head.data.val();
 
         self.sender.reset.next = self.reset.val();
         self.sender.flow.next = self.flow.val();

@@ -81,7 +81,8 @@ impl Host {
         if command.fresh && matches!(command.kind, PuKind::Mac | PuKind::Load) {
             *register = Some(Register::default());
         }
-        let mut expect = |stream: usize, data| self.results[stream].expected.push_back(Beat { data, last, side: 0 });
+        let mut expect =
+            |stream: usize, data| self.results[stream].expected.push_back(Beat { data, last, side: 0, keep: None });
         match (command.kind, register) {
             (PuKind::Mac, Some(register)) => register.mac(&first, &second),
             (PuKind::Load, Some(register)) => register.load(first[0]),
@@ -91,7 +92,7 @@ impl Host {
             _ => {}
         }
         let data = [first, second].iter().flat_map(to_port_words).collect();
-        self.work.waiting.push_back(Beat { data, last, side: command.to_words()[0] });
+        self.work.waiting.push_back(Beat { data, last, side: command.to_words()[0], keep: None });
     }
 
     /// Runs `count` commands of one kind on register 0, and returns the cycles in which they were taken.
@@ -108,7 +109,7 @@ impl Driver for Host {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
         drive_beats(rig, &mut self.work, "s_axis_tuser");
         for Results { receiver, expected } in &mut self.results {
-            if let Some(beat) = take_beat(rig, receiver, None)? {
+            if let Some(beat) = take_beat(rig, receiver, false)? {
                 rig.expect_bits(&receiver.name, expected.pop_front(), Some(beat))?;
             }
         }

@@ -44,8 +44,9 @@ const PATIENCE: u64 = 2000;
 const FLOW_BIT: u32 = 16;
 /// Cycles in which the last frame that is taken gets to the router, and raises its flag.
 const FLAG_CYCLES: usize = 60;
-/// Beats in a frame, and the cycles that each such frame takes in a stream of them.
-const FRAME_CYCLES: [(usize, u64); 7] = [(1, 4), (2, 4), (4, 5), (7, 8), (8, 12), (16, 20), (64, 76)];
+/// Bytes in a frame, and the cycles that each such frame takes in a stream of them.
+const FRAME_CYCLES: [(usize, u64); 11] =
+    [(8, 4), (1, 4), (16, 4), (24, 4), (32, 5), (56, 8), (57, 12), (64, 12), (128, 20), (512, 76), (1500, 215)];
 
 type Coordinates = [usize; AXES];
 
@@ -125,8 +126,23 @@ impl Node {
         }
     }
 
-    fn send(&mut self, pins: &mut dyn Pins, destination: Coordinates, beats: usize, asks_unordered: bool) {
-        let unordered = asks_unordered && beats <= self.most_beats;
+    /// The `tkeep` of a beat with no null byte.
+    fn whole(&self) -> u32 {
+        u32::MAX >> (32 - self.build.flit_bits() / 8)
+    }
+
+    /// Queues a frame of so many bytes, in order.
+    fn send_bytes(&mut self, pins: &mut dyn Pins, destination: Coordinates, bytes: usize) {
+        let each = self.build.flit_bits() / 8;
+        let keeps = (0..bytes).step_by(each).map(|first| self.whole() >> (first + each).saturating_sub(bytes));
+        self.send(pins, destination, &keeps.collect::<Vec<_>>(), false);
+    }
+
+    /// Queues a frame whose beats have these `tkeep`s.
+    fn send(&mut self, pins: &mut dyn Pins, destination: Coordinates, keeps: &[u32], asks_unordered: bool) {
+        let beats = keeps.len();
+        let is_cut = self.build.is_axis() && keeps[..beats - 1].iter().any(|&keep| keep != self.whole());
+        let unordered = asks_unordered && beats <= self.most_beats && !is_cut;
         self.unordered_frames += u32::from(unordered);
         let flow = if unordered { 1 << 15 | self.unordered_frames } else { address(destination, false) };
         let mut flit = |first: u32| -> Vec<u32> {
@@ -136,13 +152,13 @@ impl Node {
         if let LocalPort::Credits { waiting, .. } = &mut self.port {
             waiting.push_back((flit(Header::new(destination, 1 + beats, !unordered).to_bits()), true));
         }
-        for index in 0..beats {
+        for (index, keep) in keeps.iter().copied().map(Some).enumerate() {
             let (data, last) = (flit(flow << FLOW_BIT | index as u32), index + 1 == beats);
             let expected = match &mut self.port {
                 LocalPort::Axis(sender, _) => {
                     let side = address(destination, asks_unordered);
-                    sender.waiting.push_back(Beat { data: data.clone(), last, side });
-                    Beat { data, last, side: address(self.position, unordered) }
+                    sender.waiting.push_back(Beat { data: data.clone(), last, side, keep });
+                    Beat { data, last, side: address(self.position, unordered), keep }
                 }
                 LocalPort::Credits { waiting, .. } => {
                     waiting.push_back((data.clone(), false));
@@ -162,11 +178,17 @@ impl Node {
             let any = random.random_range(NODES..if is_axis { 32 } else { 256 });
             destination[random.random_range(0..AXES)] = pick(random, &[NODES, any]);
         }
+        let keep = Some(self.whole());
         let mut flit = vec![u32::MAX; self.build.flit_bits() / 32];
         match &mut self.port {
             LocalPort::Axis(sender, _) => {
                 let side = address(destination, random.random());
-                sender.waiting.extend((1..=beats).map(|place| Beat { data: flit.clone(), last: place == beats, side }));
+                sender.waiting.extend((1..=beats).map(|place| Beat {
+                    data: flit.clone(),
+                    last: place == beats,
+                    side,
+                    keep,
+                }));
             }
             LocalPort::Credits { waiting, .. } => {
                 let followers = vec![(flit.clone(), false); beats];
@@ -192,7 +214,7 @@ impl Node {
         let received = match &mut self.port {
             LocalPort::Axis(sender, receiver) => {
                 drive_beats(pins, sender, "s_axis_tdest");
-                take_beat(pins, receiver, Some("m_axis_tid"))?
+                take_beat(pins, receiver, true)?
             }
             LocalPort::Credits { credits, waiting } => exchange_flits(pins, credits, waiting),
         };
@@ -250,7 +272,13 @@ fn episode(pins: &mut dyn Pins, build: RouterBuild, until: u64, misuse: f64) -> 
             if random.random_bool(misuse) {
                 node.send_refused(pins, destination, beats);
             } else {
-                node.send(pins, destination, beats, unordered);
+                let keep = |index| {
+                    let is_whole = !random.random_bool(if index + 1 == beats { 0.5 } else { 0.05 });
+                    let any = random.random::<u32>() & node.whole();
+                    if is_whole { node.whole() } else { pick(random, &[0, any, any]) }
+                };
+                let keeps: Vec<_> = (0..beats).map(keep).collect();
+                node.send(pins, destination, &keeps, unordered);
             }
             if pins.random().random_bool(misuse) {
                 node.change_tdest(pins);
@@ -289,7 +317,7 @@ pub(crate) fn interpreted_stimulus(build: RouterBuild, seed: u64) -> Result<Reco
 fn one_frame(rig: &mut Rig, routing: Routing, slots: usize, beats: usize, stall: u32) -> Result<[Vec<u64>; 2]> {
     let mut node = Node::reset(rig, standard(routing), slots, Throttle::default())?;
     let [x, y, z] = node.position;
-    node.send(rig, [(x + 1) % NODES, y, z], beats, false);
+    node.send_bytes(rig, [(x + 1) % NODES, y, z], 8 * beats);
     if let LocalPort::Axis(_, receiver) = &mut node.port {
         receiver.throttle = Throttle::shut_for(stall);
     }
@@ -299,11 +327,12 @@ fn one_frame(rig: &mut Rig, routing: Routing, slots: usize, beats: usize, stall:
 }
 
 /// The cycles that each frame of this length takes, in a stream of them to the next node.
-fn cycles_a_frame(rig: &mut Rig, routing: Routing, beats: usize) -> Result<f64> {
+fn cycles_a_frame(rig: &mut Rig, routing: Routing, bytes: usize) -> Result<f64> {
     const FRAMES: usize = 12;
+    let beats = bytes.div_ceil(8);
     let mut node = Node::reset(rig, standard(routing), SLOTS, Throttle::default())?;
     let [x, y, z] = node.position;
-    (0..3 * FRAMES).for_each(|_| node.send(rig, [(x + 1) % NODES, y, z], beats, false));
+    (0..3 * FRAMES).for_each(|_| node.send_bytes(rig, [(x + 1) % NODES, y, z], bytes));
     node.drain(rig)?;
     let LocalPort::Axis(_, receiver) = node.port else { unreachable!("the standard build has that port") };
     Ok((receiver.taken[2 * FRAMES * beats] - receiver.taken[FRAMES * beats]) as f64 / FRAMES as f64)
@@ -313,7 +342,7 @@ fn cycles_a_frame(rig: &mut Rig, routing: Routing, beats: usize) -> Result<f64> 
 fn reset_under_offer(rig: &mut Rig, routing: Routing) -> Result<()> {
     const STALL: u32 = 100;
     let mut node = Node::reset(rig, standard(routing), SLOTS, Throttle::default())?;
-    node.send(rig, node.position, 1, false);
+    node.send_bytes(rig, node.position, 8);
     if let LocalPort::Axis(_, receiver) = &mut node.port {
         receiver.throttle = Throttle::shut_for(STALL);
     }
@@ -336,19 +365,19 @@ fn run(routing: Routing, options: &BenchOptions) -> Result<Figures> {
     }
     let [_, received] = one_frame(rig, routing, SLOTS, 7 * PACKETS, 0)?;
     rig.expect("cycles of a long frame", 8 * PACKETS as u64 - 1, span(&received))?;
-    for (beats, cycles) in FRAME_CYCLES {
-        let measured = cycles_a_frame(rig, routing, beats)?;
-        rig.expect(&format!("cycles of a frame of {beats} beats"), cycles as f64, measured)?;
+    for (bytes, cycles) in FRAME_CYCLES {
+        let measured = cycles_a_frame(rig, routing, bytes)?;
+        rig.expect(&format!("cycles of a frame of {bytes} bytes"), cycles as f64, measured)?;
     }
     reset_under_offer(rig, routing)?;
-    let (one_beat, its_cycles) = FRAME_CYCLES[0];
+    let (beat_bytes, its_cycles) = FRAME_CYCLES[0];
     Ok(Figures {
         cycles: rig.cycle(),
         latency: format!("a beat to the next node {}", rig.duration(latency)),
         throughput: format!(
             "{:.1} Gbit/s of payload in long frames, {:.1} in frames of one beat",
             rig.giga_rate(64 * received.len(), span(&received)),
-            rig.giga_rate(64 * one_beat, its_cycles)
+            rig.giga_rate(8 * beat_bytes, its_cycles)
         ),
     })
 }

@@ -30,6 +30,7 @@ fn frame(first_word: u32, beats: usize, to: impl Fn(usize) -> [usize; 3]) -> Vec
         data: vec![first_word + index as u32, 0],
         last: index + 1 == beats,
         side: address(to(index), false),
+        keep: Some(0xff),
     };
     (0..beats).map(beat).collect()
 }
@@ -56,7 +57,7 @@ fn run_ring(routing: Routing, beats: Vec<Beat>) -> Vec<Seen> {
         }
         drive_beats(&mut nodes[0].0, &mut sender, "s_axis_tdest");
         for ((rig, receiver), seen) in nodes.iter_mut().zip(&mut seen) {
-            seen.words.extend(take_beat(rig, receiver, None).unwrap().map(|beat| beat.data[0]));
+            seen.words.extend(take_beat(rig, receiver, true).unwrap().map(|beat| beat.data[0]));
             let status: AxisRouterStatus = rig.get("status");
             (seen.dropped, seen.tdest_changed) = (status.router.dropped, status.tdest_changed);
             rig.tick().unwrap();

@@ -77,7 +77,7 @@ ports! {
     AxisSource[W]: tvalid, tready, tdata, tlast;
     AxisPu: reset, s_axis, s_axis_tuser, m_axis_reading, m_axis_product;
     AdaptiveAxisRouter: reset, position, size, flow, incoming, outgoing, status,
-        s_axis, s_axis_tdest, m_axis, m_axis_tid;
+        s_axis, s_axis_tkeep, s_axis_tdest, m_axis, m_axis_tkeep, m_axis_tid;
     DeterministicRouter: reset, position, size, flow, incoming, outgoing, status;
     AdaptiveRouter: reset, position, size, flow, incoming, outgoing, status;
     Sink<T>: valid, data, ready;
