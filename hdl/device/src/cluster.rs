@@ -16,7 +16,7 @@ use nearbank_kit::prelude::*;
 /// other ports have an element for each. Channels and banks are numbered on through the devices, so channel
 /// `c` of device `d` is `d * channels + c`. The host uses each device's own streams, not the fabric.
 #[derive(LogicBlock)]
-pub struct Cluster<const W: usize = 64, const A: usize = 5> {
+pub struct Cluster<const W: usize = 64> {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub setting: Signal<In, Setting>,
@@ -40,7 +40,7 @@ pub struct Cluster<const W: usize = 64, const A: usize = 5> {
     pub write_data: Vec<Signal<Out, Word>>,
     pub read_data: Vec<Signal<In, Word>>,
     devices: Replicas<Device, MAX_DEVICES>,
-    fabric: Interconnect<W, A>,
+    fabric: Interconnect<W>,
     device_count: Constant<Bits<6>>,
     silence: Constant<Wire>,
     /// A device's channels. The derive passes over this name.
@@ -50,27 +50,17 @@ pub struct Cluster<const W: usize = 64, const A: usize = 5> {
 impl Cluster {
     /// The netlist of [`Cluster::new`], with the topology's routers.
     pub fn design(size: DeviceSize, topology: Topology) -> Result<Design, Error> {
-        macro_rules! with {
-            ($w:literal, $a:literal) => {
-                lower_new(|| Cluster::<$w, $a>::new(size, topology))
-            };
-        }
         let router = if topology.fabric() == Fabric::Switch { Default::default() } else { topology.router() };
-        let design = match (router.flit_bits(), router.queue_flits()) {
-            (64, 32) => with!(64, 5),
-            (64, _) => with!(64, 6),
-            (128, 16) => with!(128, 4),
-            (128, 32) => with!(128, 5),
-            (128, _) => with!(128, 6),
-            (_, 16) => with!(256, 4),
-            (_, 32) => with!(256, 5),
-            (_, _) => with!(256, 6),
+        let design = match router.flit_bits() {
+            64 => lower_new(|| Cluster::<64>::new(size, topology)),
+            128 => lower_new(|| Cluster::<128>::new(size, topology)),
+            _ => lower_new(|| Cluster::<256>::new(size, topology)),
         };
         Ok(design?.named("cluster"))
     }
 }
 
-impl<const W: usize, const A: usize> Cluster<W, A> {
+impl<const W: usize> Cluster<W> {
     /// The devices of that topology.
     pub fn new(size: DeviceSize, topology: Topology) -> Self {
         let count = topology.devices().get();
@@ -106,7 +96,7 @@ impl<const W: usize, const A: usize> Cluster<W, A> {
     }
 }
 
-impl<const W: usize, const A: usize> Logic for Cluster<W, A> {
+impl<const W: usize> Logic for Cluster<W> {
     named_block!(Wiring);
 
     #[hdl_gen]

@@ -148,7 +148,7 @@ impl Network {
     ) -> Result<()> {
         let down = |router| (0..LINKS).filter(|&link| !is_up(router, link)).map(|link| 1 << link).sum();
         self.drive(&self.inputs("links_down")?, down);
-        let table = self.inputs("table")?;
+        let table = self.inputs("load")?;
         for (address, ways) in entries {
             let address = (address as u64).into();
             self.drive(&table, |router| {

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::stream::Queue;
-use nearbank_circuits::torus::Routing;
+use nearbank_circuits::torus::{DeepRouter, Routing};
 use nearbank_flow::{Bug, Proof};
 use nearbank_netlist::{Design, lower};
 use rust_hdl_core::prelude::Bits;
 
 /// Every proof.
 pub fn proofs() -> &'static [Proof] {
-    &[QUEUE, TICKET_QUEUE, CREDITS, ARBITER_EXCLUSION, ARBITER_WAIT, RING]
+    &[QUEUE, TICKET_QUEUE, CREDITS, ARBITER_EXCLUSION, ARBITER_WAIT, RING, DEEP_RING]
 }
 
 fn router() -> Result<Design> {
@@ -122,6 +122,22 @@ const RING: Proof = Proof {
             faulty: "assign credit = leaving",
         },
     ],
+};
+
+const DEEP_RING: Proof = Proof {
+    name: "bubble-deep",
+    claim: "so does a ring of three deep routers, which count their credits in flits and grant in every cycle",
+    goal: "every slot but one is in use",
+    design: || Ok(lower(&DeepRouter::<32>::new(8, false, false))?.named("deep_router")),
+    harness: include_str!("../../formal/deep_ring.sv"),
+    defines: &[("NODES", 3), ("SLOTS", 3), ("LONGEST", 2)],
+    quiet_cycles: 20,
+    bugs: &[Bug {
+        about: "a packet enters the ring on one credit",
+        module: "bubble_rule",
+        sound: "assign may_enter = ",
+        faulty: "assign may_enter = room[0] | ",
+    }],
 };
 
 #[cfg(test)]

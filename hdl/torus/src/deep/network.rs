@@ -36,7 +36,7 @@ pub struct DeepTorus<const W: usize> {
     pub has_node: Vec<Signal<In, bool>>,
     pub tree: Vec<Signal<In, TreeLinks>>,
     pub links_down: Vec<Signal<In, Bits<LINKS>>>,
-    pub table: Vec<Signal<In, TableWrite>>,
+    pub load: Vec<Signal<In, TableWrite>>,
     routers: Replicas<DeepRouter<W>, 1>,
     /// In front of each link's input, link by link. None if the links have no delay.
     cables: Replicas<Cable<W>, 0>,
@@ -72,7 +72,7 @@ impl<const W: usize> DeepTorus<W> {
             has_node: ports(count),
             tree: ports(count),
             links_down: ports(count),
-            table: ports(count),
+            load: ports(count),
             routers: Replicas::with(count, move || DeepRouter::new(queue_flits, deep.tables, deep.reduction)),
             cables: Replicas::new(if config.link_delay > 0 { LINKS * count } else { 0 }),
             data: Default::default(),
@@ -104,7 +104,7 @@ impl<const W: usize> Logic for DeepTorus<W> {
             self.routers[n].has_node.next = self.has_node[n].val();
             self.routers[n].tree.next = self.tree[n].val();
             self.routers[n].links_down.next = self.links_down[n].val();
-            self.routers[n].table.next = self.table[n].val();
+            self.routers[n].load.next = self.load[n].val();
             self.routers[n].position[0].next = self.coordinates[n % row].val();
             self.routers[n].position[1].next = self.coordinates[n % layer / row].val();
             self.routers[n].position[2].next = self.coordinates[n % plane / layer].val();

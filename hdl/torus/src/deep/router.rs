@@ -38,7 +38,7 @@ use nearbank_kit::prelude::*;
 ///
 /// **Rate.** A flit a cycle on every port, with no gap between packets of any length.
 ///
-/// **Reset** is a [`crate::Router`]'s, and leaves the tables alone. All inputs but the ports and `table` must be steady
+/// **Reset** is a [`crate::Router`]'s, and leaves the tables alone. All inputs but the ports and `load` must be steady
 /// while packets are under way.
 #[derive(LogicBlock)]
 pub struct DeepRouter<const W: usize> {
@@ -59,7 +59,7 @@ pub struct DeepRouter<const W: usize> {
     /// With tables: the links to ignore.
     pub links_down: Signal<In, Bits<LINKS>>,
     /// With tables: writes an entry.
-    pub table: Signal<In, TableWrite>,
+    pub load: Signal<In, TableWrite>,
     /// The six links, then the node.
     pub incoming: [Inlet<W>; PORTS],
     /// Likewise.
@@ -93,7 +93,7 @@ impl<const W: usize> DeepRouter<W> {
             has_node: Signal::default(),
             tree: Signal::default(),
             links_down: Signal::default(),
-            table: Signal::default(),
+            load: Signal::default(),
             incoming: Default::default(),
             outgoing: Default::default(),
             status: Signal::default(),
@@ -137,7 +137,7 @@ impl<const W: usize> Logic for DeepRouter<W> {
             }
             self.lookups[port].link.next = self.links[port].val();
             self.lookups[port].links_down.next = self.links_down.val();
-            self.lookups[port].load.next = self.table.val();
+            self.lookups[port].load.next = self.load.val();
             self.lookups[port].near.data.next = self.incoming[port].data.val();
             self.lookups[port].near.control.next = self.incoming[port].control.val();
             self.switch.incoming[port].data.next = self.lookups[port].far.data.val();

@@ -156,19 +156,19 @@ fn soak_on(devices: usize, fabric: &str, transactions: usize) {
 
 #[test]
 fn narrow_links_and_wide_flits_survive_stalls_and_bit_errors() {
-    fn soak_with<const W: usize, const A: usize>(fabric: &str, lanes: usize, ns: f64) {
+    fn soak_with<const W: usize>(fabric: &str, queue_flits: usize, lanes: usize, ns: f64) {
         let (options, fabric) = (BenchOptions { mhz: 1000.0, ..BenchOptions::default() }, fabric.parse().unwrap());
-        let router = nearbank_spec::RouterSize::new(W, 1 << A).unwrap();
+        let router = nearbank_spec::RouterSize::new(W, queue_flits).unwrap();
         let link = nearbank_spec::Link { lanes, ns };
         let topology = nearbank_spec::Topology::with_parts(3, fabric, options.mhz, link, router).unwrap();
-        let design = nearbank_netlist::lower_new(|| Interconnect::<W, A>::sized(topology)).unwrap();
+        let design = nearbank_netlist::lower_new(|| Interconnect::<W>::sized(topology)).unwrap();
         let mut rig = Rig::of_design(&design, &options).unwrap();
         let mut bed = super::testbed::Testbed::around(&mut rig, 3, fabric).unwrap();
         soak(&mut rig, &mut bed, 1000).unwrap_or_else(|error| panic!("{error}, on {topology:?}"));
     }
-    soak_with::<64, 5>("switch", 1, 40.0);
-    soak_with::<128, 4>("torus:3", 2, 15.0);
-    soak_with::<256, 6>("torus:3", 4, 15.0);
+    soak_with::<64>("switch", 32, 1, 40.0);
+    soak_with::<128>("torus:3", 16, 2, 15.0);
+    soak_with::<256>("torus:3", 64, 4, 15.0);
 }
 
 #[test]

@@ -2,17 +2,23 @@
 
 use super::{LINE_BITS, header_flits};
 use crate::cxl::MessageQueue;
-use crate::cxl::{Beat, Class, Header};
+use crate::cxl::{Beat, Class, Header, MAX_DEVICES};
 use crate::torus::LinkControl;
 use nearbank_kit::prelude::*;
 
+/// The messages that a [`Joiner`]'s queue holds.
+pub(in crate::fabric) const JOINER_SLOTS: usize = 6;
+
 /// Takes a flit a cycle, and returns a packet's credit when its message leaves. Latency 4 from the tail.
 ///
-/// It never stalls the router: its queue has room for every packet that there are credits for. Reset empties it.
+/// It drops a broadcast that is for other devices. It never stalls the router: its queue has room for every packet that
+/// there are credits for. Reset empties it.
 #[derive(LogicBlock, SmartDefault)]
 pub(super) struct Joiner<const W: usize> {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
+    /// This device, one-hot.
+    pub own: Signal<In, Bits<MAX_DEVICES>>,
     pub flit: Signal<In, Bits<W>>,
     pub control: Signal<In, LinkControl>,
     pub credit: Signal<Out, bool>,
@@ -28,6 +34,10 @@ pub(super) struct Joiner<const W: usize> {
     beat_valid: DFF<bool>,
     queue: MessageQueue,
     freed: DFF<bool>,
+    /// Credits that found the wire taken.
+    owed: DFF<Bits<3>>,
+    due: Signal<Local, Bits<3>>,
+    is_wanted: Signal<Local, bool>,
     whole: Signal<Local, Header>,
     wide_flit: Signal<Local, Bits<512>>,
     /// The header goes on in a second flit.
@@ -44,7 +54,7 @@ impl<const W: usize> Logic for Joiner<W> {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, after_head, complete, beat_valid, queue, freed);
+        clock!(self, clock, after_head, complete, beat_valid, queue, freed, owed);
         dff_setup!(self, clock, remaining, header, line, beat);
 
         // Stage 1: gather the flits.
@@ -67,8 +77,9 @@ impl<const W: usize> Logic for Joiner<W> {
 
         // Stage 2: queue the beats, while the next packet's header passes.
         self.whole.next = self.header.q.val().into();
-        self.beat_valid.d.next = self.complete.q.val() || self.beat.q.val().header.more;
-        if self.complete.q.val() {
+        self.is_wanted.next = !self.whole.val().broadcast || (self.whole.val().targets & self.own.val()).any();
+        self.beat_valid.d.next = (self.complete.q.val() && self.is_wanted.val()) || self.beat.q.val().header.more;
+        if self.complete.q.val() && self.is_wanted.val() {
             self.beat.d.next.header = self.whole.val();
             self.beat.d.next.word = 0.into();
             if self.whole.val().more {
@@ -85,8 +96,14 @@ impl<const W: usize> Logic for Joiner<W> {
         self.queue.inlet.valid.next = self.beat_valid.q.val();
         self.queue.inlet.data.next = self.beat.q.val();
         Source::<Beat>::link(&mut self.outlet, &mut self.queue.outlet);
-        self.freed.d.next =
-            self.queue.outlet.valid.val() && self.outlet.ready.val() && !self.queue.outlet.data.val().header.more;
+        self.due.next = self.owed.q.val()
+            + (self.complete.q.val() && !self.is_wanted.val())
+            + (self.queue.outlet.valid.val() && self.outlet.ready.val() && !self.queue.outlet.data.val().header.more);
+        self.freed.d.next = self.due.val().any();
+        self.owed.d.next = 0.into();
+        if self.due.val().any() && !self.reset.val() {
+            self.owed.d.next = self.due.val() - 1;
+        }
 
         if self.reset.val() {
             self.remaining.d.next = 0.into();
