@@ -1,61 +1,71 @@
-// Whole deep routers in a ring along x+, with nodes that inject and take packets whenever they like.
+// The outputs and bidders of deep routers in a ring along x+, with counters in place of the queues.
 //
-// As in ring.sv, the links carry the routers' own framing and credits, but any heads at all. Every packet is ordered.
+// A packet reaches the front of its queue after any delay, and goes on or leaves the ring. Its credit returns after any
+// delay. The node and an adaptive queue may want to enter at any time. Lengths, urgency and adaptive credits are free.
 `include "properties.vh"
 
 module harness #(parameter NODES = `NODES, SLOTS = `SLOTS, LONGEST = `LONGEST) (
   input wire clock,
-  input wire [NODES - 1:0] injects, frees, ring_followers, node_followers,
+  input wire [NODES - 1:0] returns, adaptive_returns, entry_waits, ring_drains, throttled,
+  input wire [3 * NODES - 1:0] at_front, may_adapt, urgent, has_followers, reads_on,
   input wire [4 * NODES - 1:0] stays
 );
-  // Bits of a link's control.
-  localparam HEAD = 1, CREDIT = 3;
+  // Bits of a link's control, and the three queues: the ring's own, the node's and the adaptive one.
+  localparam CREDIT = 3, ADAPTIVE_CREDIT = 4, RING = 1, NODE = 6, ADAPTIVE = 8;
   localparam [8:0] BUFFER = SLOTS * LONGEST;
 
-  // No input has any effect until the reset is over.
-  reg [4:0] age = 0;
-  wire running = age == `QUIET_CYCLES;
-  always @(posedge clock) age <= age + !running;
+  function [14:0] by_queue(input [2:0] flags);
+    by_queue = flags[0] << RING | flags[1] << NODE | flags[2] << ADAPTIVE;
+  endfunction
 
-  wire [6:0] forward [0:NODES - 1], backward [0:NODES - 1], ejected [0:NODES - 1];
-  // The slots in use in the ring's queues, up to each node.
-  wire [4:0] total [0:NODES];
+  reg running = 0;
+  always @(posedge clock) running <= 1;
+
+  // A packet takes a slot in the next router's queue, and one frees its slot in this router's.
+  wire [NODES - 1:0] sends, frees;
+  // The slots in use in each queue, and in all up to it.
+  wire [3:0] in_use [0:NODES - 1];
+  wire [5:0] total [0:NODES];
   assign total[0] = 0;
 
-  genvar n;
+  genvar n, q;
   generate for (n = 0; n < NODES; n = n + 1) begin : node
     localparam NEXT = (n + 1) % NODES, BEFORE = (n + NODES - 1) % NODES;
-    // The routers are told that the ring has eight nodes, so that x+ is the shorter way to the next. Four inputs for one
-    // choice make packets seldom leave, so that random simulation fills the ring.
-    wire [31:0] ring_head = ring_followers[n] << 24 | (|stays[4 * n +: 4] ? n + 1 : n);
-    wire [31:0] node_head = (running && node_followers[n]) << 24 | (n + 1);
+    reg [3:0] held = 0, owed = 0;
+    wire [6:0] opening;
+    wire [14:0] grant;
+    wire [2:0] requests, adapts;
+    // Four inputs for one choice make packets seldom leave, so that random simulation fills the ring.
+    wire leaves = stays[4 * n +: 4] == 0, gives = returns[n] && owed != 0;
 
-    // The node keeps to its credits, and returns only those that it owes.
-    reg [2:0] sent = 0;
-    reg owes = 0;
-    wire sends = running && injects[n] && sent == 0, gives = running && frees[n] && owes;
-    always @(posedge clock) begin
-      sent <= sent + sends - ejected[n][CREDIT];
-      owes <= ejected[n][HEAD] || owes && !gives;
+    for (q = 0; q < 3; q = q + 1) begin : queue
+      wire occupied = at_front[3 * n + q] && (q != 0 || in_use[BEFORE] != 0 && !leaves);
+      wire [6:0] request;
+      bidder bids (
+        .front({3'd0, occupied, 14'd0, may_adapt[3 * n + q], 7'd1}),
+        .open({7'(opening[6]), 7'(opening[5]), 7'(opening[4]), 7'(opening[3]), 7'(opening[2]), 7'(opening[1]), 7'(opening[0])}),
+        .without_entry(7'(q == 0)), .throttled(q == 1 && throttled[n]), .request(request), .adapts(adapts[q])
+      );
+      assign requests[q] = request[0];
     end
 
-    deep_router block (
-      .clock, .reset(age == 0), .flow({2'b01, 9'(LONGEST), 9'(LONGEST), 9'(LONGEST), BUFFER}),
-      .has_node(1'b1), .tree(12'd0), .links_down(6'd0), .load(26'd0),
-      .position_0(5'(n)), .position_1(5'd0), .position_2(5'd0), .size_0(6'd8), .size_1(6'd1), .size_2(6'd1),
-      .outgoing_0_control(forward[n]), .incoming_0_control(backward[NEXT] & 7'b1101000), .incoming_0_data(32'd0),
-      .outgoing_1_control(backward[n]), .incoming_1_control(forward[BEFORE]),
-      .incoming_1_data(running ? ring_head : 32'd0),
-      .incoming_2_control(7'd0), .incoming_3_control(7'd0), .incoming_4_control(7'd0), .incoming_5_control(7'd0),
-      .incoming_2_data(32'd0), .incoming_3_data(32'd0), .incoming_4_data(32'd0), .incoming_5_data(32'd0),
-      .incoming_6_control(7'(gives) << CREDIT | {2{sends}}), .incoming_6_data(node_head), .outgoing_6_control(ejected[n])
+    deep_output block (
+      .clock, .reset(!running), .flow({2'b00, BUFFER, 9'(2 * LONGEST), 9'(LONGEST), BUFFER}),
+      .is_local(1'b0), .is_metered(1'b1), .straight(by_queue(3'b001)),
+      .returned(7'(gives) << CREDIT | 7'(adaptive_returns[n]) << ADAPTIVE_CREDIT), .requests(by_queue(requests)),
+      .bids({by_queue(reads_on[3 * n +: 3]), by_queue(has_followers[3 * n +: 3]), by_queue(adapts), by_queue(urgent[3 * n +: 3])}),
+      .entry_waits(entry_waits[n]), .ring_drains(ring_drains[n]), .opening, .grant
     );
 
-    // Packets that have left this router along the ring, and whose credits have not come back.
-    reg [2:0] in_use = 0;
-    always @(posedge clock) in_use <= in_use + forward[n][HEAD] - backward[NEXT][CREDIT];
-    assign total[n + 1] = total[n] + in_use;
-    `CLAIM(in_use <= SLOTS)
+    assign sends[n] = |(grant & ~by_queue(adapts));
+    assign frees[n] = grant[RING] || leaves && in_use[BEFORE] != 0;
+    always @(posedge clock) begin
+      held <= held + sends[n] - frees[NEXT];
+      owed <= owed + frees[NEXT] - gives;
+    end
+    assign in_use[n] = held, total[n + 1] = total[n] + held;
+    `CLAIM(held + owed <= SLOTS)
+    `CLAIM((grant & grant - 15'd1) == 0)
   end endgenerate
 
   `CLAIM(total[NODES] < NODES * SLOTS)

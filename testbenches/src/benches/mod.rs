@@ -25,9 +25,9 @@ use crate::rig::Rig;
 pub use crate::rig::{BenchOptions, DramWatch, Failure};
 use crate::wave::{Dump, DumpComplete, Tap, View};
 pub(crate) use blocks::Descriptor;
-#[cfg(test)]
-pub(crate) use cxl::torus_stimulus;
 use nearbank_flow::Recording;
+#[cfg(test)]
+pub(crate) use {cxl::torus_stimulus, torus::deep::deep_stimulus};
 
 /// By default a dump holds so many cycles from the start, or so many up to a failure.
 const OPENING_CYCLES: u64 = 2000;

@@ -126,18 +126,26 @@ const RING: Proof = Proof {
 
 const DEEP_RING: Proof = Proof {
     name: "bubble-deep",
-    claim: "so does a ring of three deep routers, which count their credits in flits and grant in every cycle",
+    claim: "three deep routers' outputs keep a slot of their ring free, however long its links and however short its packets",
     goal: "every slot but one is in use",
     design: || Ok(lower(&DeepRouter::<32>::new(8, false, false))?.named("deep_router")),
     harness: include_str!("../../formal/deep_ring.sv"),
-    defines: &[("NODES", 3), ("SLOTS", 3), ("LONGEST", 2)],
-    quiet_cycles: 20,
-    bugs: &[Bug {
-        about: "a packet enters the ring on one credit",
-        module: "bubble_rule",
-        sound: "assign may_enter = ",
-        faulty: "assign may_enter = room[0] | ",
-    }],
+    defines: &[("NODES", 3), ("SLOTS", 6), ("LONGEST", 3)],
+    quiet_cycles: 0,
+    bugs: &[
+        Bug {
+            about: "a packet enters the ring on one credit",
+            module: "bubble_rule",
+            sound: "assign may_enter = ",
+            faulty: "assign may_enter = room[0] | ",
+        },
+        Bug {
+            about: "a credit that returns as another is spent counts twice",
+            module: "flit_credits",
+            sound: "give & ~take",
+            faulty: "give",
+        },
+    ],
 };
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use nearbank_engine::KERNELS;
 use nearbank_flow::{CosimOptions, Stimulus, VerilogSimulator, cosim_design};
 
 use super::{SEED, assert_busy, result_port, small_device, smallest_device};
-use crate::benches::{stimulus, torus_stimulus};
+use crate::benches::{deep_stimulus, stimulus, torus_stimulus};
 use crate::flow::{Workload, cosim, layer_stimulus};
 
 fn options(with: VerilogSimulator) -> CosimOptions {
@@ -42,6 +42,14 @@ fn a_whole_device_matches_through_a_layer_of_the_tiny_model() {
     println!("{report:?}");
     assert_eq!(report.mismatch, None);
     assert_eq!(report.cycles, layer_stimulus(smallest_device(), SEED).unwrap().cycles());
+}
+
+#[test]
+#[ignore = "needs Icarus"]
+fn the_deep_routers_tables_and_adders_match_in_icarus() {
+    let (design, recording) = deep_stimulus(SEED).unwrap();
+    let report = cosim_design(&design, &KERNELS, &recording, &options(VerilogSimulator::Icarus)).unwrap();
+    assert_eq!(report.mismatch, None);
 }
 
 #[test]

@@ -118,6 +118,7 @@ pub(super) struct Splitter<const W: usize> {
     letter: DFF<Letter>,
     sending: DFF<bool>,
     position: DFF<Bits<4>>,
+    slots: DFF<Bits<9>>,
     spent: DFF<Bits<9>>,
     leaving: DFF<Bits<W>>,
     framing: DFF<LinkControl>,
@@ -139,7 +140,7 @@ impl<const W: usize> Logic for Splitter<W> {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, addresser, sending, spent);
+        clock!(self, clock, addresser, sending, slots, spent);
         dff_setup!(self, clock, letter, position, leaving, framing);
         self.addresser.reset.next = self.reset.val();
         self.addresser.present.next = self.directory.val().present;
@@ -150,7 +151,8 @@ impl<const W: usize> Logic for Splitter<W> {
         Sink::<Beat>::link(&mut self.inlet, &mut self.addresser.inlet);
 
         self.is_free.next = !self.sending.q.val() || self.position.q.val() == self.letter.q.val().followers;
-        self.has_credit.next = self.spent.q.val() != self.directory.val().slots;
+        self.slots.d.next = self.directory.val().slots;
+        self.has_credit.next = self.spent.q.val() != self.slots.q.val();
         self.addresser.outlet.ready.next = self.is_free.val() && self.has_credit.val();
         self.starts.next = self.is_free.val() && self.has_credit.val() && self.addresser.outlet.valid.val();
         self.spent.d.next = self.spent.q.val() + self.starts.val() - bit_cast::<9, 1>(self.credit.val().into());
