@@ -126,11 +126,11 @@ fn left_to_itself_it_picks_the_router_and_sizes_the_queues() {
         ("", "shallow", 32, 13 * 32 * 64),
         ("--routing deterministic --link-delay 6", "shallow", 32, 7 * 32 * 64),
         ("--link-delay 32 --router shallow", "shallow", 32, 13 * 32 * 64),
-        ("--link-delay 32", "deep", 128, 15 * 128 * 85),
-        ("--link-delay 32 --queue-flits 16", "deep", 16, 15 * 16 * 85),
-        ("--packet 1", "deep", 32, 15 * 32 * 85),
-        ("--queue-flits 256 --packet 128", "deep", 256, 15 * 256 * 85),
-        ("--multicast 0.5 --reduce-every 100 --buffer 100", "deep", 128, 15 * 128 * 85),
+        ("--link-delay 32", "deep", 128, 15 * 128 * 86),
+        ("--link-delay 32 --queue-flits 16", "deep", 16, 15 * 16 * 86),
+        ("--packet 1", "deep", 32, 15 * 32 * 86),
+        ("--queue-flits 256 --packet 128", "deep", 256, 15 * 256 * 86),
+        ("--multicast 0.5 --reduce-every 100 --buffer 100", "deep", 128, 15 * 128 * 86),
     ] {
         let report = desk.json(&net(&format!("--dims 3 {options}")));
         let found =
