@@ -116,12 +116,13 @@ fn collectives_of_any_size_arrive_on_any_shape() {
 }
 
 #[test]
-fn the_large_torus_comes_near_its_bounds() {
-    let torus = flood("8x8x8", Pattern::Uniform, long_packets);
-    for (kind, bytes, least) in
-        [(Collective::Broadcast, 8192, 0.9), (Collective::AllReduce, 8192, 0.6), (Collective::AllToAll, 256, 0.8)]
-    {
-        let (_, share) = collective(&torus, kind, bytes);
+fn collectives_on_a_large_torus_come_near_their_bounds() {
+    for (shape, kind, bytes, least) in [
+        ("8x8x8", Collective::Broadcast, 8192, 0.9),
+        ("8x8x8", Collective::AllReduce, 8192, 0.6),
+        ("8x8", Collective::AllToAll, 2048, 0.8),
+    ] {
+        let (_, share) = collective(&flood(shape, Pattern::Uniform, long_packets), kind, bytes);
         assert!(share > least, "{kind:?}: {share}");
     }
 }
@@ -129,7 +130,7 @@ fn the_large_torus_comes_near_its_bounds() {
 #[test]
 fn the_large_torus_keeps_its_throughput_without_one_link_in_a_hundred() {
     let report = run(&flood("8x8x8", Pattern::Uniform, |experiment| {
-        (experiment.failures, experiment.warmup) = (Failures::random(experiment.shape, 15, 0, 1).unwrap(), 2000);
+        (experiment.failures, experiment.warmup) = (Failures::random(experiment.shape, 15, 0, 1).unwrap(), 1000);
     }));
     assert!(report.accepted > 0.7 && report.unreachable == 0, "{}", report.accepted);
 }

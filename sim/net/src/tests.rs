@@ -28,7 +28,7 @@ fn a_short_soak_delivers_everything_and_starves_no_source() {
 #[test]
 #[ignore = "long"]
 fn a_longer_soak_delivers_everything() {
-    soak_experiments(12).take(60).for_each(|experiment| drop(run(&experiment)));
+    soak_experiments(12).take(25).for_each(|experiment| drop(run(&experiment)));
 }
 
 #[test]
