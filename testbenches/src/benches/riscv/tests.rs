@@ -12,8 +12,8 @@ use crate::golden::number::Exact;
 use crate::golden::riscv::CoreModel;
 use crate::rig::Random;
 
-const GCC: &str = "riscv64-unknown-elf-gcc";
-const FOR_THE_CORES: &[&str] = &["-march=rv32im", "-mabi=ilp32", "-nostdlib"];
+pub(super) const GCC: &str = "riscv64-unknown-elf-gcc";
+pub(super) const FOR_THE_CORES: &[&str] = &["-march=rv32im", "-mabi=ilp32", "-nostdlib"];
 
 /// Zero, subnormals, the ends of the normal range, where reciprocals vanish, one, infinity and NaNs.
 const MAGNITUDES: &[u32] = &[
@@ -39,8 +39,8 @@ fn specials() -> Vec<u32> {
     MAGNITUDES.iter().flat_map(|&magnitude| [magnitude, magnitude | 1 << 31]).collect()
 }
 
-fn machine(routines: Routines) -> Machine {
-    let mut options = BenchOptions::default().machine(DeviceSize::new(1, 1).unwrap()).unwrap();
+pub(super) fn machine(width: CoreWidth, routines: Routines) -> Machine {
+    let mut options = BenchOptions::default().machine(DeviceSize::new(1, 1).unwrap().with_core_width(width)).unwrap();
     options.routines = routines;
     Machine::new(&options).unwrap()
 }
@@ -79,18 +79,60 @@ fn assert_rounds(machine: &mut Machine, routine: u32, argument: u32, inputs: &[u
 }
 
 #[test]
+fn choose_gives_the_highest_values_and_the_lowest_index_among_equals() {
+    use rand::Rng;
+    let (machine, random) = (&mut machine(CoreWidth::Two, Routines::default()), &mut Random::seed_from_u64(3));
+    for (calls, words, chosen, spread) in [(1, 1, 1, 99), (3, 1, 16, 3), (9, 8, 8, 1 << 13), (2, 64, 5, 1 << 14)] {
+        // Few enough to have equals, and so close that the low halves decide. Their last ten bits do not count.
+        let mut value = || match random.random_range(0..20) {
+            0 => f32::NEG_INFINITY,
+            kind => {
+                f32::from_bits(0x3f00_0000 + (random.random_range(0..spread) << 10))
+                    * if kind < 12 { -1.0 } else { 1.0 }
+            }
+        };
+        let values = Vec::from_iter((0..calls).map(|_| Vec::from_iter((0..16 * words).map(|_| value()))));
+        let halves = |values: &Vec<f32>| {
+            [16, 0].map(|shift| Vec::from_iter(values.iter().map(|x| (x.to_bits() >> shift) as u16)))
+        };
+        let lanes = Vec::from_iter(values.iter().flat_map(halves).flatten());
+        let mut host = ScriptedHost { outgoing: lanes.as_chunks().0.iter().copied().collect(), received: vec![] };
+        let program = [
+            Instruction::wr_host(2 * words * calls, 200),
+            Instruction::riscv(calls, Routines::CHOOSE, 0, 200, Routines::choose_argument(chosen, words)),
+            Instruction::rd_host((1 + chosen) * calls, 0),
+        ];
+        machine.run(&program, &mut host, None).unwrap();
+        for (call, values) in values.iter().enumerate() {
+            let mut order = Vec::from_iter(0..values.len());
+            order.sort_by(|&one, &other| values[other].total_cmp(&values[one]));
+            assert_eq!(
+                host.received[call],
+                std::array::from_fn(|lane| if lane < chosen { order[lane] as u16 } else { 0 })
+            );
+            for (rank, &index) in order[..chosen].iter().enumerate() {
+                let rounded = ((values[index].to_bits() + 0x8000) >> 16) as u16;
+                assert_eq!(host.received[(1 + rank) * calls + call], [rounded; 16]);
+            }
+        }
+    }
+}
+
+#[test]
 fn reciprocal_is_correctly_rounded() {
     let random = &mut Random::seed_from_u64(1);
     let mut inputs = specials();
     inputs.extend(midpoints().flat_map(|midpoint| around(2.0 / midpoint)));
     inputs.extend((256..512).flat_map(|step| around(f64::from(step) / 256.0)));
     inputs.extend((0..3000).map(|_| random.random::<u32>()));
-    assert_rounds(&mut machine(Routines::default()), Routines::RECIPROCAL, 0, &inputs, f64::recip);
+    for width in CoreWidth::ALL {
+        assert_rounds(&mut machine(width, Routines::default()), Routines::RECIPROCAL, 0, &inputs, f64::recip);
+    }
 }
 
 #[test]
 fn inverse_root_is_correctly_rounded() {
-    let (machine, random) = (&mut machine(Routines::default()), &mut Random::seed_from_u64(2));
+    let (machine, random) = (&mut machine(CoreWidth::Two, Routines::default()), &mut Random::seed_from_u64(2));
     let mut check = |a: u32, inputs: &[u32]| {
         assert_rounds(machine, Routines::INVERSE_ROOT, a, inputs, |x| (real(a) / x).sqrt());
     };
@@ -110,16 +152,18 @@ fn inverse_root_is_correctly_rounded() {
 /// docs/riscv.md gives these figures.
 #[test]
 fn the_built_in_routines_take_the_stated_cycles() {
-    let machine = &mut machine(Routines::default());
-    let mut cycles = |routine, count| {
+    let cycles = |machine: &mut Machine, routine, count| {
         let riscv = Instruction::riscv(count, routine, 0, 0, 576f32.to_bits());
         let mut host = ScriptedHost { outgoing: vec![[0x4049; 16]; 2 * count].into(), received: vec![] };
         let program = [Instruction::wr_host(2 * count, 0), riscv, Instruction::rd_host(1, 0)];
         let starts = machine.run(&program, &mut host, None).unwrap();
         starts[2] - starts[1]
     };
-    let measured = [Routines::RECIPROCAL, Routines::INVERSE_ROOT].map(|routine| [1, 8, 9].map(|n| cycles(routine, n)));
-    assert_eq!(measured, [[90, 104, 179], [127, 141, 256]]);
+    let measured = CoreWidth::ALL.map(|width| {
+        let machine = &mut machine(width, Routines::default());
+        [Routines::RECIPROCAL, Routines::INVERSE_ROOT].map(|routine| [1, 8, 9].map(|n| cycles(machine, routine, n)))
+    });
+    assert_eq!(measured, [[[90, 104, 179], [127, 141, 256]], [[75, 89, 152], [90, 104, 182]]]);
 }
 
 /// For each place of the target, from before a built-in routine's words to after them.
@@ -149,31 +193,33 @@ fn the_cores_share_exactly_the_calls_that_are_independent() {
     }
 }
 
-fn output_of(program: &str, folder: &Path, arguments: &[&str]) -> String {
+pub(super) fn output_of(program: &str, folder: &Path, arguments: &[&str]) -> String {
     let output = Command::new(program).current_dir(folder).args(arguments).output();
     let output = output.unwrap_or_else(|error| panic!("cannot start {program}: {error}"));
     assert!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn in_repository(path: &str) -> String {
+pub(super) fn in_repository(path: &str) -> String {
     format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
 #[test]
 #[ignore = "needs riscv64-unknown-elf-gcc"]
 fn the_gnu_assembler_gives_the_same_built_in_code() {
-    let (folder, source) = (tempfile::tempdir().unwrap(), in_repository("sim/asm/src/builtin.s"));
-    output_of(
-        GCC,
-        folder.path(),
-        &[FOR_THE_CORES, &["-mno-relax", "-Wl,-Ttext=0,-e0", &source, "-o", "a.elf"]].concat(),
-    );
-    output_of("riscv64-unknown-elf-objcopy", folder.path(), &["-O", "binary", "-j", ".text", "a.elf", "a.bin"]);
-    let theirs = std::fs::read(folder.path().join("a.bin")).unwrap();
-    let ours: Vec<_> = Routines::default().words().flat_map(|(_, word)| word.to_le_bytes()).collect();
-    assert!(theirs.len() > Routines::INVERSE_ROOT as usize);
-    assert_eq!(ours[..theirs.len()], theirs);
+    for (file, address) in [("builtin.s", 0), ("choose.s", Routines::CHOOSE)] {
+        let (folder, source) = (tempfile::tempdir().unwrap(), in_repository(&format!("sim/asm/src/{file}")));
+        output_of(
+            GCC,
+            folder.path(),
+            &[FOR_THE_CORES, &["-mno-relax", "-Wl,-Ttext=0,-e0", &source, "-o", "a.elf"]].concat(),
+        );
+        output_of("riscv64-unknown-elf-objcopy", folder.path(), &["-O", "binary", "-j", ".text", "a.elf", "a.bin"]);
+        let (theirs, routines) = (std::fs::read(folder.path().join("a.bin")).unwrap(), Routines::default());
+        let ours = routines.words().filter(|word| word.0 >= address).flat_map(|(_, word)| word.to_le_bytes());
+        assert!(theirs.len() > Routines::INVERSE_ROOT as usize);
+        assert_eq!(Vec::from_iter(ours.take(theirs.len())), theirs, "{file}");
+    }
 }
 
 #[test]
@@ -200,11 +246,14 @@ fn picorv32_s_instruction_tests_pass() {
     routines.add_elf(&std::fs::read(folder.path().join("all.elf")).unwrap()).unwrap();
     let checks: Vec<_> = routines.symbols().iter().filter(|symbol| symbol.0.starts_with("check_")).cloned().collect();
     assert_eq!(checks.len(), 45);
-    let mut machine = machine(routines);
-    for (name, address) in checks {
-        let mut host = ScriptedHost { outgoing: [Word::default()].into(), received: vec![] };
-        let program = [Instruction::wr_host(1, 0), Instruction::riscv(1, address, 0, 0, 0), Instruction::rd_host(1, 0)];
-        machine.run(&program, &mut host, None).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert_eq!(host.received[0][0], 1, "{name} did not reach its end");
+    for width in CoreWidth::ALL {
+        let mut machine = machine(width, routines.clone());
+        for (name, address) in &checks {
+            let mut host = ScriptedHost { outgoing: [Word::default()].into(), received: vec![] };
+            let riscv = Instruction::riscv(1, *address, 0, 0, 0);
+            let program = [Instruction::wr_host(1, 0), riscv, Instruction::rd_host(1, 0)];
+            machine.run(&program, &mut host, None).unwrap_or_else(|error| panic!("{name}, {width:?}: {error}"));
+            assert_eq!(host.received[0][0], 1, "{name} did not reach its end, {width:?}");
+        }
     }
 }

@@ -135,7 +135,7 @@ impl Arguments {
             None => is_needed || experiment.wants_deep() && self.buffer.is_none() && !self.no_bubble,
         };
         let fixed_queue =
-            (!experiment.deep || self.hardware.gives(Parameter::QueueFlits)).then_some(given.queue_flits());
+            (!experiment.deep || self.hardware.sets(Parameter::QueueFlits)).then_some(given.queue_flits());
         if self.collective.is_some() && self.packet.is_none() {
             let room = self.buffer.or(fixed_queue).unwrap_or(RouterSize::MAX_QUEUE_FLITS);
             let flits = (room / SLOTS).clamp(2, Collective::PACKET_FLITS);

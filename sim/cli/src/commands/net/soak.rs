@@ -31,7 +31,8 @@ fn replay_command(experiment: &Experiment) -> String {
         command += &format!(" --hot-share {hot_share}");
     }
     if shape.nodes() > 1 {
-        command += &format!(" --link-delay {link_delay}{}", if experiment.bubble { "" } else { " --no-bubble" });
+        let keeps_rule = experiment.bubble || !experiment.failures.is_empty();
+        command += &format!(" --link-delay {link_delay}{}", if keeps_rule { "" } else { " --no-bubble" });
     }
     command
 }
