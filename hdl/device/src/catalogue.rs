@@ -3,17 +3,18 @@
 use nearbank_netlist::{Design, Error, lower_new};
 use nearbank_spec::CoreWidth;
 
-use crate::DeviceCore;
 use crate::axis::AxisPu;
 use crate::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use crate::device::{Device, DeviceSize};
+use crate::nic::NetworkInterface;
 use crate::on_chip::BankRows;
 use crate::pcie::PlainEndpoint;
 use crate::pcie_core::PcieCore;
 use crate::pim::{Channel, ChannelControl, Pu};
 use crate::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use crate::riscv::{Riscv, RiscvTwoWide};
-use crate::torus::{RouterBuild, Routing};
+use crate::torus::{RouterBuild, Routing, SerialLink};
+use crate::{DeviceCore, PcieNode};
 
 /// A top-level block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +60,12 @@ pub enum Circuit {
     PcieEndpoint,
     /// [`PcieCore`]. The size must be on AXI4.
     PcieCore(DeviceSize),
+    /// [`NetworkInterface`].
+    Nic,
+    /// [`PcieNode`].
+    PcieNode,
+    /// [`SerialLink`].
+    SerialLink,
 }
 
 impl Circuit {
@@ -73,7 +80,7 @@ impl Circuit {
             .chain(Routing::ALL.iter().copied().map(Router))
             .chain([Device(size), AxisPu])
             .chain(Routing::ALL.iter().copied().map(AxisRouter))
-            .chain([PcieEndpoint])
+            .chain([PcieEndpoint, Nic, SerialLink])
             .collect()
     }
 
@@ -120,6 +127,8 @@ impl Circuit {
             Circuit::CxlSwitch(_) => "cxl-switch",
             Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) | Circuit::PcieCore(_) => "device",
             Circuit::PcieEndpoint => "pcie-endpoint",
+            Circuit::Nic | Circuit::PcieNode => "nic",
+            Circuit::SerialLink => "serial-link",
             Circuit::AxisPu => "pu-axis",
             Circuit::AxisRouter(Routing::Adaptive) => "router-adaptive-axis",
             Circuit::AxisRouter(_) => "router-axis",
@@ -158,6 +167,9 @@ impl Circuit {
             Circuit::Core(size) => lower_new(|| DeviceCore::new(size)),
             Circuit::PcieCore(size) => Ok(lower_new(|| PcieCore::new(size))?.named("device_pcie")),
             Circuit::PcieEndpoint => Ok(lower_new(PlainEndpoint::default)?.named("pcie_endpoint")),
+            Circuit::Nic => Ok(lower_new(NetworkInterface::default)?.named("nic")),
+            Circuit::PcieNode => Ok(lower_new(PcieNode::default)?.named("node_pcie")),
+            Circuit::SerialLink => lower_new(SerialLink::default),
             Circuit::AxisPu => Ok(lower_new(AxisPu::default)?.named("pu_axis")),
             Circuit::Router(_) | Circuit::AxisRouter(_) | Circuit::ResizedRouter(_) => {
                 let build = self.router().expect("it is a router");

@@ -14,6 +14,7 @@
 //! | [`fabric`] | The switch or the torus, with the cables and adapters that join devices into a [`Cluster`] |
 //! | [`host`] | The registers through which a host drives a device over AXI4-Lite |
 //! | [`pcie`], [`pcie_core`] | A PCI Express endpoint, and those registers behind its BAR |
+//! | [`nic`] | A network interface, which a [`PcieNode`] puts between an endpoint and a router |
 //! | [`axis`], [`on_chip`] | For FPGA projects: the PU and the router on AXI4-Streams, and a device with no DRAM |
 //! | [`float`], [`stream`] | The arithmetic, queues and memories that the rest is built from |
 //!
@@ -35,6 +36,7 @@ pub mod device;
 mod device_core;
 pub mod fabric;
 pub mod host;
+mod node;
 pub mod on_chip;
 pub mod pcie_core;
 
@@ -43,6 +45,7 @@ pub use cluster::Cluster;
 pub use device_core::DeviceCore;
 pub use nearbank_cxl as cxl;
 pub use nearbank_kit::{float, stream};
+pub use nearbank_nic as nic;
 pub use nearbank_pcie as pcie;
 pub use nearbank_pim as pim;
 pub use nearbank_pnm as pnm;
@@ -50,3 +53,4 @@ pub use nearbank_riscv as riscv;
 pub use nearbank_spec::isa;
 pub use nearbank_torus as torus;
 pub use nearbank_torus::RouterBuild;
+pub use node::PcieNode;

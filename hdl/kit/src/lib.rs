@@ -1,5 +1,6 @@
 //! The parts that every family of circuits is built from: [`stream`]s with their queues and memories, [`float`]ing-point
-//! pipelines, and [`axi`], [`axis`] and [`dma`] ports. A circuit's file starts with `use nearbank_kit::prelude::*`.
+//! pipelines, the parts of a [`link`] layer, and [`axi`], [`axis`] and [`dma`] ports.
+//! A circuit's file starts with `use nearbank_kit::prelude::*`.
 //!
 //! It uses `nearbank-spec` and `nearbank-netlist`, and no family.
 
@@ -13,5 +14,6 @@ pub mod axi_lite;
 pub mod axis;
 pub mod dma;
 pub mod float;
+pub mod link;
 pub mod prelude;
 pub mod stream;

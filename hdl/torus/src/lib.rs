@@ -40,6 +40,7 @@ mod route;
 mod router;
 mod router_build;
 mod screen;
+mod serial;
 mod starvation;
 mod turns;
 
@@ -53,6 +54,8 @@ pub use network::{Torus, TorusConfig};
 pub use router::{AdaptiveRouter, DeterministicRouter, Router, RouterStatus, Routing};
 pub use router_build::RouterBuild;
 pub use screen::PacketLimit;
+pub use serial::{Caught, SerialCatcher, SerialCore, SerialLink, SerialStatus, Taken};
+pub use serial::{FRAME_FLITS, FRAME_WORDS, scrambling};
 
 /// A router's links. Port `2 * axis` faces the next node along an axis, and the port after it the one before.
 pub const LINKS: usize = 2 * AXES;

@@ -68,6 +68,9 @@ impl TorusConfig {
                 self.shape
             ));
         }
+        if self.deep.is_some_and(|deep| deep.serial) && self.router.flit_bits() != 64 {
+            return Some(format!("a serial link carries flits of 64 bits, not {}", self.router.flit_bits()));
+        }
         let longest = self.deep.map_or(1, |deep| deep.longest_packet);
         let most_slots = if self.deep.is_some() { queue / longest.max(1) } else { SLOTS };
         let limits = [

@@ -8,7 +8,7 @@ use nearbank_circuits::torus::Routing;
 use nearbank_flow::Rate;
 use nearbank_spec::{PORTS, WORD_BYTES};
 
-use super::{Bench, axis, cxl, device, pcie, pim, pnm, riscv, torus};
+use super::{Bench, axis, cxl, device, nic, pcie, pim, pnm, riscv, torus};
 use crate::rig::Rig;
 
 type Traffic = Box<dyn Fn(&mut Rig) -> Result<()>>;
@@ -92,6 +92,11 @@ impl Descriptor {
                     .routed(&[192.3, 219.2, 211.9])
             }
             Circuit::PcieEndpoint => Self::new(&[pcie::BENCH], pcie::traffic).rate(128.0 / 19.0, "DMA bytes each way"),
+            Circuit::Nic => Self::new(&[nic::BENCH], nic::traffic),
+            Circuit::PcieNode => Self::new(&[], nic::node::traffic),
+            Circuit::SerialLink => {
+                Self::new(&[torus::serial::BENCH], torus::serial::traffic).rate(64.0 * 7.0 / 9.0, "bits each way")
+            }
             Circuit::PcieCore(_) => Self::new(&[], pcie::core::traffic),
             _ => Self::default(),
         }

@@ -4,6 +4,7 @@ mod axis;
 mod blocks;
 mod cxl;
 mod device;
+mod nic;
 mod pcie;
 mod pim;
 mod pnm;

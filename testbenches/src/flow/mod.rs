@@ -9,7 +9,7 @@ mod tests;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use nearbank_circuits::{Circuit, pcie_core};
+use nearbank_circuits::{Circuit, nic, pcie_core};
 use nearbank_engine::KERNELS;
 use nearbank_flow::{CosimOptions, CosimReport, Family, Resources, TargetClock, TimingOptions, TimingReport};
 pub use nearbank_flow::{ExportOptions, ExportReport, export_design};
@@ -41,11 +41,12 @@ pub fn export_with(circuit: Circuit, out: &Path, options: &ExportOptions) -> Res
     let target = TargetClock::of(Descriptor::of(circuit).routed_mhz);
     let mut options = options.clone();
     let header = match circuit {
-        Circuit::Core(_) => Some(registers::c_header()),
-        Circuit::PcieCore(_) => Some(pcie_core::c_header()),
+        Circuit::Core(_) => Some(("nearbank.h", registers::c_header())),
+        Circuit::PcieCore(_) => Some(("nearbank.h", pcie_core::c_header())),
+        Circuit::Nic | Circuit::PcieNode => Some(("nearbank_nic.h", nic::c_header())),
         _ => None,
     };
-    options.header = options.header.or(header.map(|text| ("nearbank.h".into(), text)));
+    options.header = options.header.or(header.map(|(name, text)| (name.into(), text)));
     nearbank_flow::export_recorded(&circuit.design()?, out, &options, target, || {
         stimulus(circuit, options.seed)
             .context("the block fails its bench, which makes the vectors; ask for 0 vectors to export it without them")

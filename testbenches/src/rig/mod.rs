@@ -29,7 +29,7 @@ pub use options::BenchOptions;
 pub(crate) use options::device_size;
 pub(crate) use pins::{Interpreted, Pins};
 pub use streams::Throttle;
-pub(crate) use streams::{Receiver, Sender};
+pub(crate) use streams::{Receiver, Sender, give, take};
 pub use values::{Blend, Random, every_number};
 pub(crate) use values::{noise, pick};
 
@@ -214,6 +214,11 @@ impl Rig {
     /// The word in a port's low 256 bits.
     pub fn word(&mut self, name: &str) -> Word {
         from_port_words(self.pieces(name))
+    }
+
+    /// The value of a port of up to 64 bits.
+    pub fn number(&mut self, name: &str) -> u64 {
+        self.pieces(name).iter().rev().fold(0, |number, &piece| number << 32 | u64::from(piece))
     }
 
     /// A port's 32-bit pieces, least significant first.

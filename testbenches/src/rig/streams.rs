@@ -133,6 +133,34 @@ impl<T: PartialEq + Debug> Receiver<T> {
     }
 }
 
+/// The item that the coming edge takes from the AXI channel with this prefix.
+pub(crate) fn take<T: PartialEq + Debug>(
+    rig: &mut Rig,
+    channel: &mut Receiver<T>,
+    read: impl FnOnce(&mut Rig) -> T,
+) -> Result<Option<T>> {
+    let ready = channel.throttle.is_open(&mut rig.random);
+    rig.set(&format!("{}ready", channel.name), ready);
+    let offered = rig.get::<bool>(&format!("{}valid", channel.name)).then(|| read(rig));
+    channel.take(rig.cycle(), offered, ready)
+}
+
+/// Offers the next item on the AXI channel with this prefix, and returns it if the coming edge takes it.
+pub(crate) fn give<T>(
+    rig: &mut Rig,
+    name: &str,
+    channel: &mut Sender<T>,
+    drive: impl FnOnce(&mut Rig, &T),
+) -> Option<T> {
+    let may_start = channel.throttle.is_open(&mut rig.random);
+    let item = channel.offer(may_start);
+    rig.set(&format!("{name}valid"), item.is_some());
+    if let Some(item) = item {
+        drive(rig, item);
+    }
+    channel.hand_over(rig.cycle(), rig.get(&format!("{name}ready")))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,9 @@
 //! Holds each arriving flit until its CRC and its number are known.
 
 use super::crc::Divider;
-use super::flit::{EarlyTrailer, LateTrailer, Report, Stamp};
+use super::flit::{EarlyTrailer, LateTrailer, Report};
 use crate::Wire;
+use nearbank_kit::link::Stamp;
 use nearbank_kit::prelude::*;
 
 /// Accepts the intact flit with the expected number. Every damaged flit earns a NAK, and every intact

@@ -1,56 +1,13 @@
-//! The flit's check: CRC-64/GO-ISO, whose polynomial `x^64 + g`, with `g = x^4 + x^3 + x + 1`, is so
-//! sparse that 256 bits fold in with a few XORs each.
+//! The flit's check: CRC-64/GO-ISO, 256 bits a cycle.
 
 use crate::Wire;
+use nearbank_kit::link::{Polynomial, Reduce, TimesG};
 use nearbank_kit::prelude::*;
-
-/// A polynomial with its constant term in the top bit, so that a shift right multiplies it by `x`.
-/// A remainder fills the upper 64 bits, and what overflows it the lower 32.
-type Polynomial = Bits<96>;
 
 /// What inverting a beat's first 64 bits adds to its remainder: 64 ones times `x^192`.
 fn inversion() -> u64 {
     const G: u64 = 0b11011 << 59;
     (0..192).fold(u64::MAX, |remainder, _| (remainder >> 1) ^ (G * (remainder & 1)))
-}
-
-/// Multiplies by `g^POWER`, which for a power of two is `g` with its terms spread out. Combinational.
-#[derive(LogicBlock, SmartDefault)]
-struct TimesG<const POWER: usize> {
-    pub factor: Signal<In, Polynomial>,
-    pub product: Signal<Out, Polynomial>,
-    #[default([1, 3, 4].map(|degree| constant(degree * POWER)))]
-    degrees: [Constant<Bits<5>>; 3],
-}
-
-impl<const POWER: usize> Logic for TimesG<POWER> {
-    named_block!();
-
-    #[hdl_gen]
-    fn update(&mut self) {
-        self.product.next = self.factor.val();
-        for i in 0..3 {
-            self.product.next = self.product.val() ^ (self.factor.val() >> self.degrees[i].val());
-        }
-    }
-}
-
-/// Folds a polynomial's overflow back in, with `g` for `x^64`. Combinational.
-#[derive(LogicBlock, Default)]
-struct Reduce {
-    pub long: Signal<In, Polynomial>,
-    pub short: Signal<Out, Bits<64>>,
-    overflow: TimesG<1>,
-}
-
-impl Logic for Reduce {
-    named_block!();
-
-    #[hdl_gen]
-    fn update(&mut self) {
-        self.overflow.factor.next = self.long.val() << 64;
-        self.short.next = (self.long.val() ^ self.overflow.product.val()).get_bits::<64>(32);
-    }
 }
 
 /// Divides each flit by the polynomial. Latency 3. An intact flit leaves all ones.

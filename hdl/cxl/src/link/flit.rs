@@ -3,6 +3,7 @@
 //! The headers come last, so that a flit can leave before its later messages have arrived.
 
 use crate::Header;
+use nearbank_kit::link::Stamp;
 use nearbank_kit::prelude::*;
 
 /// Credits for one plane: a byte for the class without data, then a byte for the class with data.
@@ -25,20 +26,6 @@ record! {
         credits: Credits,
         first: Slot,
         second: Slot,
-    }
-}
-
-record! {
-    /// The link's own fields, written afresh each time that a flit is sent.
-    pub(super) struct Stamp {
-        sequence: Bits<8>,
-        /// The number of the flit that this end needs next.
-        ack: Bits<8>,
-        /// The flit has a number, messages and credits. Otherwise only `ack` and `nak` count.
-        numbered: bool,
-        /// Send again from `ack`.
-        nak: bool,
-        reserved: Bits<14>,
     }
 }
 

@@ -11,8 +11,6 @@ mod crc;
 mod flit;
 mod packer;
 mod queues;
-mod replayer;
-mod timer;
 mod unpacker;
 
 use checker::Checker;
@@ -20,10 +18,10 @@ use crc::Sealer;
 use flit::Report;
 use packer::Packer;
 use queues::{ReceiveQueue, SendQueue};
-use replayer::Replayer;
 use unpacker::Unpacker;
 
 use super::{Beat, Link, Wire};
+use nearbank_kit::link::Replayer;
 use nearbank_kit::prelude::*;
 
 /// Requests, then responses.
@@ -41,7 +39,7 @@ struct Transmitter {
     pub outgoing: Signal<Out, Wire>,
     queues: Replicas<SendQueue, PLANES>,
     packer: Packer,
-    replayer: Replayer,
+    replayer: Replayer<{ Word::BITS }>,
     sealer: Sealer,
 }
 
@@ -67,11 +65,18 @@ impl Logic for Transmitter {
 
         self.replayer.reset.next = self.reset.val();
         self.replayer.flit_gap.next = self.flit_gap.val();
-        self.replayer.report.next = self.report.val();
-        self.replayer.packed.next = self.packer.packed.val();
+        self.replayer.may_start.next = true;
+        self.replayer.report.next.acknowledged = self.report.val().acknowledged;
+        self.replayer.report.next.expected = self.report.val().expected;
+        self.replayer.report.next.replay = self.report.val().replay;
+        self.replayer.report.next.ack_due = self.report.val().ack_due;
+        self.replayer.report.next.nak_due = self.report.val().nak_due;
+        self.replayer.packed.next = self.packer.packed.val().word;
+        self.replayer.is_packed.next = self.packer.packed.val().valid;
 
         self.sealer.reset.next = self.reset.val();
-        self.sealer.open.next = self.replayer.stamped.val();
+        self.sealer.open.next.word = self.replayer.stamped.val();
+        self.sealer.open.next.valid = self.replayer.is_stamped.val();
         self.outgoing.next = self.sealer.sealed.val();
     }
 }

@@ -3,8 +3,8 @@
 use super::PLANES;
 use super::flit::{Credits, EarlyTrailer, LateTrailer, Slot};
 use super::queues::{Classes, Departure};
-use super::timer::Timer;
 use crate::Wire;
+use nearbank_kit::link::Timer;
 use nearbank_kit::prelude::*;
 
 /// Opens a flit as soon as there is a message, and fills its later slots with whatever has come by then.

@@ -2,6 +2,7 @@
 
 use super::queue::Errand;
 use super::{Flits, QUEUES};
+use crate::{FRAME_WORDS, SerialLink};
 use crate::{LINKS, RouterSize};
 use nearbank_kit::prelude::*;
 
@@ -53,17 +54,21 @@ pub struct DeepOptions {
     pub tables: bool,
     /// Whether the routers have adders; by default not.
     pub reduction: bool,
+    /// Whether each link has a [`SerialLink`] at both ends, and a cable of a cycle at least; by default not. That needs
+    /// flits of 64 bits.
+    pub serial: bool,
 }
 
 impl DeepOptions {
     /// The defaults.
     pub fn new(longest_packet: usize) -> Self {
-        Self { longest_packet, node_slots: None, tables: false, reduction: false }
+        Self { longest_packet, node_slots: None, tables: false, reduction: false, serial: false }
     }
 
     /// The cycles from spending a credit to having it back, if nothing waits.
     pub fn round_trip(&self, link_delay: usize) -> usize {
-        6 + 2 * (link_delay + usize::from(self.tables))
+        let link_layer = if self.serial { SerialLink::LATENCY + FRAME_WORDS + self.longest_packet } else { 0 };
+        6 + 2 * (link_delay + link_layer + usize::from(self.tables))
     }
 
     /// The bits in the memories of one router's queues: the flits, and room for a route beside each.

@@ -2,6 +2,7 @@
 
 use super::{DeepFlow, DeepOptions, DeepRouter, TableWrite, TreeLinks};
 use crate::cable::Cable;
+use crate::serial::NoisyEnd;
 use crate::{AXES, LINKS, LOCAL, LinkControl, PORTS, RouterStatus, Routing, Shape, TorusConfig};
 use nearbank_kit::prelude::*;
 
@@ -23,7 +24,9 @@ impl DeepFlow {
 
 /// [`DeepRouter`]s with flits of `W` bits, joined as a [`crate::Torus`]'s routers are. Wiring only.
 ///
-/// It has that one's ports and reset, and four more, which are each router's of that name.
+/// It has that one's ports and reset, and four more, which are each router's of that name. With serial links, `flips`,
+/// `is_up` and `retries` have an element for each end, link by link: the bits to flip in the word that is on its way there,
+/// whether the link is up, and how often that end has sent frames again.
 #[derive(LogicBlock)]
 pub struct DeepTorus<const W: usize> {
     pub clock: Signal<In, Clock>,
@@ -37,9 +40,17 @@ pub struct DeepTorus<const W: usize> {
     pub tree: Vec<Signal<In, TreeLinks>>,
     pub links_down: Vec<Signal<In, Bits<LINKS>>>,
     pub load: Vec<Signal<In, TableWrite>>,
+    pub flips: Vec<Signal<In, Bits<64>>>,
+    pub is_up: Vec<Signal<Out, bool>>,
+    pub retries: Vec<Signal<Out, Bits<32>>>,
     routers: Replicas<DeepRouter<W>, 1>,
     /// In front of each link's input, link by link. None if the links have no delay.
     cables: Replicas<Cable<W>, 0>,
+    /// In their place, if the links are serial.
+    ends: Replicas<NoisyEnd, 0>,
+    flit: Signal<Local, Bits<W>>,
+    word: Signal<Local, Bits<64>>,
+    is_serial: Constant<bool>,
     /// What the neighbours send to one router.
     data: [Signal<Local, Bits<W>>; LINKS],
     control: [Signal<Local, LinkControl>; LINKS],
@@ -61,6 +72,7 @@ impl<const W: usize> DeepTorus<W> {
         let deep = config.deep.expect("the routers are deep ones");
         let (count, [width, height, _]) = (config.routers(), config.shape.sizes());
         let queue_flits = config.router.queue_flits();
+        let ends = if deep.serial { LINKS * count } else { 0 };
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
@@ -73,14 +85,21 @@ impl<const W: usize> DeepTorus<W> {
             tree: ports(count),
             links_down: ports(count),
             load: ports(count),
+            flips: ports(ends),
+            is_up: ports(ends),
+            retries: ports(ends),
             routers: Replicas::with(count, move || DeepRouter::new(queue_flits, deep.tables, deep.reduction)),
-            cables: Replicas::new(if config.link_delay > 0 { LINKS * count } else { 0 }),
+            cables: Replicas::new(if config.link_delay > 0 && !deep.serial { LINKS * count } else { 0 }),
+            ends: Replicas::new(ends),
+            flit: Signal::default(),
+            word: Signal::default(),
+            is_serial: Constant::new(deep.serial),
             data: Default::default(),
             control: Default::default(),
             coordinates: std::array::from_fn(constant),
             size: config.shape.sizes().map(constant),
             flow: Constant::new(DeepFlow::of(config, &deep)),
-            delay: constant(config.link_delay),
+            delay: constant(config.link_delay.max(deep.serial.into())),
             _spans: [width, width * height, config.shape.nodes(), count],
         }
     }
@@ -93,6 +112,8 @@ impl<const W: usize> Logic for DeepTorus<W> {
     #[hdl_gen]
     #[rustfmt::skip]
     fn update(&mut self) {
+        self.flit.next = 0.into();
+        self.word.next = 0.into();
         for row in self._spans[0]..(self._spans[0] + 1) {
         for layer in self._spans[1]..(self._spans[1] + 1) {
         for plane in self._spans[2]..(self._spans[2] + 1) {
@@ -135,9 +156,32 @@ impl<const W: usize> Logic for DeepTorus<W> {
                 self.control[4 + back].next =
                     self.routers[n - n % plane + (n + plane + layer - 2 * back * layer) % plane]
                     .outgoing[5 - back].control.val();
+                if self.is_serial.val() {
+                    self.ends[back * all + n].far_data.next =
+                        self.ends[(1 - back) * all + n - n % row + (n + row + 1 - 2 * back) % row].tx_data.val();
+                    self.ends[(2 + back) * all + n].far_data.next =
+                        self.ends[(3 - back) * all + n - n % layer + (n + layer + row - 2 * back * row) % layer]
+                        .tx_data.val();
+                    self.ends[(4 + back) * all + n].far_data.next =
+                        self.ends[(5 - back) * all + n - n % plane + (n + plane + layer - 2 * back * layer) % plane]
+                        .tx_data.val();
+                }
             }
             for link in 0..LINKS {
-                if self.delay.val().any() {
+                if self.is_serial.val() {
+                    self.ends[link * all + n].clock.next = self.clock.val();
+                    self.ends[link * all + n].reset.next = self.reset.val();
+                    self.ends[link * all + n].delay.next = self.delay.val();
+                    self.ends[link * all + n].flips.next = self.flips[link * all + n].val();
+                    self.is_up[link * all + n].next = self.ends[link * all + n].is_up.val();
+                    self.retries[link * all + n].next = self.ends[link * all + n].retries.val();
+                    self.flit.next = self.routers[n].outgoing[link].data.val();
+                    self.ends[link * all + n].from_router.data.next = bit_cast::<64, W>(self.flit.val());
+                    self.ends[link * all + n].from_router.control.next = self.routers[n].outgoing[link].control.val();
+                    self.word.next = self.ends[link * all + n].to_router.data.val();
+                    self.data[link].next = bit_cast::<W, 64>(self.word.val());
+                    self.control[link].next = self.ends[link * all + n].to_router.control.val();
+                } else if self.delay.val().any() {
                     self.cables[link * all + n].clock.next = self.clock.val();
                     self.cables[link * all + n].delay.next = self.delay.val();
                     self.cables[link * all + n].near.data.next = self.data[link].val();

@@ -24,7 +24,7 @@ pub struct Block {
     /// For device: put banks of 4, 16 or 64 rows on the chip [default: leave the banks' ports open]
     #[arg(long, value_name = "ROWS")]
     bank_rows: Option<usize>,
-    /// For a device whose memory is on AXI4: put its registers behind a PCI Express endpoint
+    /// For a device whose memory is on AXI4: put its registers behind a PCI Express endpoint. For nic: add one, and a router
     #[arg(long)]
     pcie: bool,
 }
@@ -83,8 +83,12 @@ impl Block {
             circuit = Circuit::OnChipDevice(size, rows);
         }
         let is_core = matches!(circuit, Circuit::Device(size) if size.is_on_axi());
-        ensure!(is_core || !self.pcie, "--pcie is for the block device, with --hardware ecpix5 or --memory axi");
+        ensure!(
+            is_core || circuit == Circuit::Nic || !self.pcie,
+            "--pcie is for nic, and for the block device with --hardware ecpix5 or --memory axi"
+        );
         Ok(match circuit {
+            Circuit::Nic if self.pcie => Circuit::PcieNode,
             Circuit::Device(size) if self.pcie => Circuit::PcieCore(size),
             Circuit::Device(size) if size.is_on_axi() => Circuit::Core(size),
             circuit => circuit,

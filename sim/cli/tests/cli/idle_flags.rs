@@ -12,7 +12,7 @@ fn a_typed_flag_that_cannot_take_effect_is_refused() {
     for (command, reason) in [
         ("export pu --out v --channels 32", "--channels is for the block device"),
         ("export device --out v --memory hbm2", "--memory changes no circuit"),
-        ("export device --out v --pcie", "--pcie is for the block device, with"),
+        ("export device --out v --pcie", "--pcie is for nic, and for the block device with"),
         ("cosim riscv --cores 2", "--cores is for the block device"),
         ("export riscv-two-wide --out v --core-width 1", "--core-width is for the blocks device and riscv"),
         ("timing reducer --pnm-units 4", "--pnm-units is for the block device"),

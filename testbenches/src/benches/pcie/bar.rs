@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use anyhow::Result;
 
 use crate::golden::pcie::{Access, subordinate};
-use crate::rig::{Receiver, Rig, Sender, Throttle};
+use crate::rig::{Receiver, Rig, Sender, Throttle, give, take};
 
 /// Stalls each channel by itself, and checks every access against those that are expected.
 pub(super) struct Bar {
@@ -17,34 +17,6 @@ pub(super) struct Bar {
     read_responses: Sender<u32>,
     write_address: Option<u32>,
     write_data: Option<(u32, u32)>,
-}
-
-/// The item that the coming edge takes from the AXI channel with this prefix.
-pub(crate) fn take<T: PartialEq + std::fmt::Debug>(
-    rig: &mut Rig,
-    channel: &mut Receiver<T>,
-    read: impl FnOnce(&mut Rig) -> T,
-) -> Result<Option<T>> {
-    let ready = channel.throttle.is_open(&mut rig.random);
-    rig.set(&format!("{}ready", channel.name), ready);
-    let offered = rig.get::<bool>(&format!("{}valid", channel.name)).then(|| read(rig));
-    channel.take(rig.cycle(), offered, ready)
-}
-
-/// Offers the next item on the AXI channel with this prefix, and returns it if the coming edge takes it.
-pub(crate) fn give<T>(
-    rig: &mut Rig,
-    name: &str,
-    channel: &mut Sender<T>,
-    drive: impl FnOnce(&mut Rig, &T),
-) -> Option<T> {
-    let may_start = channel.throttle.is_open(&mut rig.random);
-    let item = channel.offer(may_start);
-    rig.set(&format!("{name}valid"), item.is_some());
-    if let Some(item) = item {
-        drive(rig, item);
-    }
-    channel.hand_over(rig.cycle(), rig.get(&format!("{name}ready")))
 }
 
 impl Bar {

@@ -6,38 +6,12 @@ use nearbank_circuits::pcie_core::{Cause, InterruptRegister};
 use nearbank_spec::registers::{Register, WORD_PIECES, Window};
 use rand::Rng;
 
-use super::link::Link;
-use super::{BAR, MSI_ADDRESS, MSI_DATA, TARGET, set_up};
-use crate::golden::pcie::{HOST, Tlp};
-use crate::rig::{Rig, Throttle};
-
-/// The data sheet's, from a program's end to its interrupt, and then as long again for the program.
-const PATIENCE: u64 = 800;
-
-struct Host<'a> {
-    rig: &'a mut Rig,
-    link: Link,
-}
+use super::host::Host;
+use super::{MSI_ADDRESS, MSI_DATA, TARGET};
+use crate::golden::pcie::Tlp;
+use crate::rig::Rig;
 
 impl Host<'_> {
-    /// The next TLP, unless none comes for a while after the last that was sent.
-    fn receive(&mut self) -> Result<Option<Tlp>> {
-        let mut waited = 0;
-        while waited < PATIENCE {
-            let tlp = self.link.step(self.rig)?;
-            self.rig.tick()?;
-            if tlp.is_some() {
-                return Ok(tlp);
-            }
-            waited += u64::from(self.link.rx.waiting.is_empty());
-        }
-        Ok(None)
-    }
-
-    fn write(&mut self, offset: u32, pieces: &[u32]) {
-        self.link.send(&Tlp::memory(HOST, BAR + u64::from(offset), pieces.len(), pieces.into()));
-    }
-
     fn submit(&mut self, first: usize, program: &[Instruction]) {
         let size = self.rig.size;
         for (index, instruction) in (first..).zip(program) {
@@ -46,27 +20,16 @@ impl Host<'_> {
         }
     }
 
-    fn expect(&mut self, offset: u32, pieces: &[u32]) -> Result<()> {
-        self.link.send(&Tlp::memory(HOST, BAR + u64::from(offset), pieces.len(), vec![]));
-        let found = self.receive()?.map(|completion| completion.payload);
-        self.rig.expect_bits("tx", Some(pieces.to_vec()), found)
-    }
-
     fn expect_interrupt(&mut self, cause: Option<Cause>) -> Result<()> {
-        let found = self.receive()?;
         let expected = cause.map(|cause| Tlp::memory(TARGET, MSI_ADDRESS, 1, vec![MSI_DATA | cause as u32]));
-        self.rig.expect_bits("tx", expected, found)
+        self.expect_tlp(expected)
     }
 }
 
 /// A word through the memory and back, a program that waits for its host, and the same fault in two runs.
 pub(crate) fn traffic(rig: &mut Rig) -> Result<()> {
     let word: [u32; WORD_PIECES] = rig.random.random();
-    let mut host = Host { rig, link: Link::new(Throttle::default()) };
-    for setting in set_up() {
-        host.link.send(&setting);
-        host.receive()?;
-    }
+    let mut host = Host::start(rig)?;
     let (channel, causes) = (Channels(1), InterruptRegister::Causes.offset());
     let program = [
         Instruction::wr_host(1, 0),

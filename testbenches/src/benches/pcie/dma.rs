@@ -6,9 +6,8 @@ use anyhow::Result;
 use nearbank_circuits::pcie::BURST_BEATS;
 use rand::Rng;
 
-use super::bar::{give, take};
 use crate::golden::pcie::{ABORT, EndpointModel, HOST, POISONED, SUCCESS, Tlp, UNSUPPORTED};
-use crate::rig::{Random, Receiver, Rig, Sender, Throttle, pick};
+use crate::rig::{Random, Receiver, Rig, Sender, Throttle, give, pick, take};
 
 const SLVERR: u32 = 2;
 const PAGE_BYTES: u64 = 4096;

@@ -4,6 +4,7 @@ mod bar;
 pub(crate) mod core;
 mod dma;
 mod driver;
+pub(crate) mod host;
 mod link;
 mod requests;
 
@@ -28,7 +29,7 @@ pub(crate) const BENCH: Bench = Bench {
 };
 
 /// Bus 0x2a, device 3, function 0.
-const TARGET: u32 = 0x2a18;
+pub(crate) const TARGET: u32 = 0x2a18;
 const BAR: u64 = 0xc010_0000;
 const MSI_ADDRESS: u64 = 0xfee0_0000;
 const MSI_DATA: u32 = 0x4320;

@@ -4,4 +4,5 @@
 pub(super) mod deep;
 pub(super) mod network;
 pub(super) mod router;
+pub(super) mod serial;
 pub(super) mod wiring;

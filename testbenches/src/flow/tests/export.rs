@@ -41,7 +41,7 @@ fn every_block_exports_a_file_for_each_module_and_the_same_bytes_each_time() {
         assert!(written == contents(&second), "two exports of {} differ", circuit.name());
 
         assert_eq!(report.top, circuit.name().replace('-', "_"));
-        assert_eq!(written.len(), report.files.len() + 7);
+        assert_eq!(written.len(), report.files.len() + 7 + usize::from(report.header.is_some()));
         let (testbench, vectors) = (report.testbench.as_ref().unwrap(), report.vectors.as_ref().unwrap());
         for file in [&report.xdc, &report.waivers, &report.core, testbench, vectors] {
             assert!(!written[file].is_empty(), "{file}");

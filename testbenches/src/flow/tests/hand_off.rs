@@ -140,10 +140,12 @@ fn lint_is_clean_for_every_export_under_all_of_verilators_warnings() {
 
 #[test]
 #[ignore = "needs Verilator and Icarus"]
-fn lint_and_the_testbench_pass_for_the_core_behind_a_bar() {
-    let export = Export::new(Circuit::PcieCore(nearbank_spec::DeviceSize::ECPIX5), 700);
-    export.lint().unwrap();
-    export.assert_passes(export.run_testbench());
+fn lint_and_the_testbench_pass_for_the_blocks_behind_a_bar() {
+    for circuit in [Circuit::PcieCore(nearbank_spec::DeviceSize::ECPIX5), Circuit::PcieNode] {
+        let export = Export::new(circuit, 700);
+        export.lint().unwrap();
+        export.assert_passes(export.run_testbench());
+    }
 }
 
 #[test]
@@ -245,6 +247,8 @@ fn every_other_testbench_fails_with_a_part_of_its_datapath_tied_to_zero() {
             Circuit::RiscvTwoWide => &[("pipelined_multiplier", "accessing"), ("load_store_unit", "local_data")],
             Circuit::CxlPort | Circuit::CxlSwitch(_) => &[("unpacker", "word")],
             Circuit::Router(_) | Circuit::AxisRouter(_) => &[("flit_ring_64_5", "data")],
+            Circuit::Nic => &[("window_check", "offset")],
+            Circuit::SerialLink => &[("frame_unpacker", "cycle")],
             Circuit::PcieEndpoint => &[("responder", "dword"), ("returner", "store")],
             Circuit::ResizedRouter(_) => &[("leg_planner", "destination")],
             Circuit::Pu | Circuit::AxisPu | Circuit::Channel | Circuit::OnChipDevice(..) => &[],

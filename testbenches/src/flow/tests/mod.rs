@@ -8,6 +8,7 @@ mod native;
 mod readable;
 mod replaced;
 mod timing;
+mod two_nodes;
 mod verilog;
 
 use nearbank_circuits::Circuit;
@@ -64,6 +65,8 @@ fn result_port(circuit: Circuit) -> &'static str {
         Circuit::AxisPu => "m_axis_reading_tdata",
         Circuit::AxisRouter(_) => "m_axis_tdata",
         Circuit::PcieEndpoint => "tx_header",
+        Circuit::Nic => "m_axi_wdata",
+        Circuit::SerialLink => "to_router_data",
         _ => "result",
     }
 }

@@ -4,14 +4,16 @@ use nearbank_circuits::Circuit;
 use nearbank_circuits::axis::{AxisPu, AxisRouter, AxisSink, AxisSource};
 use nearbank_circuits::cxl::{CxlPort, CxlSwitch, DeviceCount};
 use nearbank_circuits::device::Device;
+use nearbank_circuits::nic::NetworkInterface;
 use nearbank_circuits::pcie::{PlainEndpoint, TlpSink, TlpSource};
 use nearbank_circuits::pim::{Channel, ChannelControl, Pu};
 use nearbank_circuits::pnm::{Accumulator, Exponent, Reducer, SharedBuffer};
 use nearbank_circuits::riscv::{Riscv, RiscvTwoWide};
 use nearbank_circuits::stream::{Sink, Source};
+use nearbank_circuits::torus::SerialLink;
 use nearbank_circuits::torus::{AdaptiveRouter, DeterministicRouter, Inlet, Outlet, Routing};
-use nearbank_kit::axi_lite::AxiLiteManager;
-use nearbank_kit::dma::DmaSubordinate;
+use nearbank_kit::axi_lite::{AxiLite, AxiLiteManager};
+use nearbank_kit::dma::{DmaManager, DmaSubordinate};
 use nearbank_netlist::Pack;
 use rust_hdl_core::prelude::{Block, In, Out, Signal, simulate};
 
@@ -102,6 +104,13 @@ ports! {
     DmaSubordinate: awid, awaddr, awlen, awsize, awburst, awvalid, awready, wdata, wstrb, wlast, wvalid, wready,
         bid, bresp, bvalid, bready, arid, araddr, arlen, arsize, arburst, arvalid, arready,
         rid, rdata, rresp, rlast, rvalid, rready;
+    AxiLite[A]: awaddr, awprot, awvalid, awready, wdata, wstrb, wvalid, wready, bresp, bvalid, bready,
+        araddr, arprot, arvalid, arready, rdata, rresp, rvalid, rready;
+    DmaManager: awid, awaddr, awlen, awsize, awburst, awvalid, awready, wdata, wstrb, wlast, wvalid, wready,
+        bid, bresp, bvalid, bready, arid, araddr, arlen, arsize, arburst, arvalid, arready,
+        rid, rdata, rresp, rlast, rvalid, rready;
+    NetworkInterface: reset, s_axil, m_axi, interrupts, m_axis, m_axis_tdest, s_axis, s_axis_tid;
+    SerialLink: reset, from_router, to_router, tx_data, rx_data, rx_slip, status;
     PlainEndpoint: reset, identity, link_status, link_control, rx, tx, m_axil, s_axi, interrupts;
     CxlSwitch: reset, from_host, to_host, from_device, to_device;
     Device: reset, setting, instructions, started, posted, calling, returned, status, code, from_host, to_host,
@@ -169,6 +178,8 @@ agree! {
     router_adaptive: Circuit::Router(Routing::Adaptive), AdaptiveRouter::default(), 1200;
     cxl_port: Circuit::CxlPort, CxlPort::default(), 1000;
     pcie_endpoint: Circuit::PcieEndpoint, PlainEndpoint::default(), 450;
+    nic: Circuit::Nic, NetworkInterface::default(), 350;
+    serial_link: Circuit::SerialLink, SerialLink::default(), 260;
     cxl_switch: Circuit::CxlSwitch(TWO_DEVICES), CxlSwitch::new(TWO_DEVICES), 120;
     device: Circuit::Device(small_device()), Device::new(small_device()), 800;
 }

@@ -1,9 +1,7 @@
 //! Numbers flits, keeps them until they are acknowledged, and sends them again when need be.
 
-use super::flit::{Report, Stamp};
-use super::timer::Timer;
-use crate::Wire;
-use nearbank_kit::prelude::*;
+use super::{Acknowledgements, Stamp, Timer};
+use crate::prelude::*;
 
 /// Of the buffer's 32 flits, those in use at which `room` falls.
 const WINDOW: usize = 30;
@@ -21,13 +19,14 @@ record! {
 struct ReplayWindow {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
-    pub report: Signal<In, Report>,
+    pub report: Signal<In, Acknowledgements>,
     /// The number of the next flit to enter the buffer, and of the next to leave.
     pub entered: Signal<In, Bits<8>>,
     pub leaving: Signal<In, Bits<8>>,
     /// Two cycles late.
     pub room: Signal<Out, bool>,
     pub oldest: Signal<Out, Bits<8>>,
+    pub is_waiting: Signal<Out, bool>,
     /// High until `rewinds` answers it.
     pub must_rewind: Signal<Out, bool>,
     pub rewinds: Signal<In, bool>,
@@ -68,6 +67,7 @@ impl Logic for ReplayWindow {
         }
         self.room.next = self.has_room.q.val();
         self.oldest.next = self.acknowledged.q.val();
+        self.is_waiting.next = self.waiting.q.val();
         self.must_rewind.next = self.rewind_due.q.val();
     }
 }
@@ -78,16 +78,24 @@ impl Logic for ReplayWindow {
 /// A NAK, or 255 cycles without a new acknowledgement, rewinds to the oldest flit. A NAK of its own goes
 /// out at once; an acknowledgement waits 31 cycles for a flit to ride in. Latency 4. `flit_gap` idle cycles follow every
 /// flit, for a link that is narrower than the datapath.
+///
+/// A flit is eight beats of `W` bits in consecutive cycles. The low 32 bits of its last are left for the [`Stamp`].
 #[derive(LogicBlock, Default)]
-pub(super) struct Replayer {
+pub struct Replayer<const W: usize> {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub flit_gap: Signal<In, Bits<5>>,
-    pub packed: Signal<In, Wire>,
+    /// For a link with fixed slots: a flit may begin in this cycle.
+    pub may_start: Signal<In, bool>,
+    pub packed: Signal<In, Bits<W>>,
+    pub is_packed: Signal<In, bool>,
     pub room: Signal<Out, bool>,
-    pub report: Signal<In, Report>,
-    pub stamped: Signal<Out, Wire>,
-    buffer: BlockMemory<Word, 8>,
+    pub report: Signal<In, Acknowledgements>,
+    pub stamped: Signal<Out, Bits<W>>,
+    pub is_stamped: Signal<Out, bool>,
+    /// It goes back, and has flits to send again.
+    pub retries: Signal<Out, bool>,
+    buffer: BlockMemory<Bits<W>, 8>,
     write_pointer: DFF<Bits<8>>,
     /// The number of the next flit to enter the buffer.
     entered: DFF<Bits<8>>,
@@ -110,33 +118,34 @@ pub(super) struct Replayer {
     /// About the beat that was read two cycles ago.
     fetched: ControlDelay<Reading, 1>,
     /// Takes every word that is read, so it can be the block RAM's own output register.
-    fetched_word: DFF<Word>,
+    fetched_word: DFF<Bits<W>>,
     bare: DFF<bool>,
     sequence: Delay<Bits<8>, 2>,
-    beat: DFF<Wire>,
+    beat: DFF<Bits<W>>,
+    has_beat: DFF<bool>,
     enters: Signal<Local, bool>,
     rewinds: Signal<Local, bool>,
     starts: Signal<Local, bool>,
     stamps: Signal<Local, bool>,
     stamp: Signal<Local, Stamp>,
-    word: Signal<Local, Word>,
+    word: Signal<Local, Bits<W>>,
 }
 
-impl Logic for Replayer {
+impl<const W: usize> Logic for Replayer<W> {
     named_block!();
 
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, buffer, write_pointer, leaving, has_flit, window, ack_timer, owes_ack, owes_nak);
-        clock!(self, clock, position, under_way, fetching, fetched, fetched_word, bare, sequence, beat);
+        clock!(self, clock, position, under_way, fetching, fetched, fetched_word, bare, sequence, beat, has_beat);
         dff_setup!(self, clock, entered, upcoming, numbered, gap_left, in_gap);
 
         // Keep each new flit.
-        self.buffer.write.next = self.packed.val().valid;
+        self.buffer.write.next = self.is_packed.val();
         self.buffer.write_address.next = self.write_pointer.q.val();
-        self.buffer.write_data.next = self.packed.val().word;
-        self.write_pointer.d.next = self.write_pointer.q.val() + self.packed.val().valid;
-        self.enters.next = self.packed.val().valid && !self.write_pointer.q.val().get_bits::<3>(0).any();
+        self.buffer.write_data.next = self.packed.val();
+        self.write_pointer.d.next = self.write_pointer.q.val() + self.is_packed.val();
+        self.enters.next = self.is_packed.val() && !self.write_pointer.q.val().get_bits::<3>(0).any();
         if self.enters.val() {
             self.entered.d.next = self.entered.q.val() + 1;
         }
@@ -160,6 +169,7 @@ impl Logic for Replayer {
         self.stamps.next = self.fetched.q.val().last;
         self.starts.next = !self.window.must_rewind.val()
             && !self.in_gap.q.val()
+            && self.may_start.val()
             && (self.has_flit.q.val()
                 || (!self.fetched.q.val().valid && (self.owes_nak.q.val() || self.ack_timer.expired.val())));
         self.position.d.next = self.position.q.val() + 1;
@@ -200,10 +210,10 @@ impl Logic for Replayer {
             self.word.next = 0.into();
         }
         if self.stamps.val() {
-            self.word.next = ((self.word.val() >> 32) << 32) | bit_cast::<256, 32>(self.stamp.val().into());
+            self.word.next = ((self.word.val() >> 32) << 32) | bit_cast::<W, 32>(self.stamp.val().into());
         }
-        self.beat.d.next.word = self.word.val();
-        self.beat.d.next.valid = self.fetched.q.val().valid && !self.reset.val();
+        self.beat.d.next = self.word.val();
+        self.has_beat.d.next = self.fetched.q.val().valid && !self.reset.val();
         self.owes_ack.d.next = self.report.val().ack_due || (self.owes_ack.q.val() && !self.stamps.val());
         self.owes_nak.d.next = self.report.val().nak_due || (self.owes_nak.q.val() && !self.stamps.val());
         self.ack_timer.running.next = self.owes_ack.q.val();
@@ -221,5 +231,7 @@ impl Logic for Replayer {
             self.owes_nak.d.next = false;
         }
         self.stamped.next = self.beat.q.val();
+        self.is_stamped.next = self.has_beat.q.val();
+        self.retries.next = self.rewinds.val() && self.window.is_waiting.val();
     }
 }

@@ -1,10 +1,10 @@
 //! A time-out.
 
-use nearbank_kit::prelude::*;
+use crate::prelude::*;
 
 /// `expired` rises after `2^N - 1` cycles of `running` with no `restart`, and falls a cycle after either ends that.
 #[derive(LogicBlock, Default)]
-pub(super) struct Timer<const N: usize> {
+pub struct Timer<const N: usize> {
     pub clock: Signal<In, Clock>,
     pub running: Signal<In, bool>,
     pub restart: Signal<In, bool>,

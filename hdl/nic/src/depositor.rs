@@ -1,0 +1,136 @@
+//! Writes the host's memory.
+
+use crate::fetcher::Burst;
+use crate::frame::Node;
+use crate::ledger::Ending;
+use nearbank_kit::prelude::*;
+
+record! {
+    /// A frame that has been checked, or a completion.
+    pub(crate) struct Deposit {
+        node: Node,
+        /// The frame's header, or the completion.
+        word: Bits<64>,
+        address: Bits<64>,
+        /// Words of it wait in the parser: `len` and one more.
+        has_words: bool,
+        len: Bits<4>,
+        is_written: bool,
+        /// It is a sound frame.
+        is_frame: bool,
+        is_completion: bool,
+        interrupts: bool,
+    }
+}
+
+record! {
+    /// A deposit whose words have gone.
+    pub(crate) struct Outcome {
+        deposit: Deposit,
+        /// The last of them.
+        last_word: Bits<64>,
+    }
+}
+
+record! {
+    /// A beat on the write data channel.
+    pub(crate) struct WriteBeat {
+        data: Bits<64>,
+        last: bool,
+    }
+}
+
+/// Makes a burst of each deposit that is to be written, and drops the words of the others. Completions go first.
+///
+/// A burst's address is offered while the data of the one before moves. Outputs are registered.
+#[derive(LogicBlock, Default)]
+pub(crate) struct Depositor {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub endings: Sink<Ending>,
+    pub deposits: Sink<Deposit>,
+    pub words: Sink<Bits<64>>,
+    pub addresses: Source<Burst>,
+    pub data: Source<WriteBeat>,
+    pub outcomes: Source<Outcome>,
+    addressed: Skid<Deposit>,
+    beats: Skid<WriteBeat>,
+    outcome_queue: SkidQueue<Outcome, 5, 24>,
+    burst: DFF<Burst>,
+    offering: DFF<bool>,
+    moved: DFF<Bits<4>>,
+    may_take: Signal<Local, bool>,
+    is_offered: Signal<Local, bool>,
+    deposit: Signal<Local, Deposit>,
+    is_last: Signal<Local, bool>,
+    moves: Signal<Local, bool>,
+}
+
+impl Logic for Depositor {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, addressed, beats, outcome_queue);
+        dff_setup!(self, clock, burst, offering, moved);
+
+        // The address.
+        self.may_take.next =
+            !self.offering.q.val() && self.addressed.inlet.ready.val() && self.outcome_queue.room.val();
+        self.endings.ready.next = self.may_take.val();
+        self.deposits.ready.next = self.may_take.val() && !self.endings.valid.val();
+        self.is_offered.next = self.endings.valid.val() || self.deposits.valid.val();
+        self.deposit.next = self.deposits.data.val();
+        if self.endings.valid.val() {
+            self.deposit.next.word = self.endings.data.val().completion.into();
+            self.deposit.next.address = self.endings.data.val().address;
+            self.deposit.next.has_words = false;
+            self.deposit.next.len = 0.into();
+            self.deposit.next.is_written = true;
+            self.deposit.next.is_frame = false;
+            self.deposit.next.is_completion = true;
+            self.deposit.next.interrupts = self.endings.data.val().interrupts;
+        }
+        if self.offering.q.val() {
+            self.offering.d.next = !self.addresses.ready.val();
+        } else {
+            self.offering.d.next = self.may_take.val() && self.is_offered.val() && self.deposit.val().is_written;
+            self.burst.d.next.address = self.deposit.val().address;
+            self.burst.d.next.len = self.deposit.val().len;
+        }
+        self.addresses.valid.next = self.offering.q.val();
+        self.addresses.data.next = self.burst.q.val();
+        self.addressed.reset.next = self.reset.val();
+        self.addressed.inlet.valid.next = self.may_take.val() && self.is_offered.val();
+        self.addressed.inlet.data.next = self.deposit.val();
+
+        // The data, which the parser already has.
+        self.deposit.next = self.addressed.outlet.data.val();
+        self.is_last.next = !self.deposit.val().has_words || self.moved.q.val() == self.deposit.val().len;
+        self.moves.next = self.addressed.outlet.valid.val() && self.beats.inlet.ready.val();
+        self.words.ready.next = self.moves.val() && self.deposit.val().has_words;
+        self.addressed.outlet.ready.next = self.beats.inlet.ready.val() && self.is_last.val();
+        if self.moves.val() {
+            self.moved.d.next = self.moved.q.val() + 1;
+        }
+        if (self.moves.val() && self.is_last.val()) || self.reset.val() {
+            self.moved.d.next = 0.into();
+        }
+        if self.reset.val() {
+            self.offering.d.next = false;
+        }
+        self.beats.reset.next = self.reset.val();
+        self.beats.inlet.valid.next = self.addressed.outlet.valid.val() && self.deposit.val().is_written;
+        self.beats.inlet.data.next.data = self.words.data.val();
+        if self.deposit.val().is_completion {
+            self.beats.inlet.data.next.data = self.deposit.val().word;
+        }
+        self.beats.inlet.data.next.last = self.is_last.val();
+        Source::<WriteBeat>::link(&mut self.data, &mut self.beats.outlet);
+        self.outcome_queue.reset.next = self.reset.val();
+        self.outcome_queue.push.next = self.moves.val() && self.is_last.val();
+        self.outcome_queue.data.next.deposit = self.deposit.val();
+        self.outcome_queue.data.next.last_word = self.words.data.val();
+        Source::<Outcome>::link(&mut self.outcomes, &mut self.outcome_queue.head);
+    }
+}
