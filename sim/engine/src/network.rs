@@ -4,9 +4,12 @@ use anyhow::{Result, bail, ensure};
 use nearbank_circuits::torus::{
     LINKS, LinkControl, RESET_CYCLES, RouterStatus, TableWrite, TorusConfig, TreeLinks, Way,
 };
-use nearbank_netlist::{LANES, Lanes, Options, Pack, PortLanes, Simulator};
+use nearbank_netlist::{LANES, Lanes, Options, Pack, Port, PortLanes, Simulator};
 
 use crate::{KERNELS, Observer};
+
+/// Far longer than serial links take to come up through clean, aligned cables.
+const LINK_UP_CYCLES: u64 = 2000;
 
 /// One cycle of a packet at a local port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +85,9 @@ pub struct Network {
     contributions_credited: Vec<usize>,
     /// The routers add flits up.
     reduces: bool,
+    /// For each end of a serial link, its input of bits to flip; and those of them that are set.
+    flips: Vec<Port>,
+    flipped: Vec<usize>,
     last_activity: u64,
 }
 
@@ -110,12 +116,54 @@ impl Network {
             credited: vec![],
             contributions_credited: vec![],
             reduces: config.deep.is_some_and(|deep| deep.reduction),
+            flips: vec![],
+            flipped: vec![],
             last_activity,
         };
         if config.deep.is_some() {
             network.drive(&network.inputs("has_node")?, |_| 1);
         }
+        if config.deep.is_some_and(|deep| deep.serial) {
+            network.bring_links_up(LINKS * config.routers())?;
+        }
         Ok(network)
+    }
+
+    fn bring_links_up(&mut self, ends: usize) -> Result<()> {
+        let deadline = self.simulator.cycle() + LINK_UP_CYCLES;
+        for end in 0..ends {
+            self.flips.push(self.simulator.port(&format!("flips_{end}"))?);
+            let is_up = self.simulator.port(&format!("is_up_{end}"))?;
+            while self.simulator.io().words(&is_up).eq([0]) {
+                ensure!(self.simulator.cycle() < deadline, "a serial link does not come up; run its testbench");
+                self.simulator.tick();
+            }
+        }
+        self.last_activity = self.simulator.cycle();
+        Ok(())
+    }
+
+    /// The bits that all the serial links carry in a cycle; none, if the links are not serial.
+    pub fn serial_bits(&self) -> usize {
+        64 * self.flips.len()
+    }
+
+    /// Flips one of those in this cycle.
+    pub fn flip(&mut self, bit: usize) {
+        let (mut io, end) = (self.simulator.io(), bit / 64);
+        let mut words: Vec<_> = io.words(&self.flips[end]).collect();
+        words[bit / 32 % 2] ^= 1 << (bit % 32);
+        io.set_words(&self.flips[end], &words);
+        self.flipped.push(end);
+    }
+
+    /// How often a serial link has gone back to send frames again.
+    pub fn retries(&mut self) -> Result<u64> {
+        let of_end = |end| {
+            let port = self.simulator.port(&format!("retries_{end}"))?;
+            Ok(self.simulator.io().words(&port).map(u64::from).sum::<u64>())
+        };
+        (0..self.flips.len()).map(of_end).sum()
     }
 
     /// One of the inputs that every router has, group by group.
@@ -194,6 +242,7 @@ impl Network {
         }
         observer.observe(&mut self.simulator)?;
         self.simulator.tick();
+        self.flipped.drain(..).for_each(|end| self.simulator.io().set_words(&self.flips[end], &[0, 0]));
         self.collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use nearbank_circuits::torus::AXES;
+use nearbank_circuits::torus::{AXES, FRAME_FLITS, FRAME_WORDS};
 
 use super::{Experiment, Pattern};
 
@@ -48,9 +48,10 @@ fn crossings(experiment: &Experiment, axis: usize) -> Vec<f64> {
 
 /// The load at which a cut's links, or a node's own port, are full.
 pub(super) fn load(experiment: &Experiment) -> f64 {
+    let words_for_a_flit = if experiment.bit_errors.is_some() { FRAME_WORDS as f64 / FRAME_FLITS as f64 } else { 1.0 };
     let cut_use = |axis| {
         let size = experiment.shape.sizes()[axis] as f64;
-        crossings(experiment, axis).into_iter().map(move |share| share * size)
+        crossings(experiment, axis).into_iter().map(move |share| share * size * words_for_a_flit)
     };
     let hottest_port = 1.0 + experiment.share_to_hotspot() * (experiment.shape.nodes() - 1) as f64;
     let fullest = (0..AXES).flat_map(cut_use).fold(hottest_port, f64::max);

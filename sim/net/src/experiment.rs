@@ -57,6 +57,8 @@ pub struct Experiment {
     pub multicast: f64,
     /// The cycles between all-reduces of one packet, beside the traffic; by default there are none.
     pub reduce_every: Option<u64>,
+    /// Makes the links serial ones, which flip each bit with this chance, up to 0.001; by default they are parallel.
+    pub bit_errors: Option<f64>,
     /// Cycles before the measurement; by default 2,000.
     pub warmup: u64,
     /// Cycles measured; by default 5,000.
@@ -93,6 +95,7 @@ impl Experiment {
             failures: Failures::default(),
             multicast: 0.0,
             reduce_every: None,
+            bit_errors: None,
             warmup: 2000,
             cycles: 5000,
             seed: 1,
@@ -105,7 +108,7 @@ impl Experiment {
 
     /// Whether it asks for something that only deep routers do.
     pub fn needs_deep(&self) -> bool {
-        !self.failures.is_empty() || self.multicast != 0.0 || self.reduce_every.is_some()
+        !self.failures.is_empty() || self.multicast != 0.0 || self.reduce_every.is_some() || self.bit_errors.is_some()
     }
 
     /// Whether it does, or has packets so short or links so long that shallow routers would not fill them.
@@ -135,13 +138,14 @@ impl Experiment {
         ensure!(load > 0.0 && load <= 1.0, "a load must be above 0 and at most 1 flit/node/cycle, not {load}");
         self.check_packets()?;
         self.failures.check(self.shape)?;
-        self.check_deep(self.needs_deep(), "a multicast, a reduction or a way round a failure")?;
+        self.check_deep(self.needs_deep(), "a multicast, a reduction, a serial link or a way round a failure")?;
         ensure!(self.reduce_every != Some(0), "reductions are a cycle apart or more");
         for (name, share, most) in [
             ("ordered share", self.ordered, 1.0),
             ("hot share", self.hot_share, 1.0),
             ("multicast share", self.multicast, 1.0),
             ("stall", self.stall, 0.95),
+            ("rate of bit errors", self.bit_errors.unwrap_or(0.0), 0.001),
         ] {
             ensure!((0.0..=most).contains(&share), "the {name} must be from 0 to {most}, not {share}");
         }
@@ -225,6 +229,7 @@ impl Experiment {
     fn deep_options(&self) -> DeepOptions {
         let mut deep = DeepOptions::new(*self.packet.end());
         (deep.tables, deep.reduction) = (!self.failures.is_empty(), self.reduce_every.is_some());
+        deep.serial = self.bit_errors.is_some();
         deep
     }
 

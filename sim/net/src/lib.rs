@@ -21,6 +21,7 @@ mod experiment;
 mod failures;
 mod latency;
 mod nodes;
+mod noise;
 mod pattern;
 mod reductions;
 mod report;

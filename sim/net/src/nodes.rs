@@ -12,10 +12,18 @@ use nearbank_wave::Tap;
 /// Longer than any packet stays unseen in an empty router.
 const SETTLING_CYCLES: u64 = 16;
 
+/// A serial link may be silent for several of its time-outs.
+const RETRY_CYCLES: usize = 1000;
+
+/// For how long a link may keep a flit.
+fn link_cycles(torus: &TorusConfig) -> usize {
+    torus.link_delay + if torus.deep.is_some_and(|deep| deep.serial) { RETRY_CYCLES } else { 0 }
+}
+
 /// Cycles without a moving flit after which none will ever move. It outlasts a survey's two laps of a ring.
 fn patience(torus: &TorusConfig) -> u64 {
     let longest_ring = torus.shape.sizes().into_iter().max().unwrap_or(1);
-    (1000 + 4 * longest_ring * (torus.link_delay + 1)) as u64
+    (1000 + 4 * longest_ring * (link_cycles(torus) + 1)) as u64
 }
 
 /// A torus with a sender and a checking receiver at each local port. Cycles count from the end of its reset.
@@ -177,7 +185,7 @@ impl Nodes {
 
     /// Whether a copy of a packet would have shown itself by now.
     pub(super) fn is_silent(&self) -> bool {
-        self.network.quiet_cycles() >= SETTLING_CYCLES + self.torus.link_delay as u64
+        self.network.quiet_cycles() >= SETTLING_CYCLES + link_cycles(&self.torus) as u64
     }
 
     /// For a torus that has stopped: whether the packets that are out are still in its queues.

@@ -63,6 +63,8 @@ pub struct NetReport {
     pub unreachable: u64,
     /// Reductions whose sums reached every node, and were checked.
     pub reductions: u64,
+    /// How often a serial link went back to send frames again, warm-up and drain included.
+    pub retries: u64,
     /// Packets that went in and are nowhere.
     pub lost: u64,
     /// Packets that arrived wrongly.

@@ -9,6 +9,7 @@ use nearbank_netlist::Options;
 use super::deadlock::blocked_cycle;
 use super::latency::{Histogram, Unloaded};
 use super::nodes::Nodes;
+use super::noise::Noise;
 use super::reductions::Reductions;
 use super::sinks::Sinks;
 use super::sources::Sources;
@@ -46,6 +47,7 @@ struct Run<'a> {
     nodes: Nodes,
     sources: Sources<'a>,
     sinks: Sinks,
+    noise: Noise,
     reductions: Reductions,
     /// The nodes that work.
     alive: Vec<usize>,
@@ -123,6 +125,7 @@ pub(super) fn run(experiment: &Experiment, progress: &dyn Fn(f64)) -> Result<Net
         packets: run.packets,
         unreachable: run.unreachable,
         reductions: run.sums,
+        retries: run.nodes.network.retries()?,
         lost: if deadlock { 0 } else { missing },
         faults: run.nodes.scoreboard.faults,
         deadlock,
@@ -147,6 +150,7 @@ impl<'a> Run<'a> {
             nodes,
             sources: Sources::new(experiment),
             sinks: Sinks::new(experiment),
+            noise: Noise::new(experiment.bit_errors.unwrap_or(0.0), experiment.seed),
             latency_trend: Trend::new(&window),
             throughput_trend: Trend::new(&window),
             window,
@@ -204,6 +208,7 @@ impl<'a> Run<'a> {
 
     fn step(&mut self) -> Result<()> {
         let cycle = self.nodes.cycle;
+        self.noise.disturb(&mut self.nodes.network);
         self.nodes.step()?;
         self.sinks.serve(&mut self.nodes);
         self.throughput_trend.add(cycle, self.nodes.network.received().len() as u64);

@@ -253,3 +253,18 @@ fn a_load_at_which_congestion_would_last_has_no_steady_state() {
     // With this seed it runs smoothly for the default lengths, and with seed 3 it congests.
     assert!(run("0.5")["unsteady"] == "bistable" && run("0.4")["steady"] == true);
 }
+
+#[test]
+fn serial_links_retry_until_every_packet_has_arrived() {
+    let desk = Desk::new();
+    let run = |rate| ["net", "--dims", "3x1x1", "--warmup", "100", "--cycles", "600", "--bit-errors", rate];
+    for (rate, has_retries) in [("0", false), ("1e-4", true)] {
+        let report = desk.json(&run(rate));
+        assert_eq!(report["retries"].as_u64().map(|retries| retries > 0), Some(has_retries), "{report}");
+        assert!(report["packets"].as_u64() > Some(30) && report["lost"] == 0 && report["duplicated"] == 0, "{report}");
+    }
+    for rate in ["0.5", "-1e-6", "nan"] {
+        desk.assert_refused(&run(rate), "must be from 0 to 0.001");
+    }
+    desk.assert_refused(&["net", "--bit-errors", "0", "--flit-bits", "128"], "flits of 64 bits");
+}

@@ -51,6 +51,9 @@ pub struct Arguments {
     /// Cycles that each link adds, up to 64
     #[arg(long, value_name = "CYCLES", default_value_t = 0, value_parser = number::<usize>)]
     link_delay: usize,
+    /// Make the links serial ones, with CRC and retry, and flip each bit with this chance, up to 1e-3
+    #[arg(long, value_name = "RATE", value_parser = number::<f64>)]
+    bit_errors: Option<f64>,
     /// The share of packets that ask for in-order delivery; all of them if given alone
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, num_args = 0..=1, default_missing_value = "1")]
     ordered: f64,
@@ -168,6 +171,7 @@ impl Arguments {
         (experiment.ordered, experiment.hot_share, experiment.stall) = (self.ordered, self.hot_share, self.stall);
         (experiment.warmup, experiment.cycles) = (self.warmup, self.cycles);
         (experiment.seed, experiment.mhz) = (self.simulation.seed, self.simulation.timing(&Default::default())?.mhz());
+        experiment.bit_errors = self.bit_errors;
         experiment.simd = self.vectors.simd;
         self.fit_routers(&mut experiment)?;
         experiment.check()?;
@@ -180,6 +184,7 @@ impl Arguments {
             return refuse_typed_except(&["soak", "seed", "no-bubble", "threads", "simd"], reason);
         }
         if self.collective.is_some() {
+            ensure!(self.bit_errors.is_none(), "--collective runs on parallel links; leave out --bit-errors");
             let traffic = ["traffic", "load", "ordered", "multicast", "reduce-every", "warmup", "cycles"];
             refuse_typed(
                 &traffic,
@@ -199,7 +204,7 @@ impl Arguments {
             refuse_typed(&["hot-share"], "is for --traffic hotspot")?;
         }
         if experiment.shape.nodes() == 1 {
-            refuse_typed(&["link-delay", "no-bubble"], "is for links, and a torus of one node has none")?;
+            refuse_typed(&["link-delay", "no-bubble", "bit-errors"], "is for links, and a torus of one node has none")?;
         }
         self.simulation.wave.refuse_idle_flags()
     }

@@ -160,6 +160,9 @@ pub fn print(experiment: &Experiment, report: &NetReport, printer: &Printer) -> 
         let (mean, most) = (100.0 * report.link_use_mean, 100.0 * report.link_use_max);
         printer.line(format_args!("links     {mean:.1}% busy on average, {most:.1}% at most"))?;
     }
+    if let Some(rate) = experiment.bit_errors {
+        printer.line(format_args!("retries   {} on serial links, with bit errors at {rate:e}", report.retries))?;
+    }
     if report.unreachable > 0 {
         printer.line(format_args!("no path   {} packets came back to their senders", report.unreachable))?;
     }
