@@ -3,7 +3,7 @@
 use nearbank_netlist::{Design, Error, lower_new};
 
 use crate::axis::AxisRouter;
-use crate::{Router, RouterSize, Routing, SLOTS};
+use crate::{Router, RouterSize, Routing, SHALLOW_QUEUE_FLITS, SLOTS};
 
 /// A router with one of the flit widths and queue depths that are built. For another, lower a [`Router`] or an
 /// [`AxisRouter`] with those parameters.
@@ -28,7 +28,9 @@ impl RouterBuild {
     /// The same router at another size, or why there is none.
     pub fn resized(self, flit_bits: usize, queue_flits: usize) -> Result<Self, String> {
         let size = RouterSize::new(flit_bits, queue_flits)?;
-        if self.is_axis && flit_bits < 64 {
+        if queue_flits > SHALLOW_QUEUE_FLITS {
+            Err(format!("this router's queues hold up to {SHALLOW_QUEUE_FLITS} flits; the library builds other depths"))
+        } else if self.is_axis && flit_bits < 64 {
             Err("an AXI4-Stream port needs flits of 64 bits or more, for the sender's address in the head".into())
         } else {
             Ok(Self { size, ..self })
@@ -74,14 +76,14 @@ impl RouterBuild {
     /// Its netlist.
     pub fn design(self) -> Result<Design, Error> {
         macro_rules! of_width {
-            ($router:ident, $bits:literal) => {
+            ($router:ident, $bits:literal $(, $bytes:literal)?) => {
                 match (self.routing, self.size.queue_flits()) {
-                    (Routing::Deterministic, 16) => lower_new($router::<1, $bits, 4>::default),
-                    (Routing::Deterministic, 32) => lower_new($router::<1, $bits, 5>::default),
-                    (Routing::Deterministic, _) => lower_new($router::<1, $bits, 6>::default),
-                    (Routing::Adaptive, 16) => lower_new($router::<2, $bits, 4>::default),
-                    (Routing::Adaptive, 32) => lower_new($router::<2, $bits, 5>::default),
-                    (Routing::Adaptive, _) => lower_new($router::<2, $bits, 6>::default),
+                    (Routing::Deterministic, 16) => lower_new($router::<1, $bits, 4 $(, $bytes)?>::default),
+                    (Routing::Deterministic, 32) => lower_new($router::<1, $bits, 5 $(, $bytes)?>::default),
+                    (Routing::Deterministic, _) => lower_new($router::<1, $bits, 6 $(, $bytes)?>::default),
+                    (Routing::Adaptive, 16) => lower_new($router::<2, $bits, 4 $(, $bytes)?>::default),
+                    (Routing::Adaptive, 32) => lower_new($router::<2, $bits, 5 $(, $bytes)?>::default),
+                    (Routing::Adaptive, _) => lower_new($router::<2, $bits, 6 $(, $bytes)?>::default),
                 }
             };
         }
@@ -90,9 +92,9 @@ impl RouterBuild {
             (false, 64) => of_width!(Router, 64),
             (false, 128) => of_width!(Router, 128),
             (false, _) => of_width!(Router, 256),
-            (true, 64) => of_width!(AxisRouter, 64),
-            (true, 128) => of_width!(AxisRouter, 128),
-            (true, _) => of_width!(AxisRouter, 256),
+            (true, 64) => of_width!(AxisRouter, 64, 8),
+            (true, 128) => of_width!(AxisRouter, 128, 16),
+            (true, _) => of_width!(AxisRouter, 256, 32),
         }
     }
 }

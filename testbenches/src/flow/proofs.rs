@@ -3,14 +3,14 @@
 use anyhow::Result;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::stream::Queue;
-use nearbank_circuits::torus::Routing;
+use nearbank_circuits::torus::{DeepRouter, Routing};
 use nearbank_flow::{Bug, Proof};
 use nearbank_netlist::{Design, lower};
 use rust_hdl_core::prelude::Bits;
 
 /// Every proof.
 pub fn proofs() -> &'static [Proof] {
-    &[QUEUE, TICKET_QUEUE, CREDITS, ARBITER_EXCLUSION, ARBITER_WAIT, RING, RESPONSE_SLOT, RESPONSE_QUEUES]
+    &[QUEUE, TICKET_QUEUE, CREDITS, ARBITER_EXCLUSION, ARBITER_WAIT, RING, DEEP_RING, RESPONSE_SLOT, RESPONSE_QUEUES]
 }
 
 fn router() -> Result<Design> {
@@ -124,6 +124,30 @@ const RING: Proof = Proof {
             module: "packet_queue_64_5",
             sound: "assign credit = started",
             faulty: "assign credit = leaving",
+        },
+    ],
+};
+
+const DEEP_RING: Proof = Proof {
+    name: "bubble-deep",
+    claim: "three deep routers' outputs keep a slot of their ring free, however long its links and however short its packets",
+    goal: "every slot but one is in use",
+    design: || Ok(lower(&DeepRouter::<32>::new(8, false, false))?.named("deep_router")),
+    harness: include_str!("../../formal/deep_ring.sv"),
+    defines: &[("NODES", 3), ("SLOTS", 6), ("LONGEST", 3)],
+    quiet_cycles: 0,
+    bugs: &[
+        Bug {
+            about: "a packet enters the ring on one credit",
+            module: "bubble_rule",
+            sound: "assign may_enter = ",
+            faulty: "assign may_enter = room[0] | ",
+        },
+        Bug {
+            about: "a credit that returns as another is spent counts twice",
+            module: "flit_credits",
+            sound: "give & ~take",
+            faulty: "give",
         },
     ],
 };

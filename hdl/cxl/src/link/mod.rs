@@ -12,8 +12,6 @@ mod deframer;
 mod flit;
 mod packer;
 mod queues;
-mod replayer;
-mod timer;
 mod unpacker;
 
 use checker::Checker;
@@ -24,10 +22,10 @@ use flit::Report;
 use packer::Packer;
 pub(crate) use queues::BACKLOG_ADDRESS_BITS;
 use queues::{ReceiveQueue, SendQueue};
-use replayer::Replayer;
 use unpacker::Unpacker;
 
 use super::{Beat, Link, Wire};
+use nearbank_kit::link::Replayer;
 use nearbank_kit::prelude::*;
 
 /// Requests, then responses.
@@ -45,7 +43,7 @@ pub(crate) struct Transmitter {
     pub outgoing: Signal<Out, Wire>,
     queues: Replicas<SendQueue, PLANES>,
     packer: Packer,
-    replayer: Replayer,
+    replayer: Replayer<{ Word::BITS }>,
     sealer: Sealer,
 }
 
@@ -71,11 +69,18 @@ impl Logic for Transmitter {
 
         self.replayer.reset.next = self.reset.val();
         self.replayer.flit_gap.next = self.flit_gap.val();
-        self.replayer.report.next = self.report.val();
-        self.replayer.packed.next = self.packer.packed.val();
+        self.replayer.may_start.next = true;
+        self.replayer.report.next.acknowledged = self.report.val().acknowledged;
+        self.replayer.report.next.expected = self.report.val().expected;
+        self.replayer.report.next.replay = self.report.val().replay;
+        self.replayer.report.next.ack_due = self.report.val().ack_due;
+        self.replayer.report.next.nak_due = self.report.val().nak_due;
+        self.replayer.packed.next = self.packer.packed.val().word;
+        self.replayer.is_packed.next = self.packer.packed.val().valid;
 
         self.sealer.reset.next = self.reset.val();
-        self.sealer.open.next = self.replayer.stamped.val();
+        self.sealer.open.next.word = self.replayer.stamped.val();
+        self.sealer.open.next.valid = self.replayer.is_stamped.val();
         self.outgoing.next = self.sealer.sealed.val();
     }
 }
