@@ -28,7 +28,7 @@ mod queue;
 mod switch;
 
 pub use cable::CxlCable;
-pub use controller::{CxlController, ReceiveRequest, SendRequest};
+pub use controller::{CxlController, ReceiveRequest, SendRequest, WANTED_ADDRESS_BITS};
 pub use link::{CxlLink, PLANES};
 pub use message::{Beat, Class, Header, Wire};
 pub use nearbank_spec::{DeviceCount, Fabric, Link, MAX_DEVICES, Topology};

@@ -11,7 +11,10 @@ fn main() -> std::io::Result<()> {
         let (mut deep, mut options) = (cabled, DeepOptions::new(8));
         (options.tables, options.reduction) = (true, true);
         (deep.router, deep.deep) = (deep.router.deepest(), Some(options));
-        routers.chain([cabled.design(), deep.design()]).collect()
+        let mut serial = deep;
+        options.serial = true;
+        serial.deep = Some(options);
+        routers.chain([cabled.design(), deep.design(), serial.design()]).collect()
     };
     write_kernels(designs, |block| Some(block.style))
 }

@@ -1,5 +1,6 @@
 //! The nodes' receiving side.
 
+use fixedbitset::FixedBitSet;
 use rand::{Rng, SeedableRng};
 
 use super::{Experiment, Nodes};
@@ -7,27 +8,30 @@ use crate::Random;
 
 /// Takes the packets that arrive, and gives their credits back unless it stalls.
 pub(super) struct Sinks {
-    /// A port for each credit that is owed, in order of port.
+    /// The credits that each port owes, and the ports that owe any, in order.
     owed: Vec<usize>,
+    owing: FixedBitSet,
     stall: f64,
     random: Random,
 }
 
 impl Sinks {
     pub fn new(experiment: &Experiment) -> Self {
-        Self { owed: vec![], stall: experiment.stall, random: Random::seed_from_u64(!experiment.seed) }
+        let (ports, random) = (experiment.shape.nodes(), Random::seed_from_u64(!experiment.seed));
+        Self { owed: vec![0; ports], owing: FixedBitSet::with_capacity(ports), stall: experiment.stall, random }
     }
 
     pub fn serve(&mut self, nodes: &mut Nodes) {
-        self.owed.extend(nodes.network.received().iter().filter(|(_, flit)| flit.head).map(|(port, _)| port));
-        self.owed.sort_unstable();
-        let mut previous = None;
-        self.owed.retain(|&port| {
-            let waits = previous.replace(port) == Some(port) || self.stall > 0.0 && self.random.random_bool(self.stall);
-            if !waits {
+        for &(port, _) in nodes.network.received().iter().filter(|(_, flit)| flit.head) {
+            self.owed[port] += 1;
+            self.owing.insert(port);
+        }
+        for port in self.owing.clone().ones() {
+            if self.stall == 0.0 || !self.random.random_bool(self.stall) {
                 nodes.network.return_credit(port);
+                self.owed[port] -= 1;
+                self.owing.set(port, self.owed[port] > 0);
             }
-            waits
-        });
+        }
     }
 }

@@ -7,10 +7,13 @@ use super::{Experiment, Failures, Pattern};
 use crate::Random;
 
 const MAX_NODES: usize = 256;
+/// Of the runs with deep routers. A router's six ends take several times as long to simulate as it does.
+const SERIAL_SHARE: f64 = 0.05;
 
 /// An endless series of experiments at load 1.0, each with a random shape, router, pattern, range of packet
 /// lengths, buffer, link delay, share of ordered packets, stall and seed. Half have deep routers, and those may have
-/// multicasts, reductions, and failed links and nodes, which [`Failures::random`] draws from the same seed. None has a warm-up.
+/// multicasts, reductions, serial links with bit errors, and failed links and nodes, which [`Failures::random`] draws from
+/// the same seed. None has a warm-up.
 pub fn soak_experiments(seed: u64) -> impl Iterator<Item = Experiment> {
     let mut random = Random::seed_from_u64(seed);
     let next = move || {
@@ -61,6 +64,7 @@ fn deepen(shallow: Experiment, random: &mut Random) -> Option<Experiment> {
         failures: Failures::random(shape, links, nodes, seed).ok()?,
         multicast: pick(random, &[0.0, 0.0, 0.02, 0.3]),
         reduce_every: pick(random, &[None, None, Some(1), Some(300)]),
+        bit_errors: random.random_bool(SERIAL_SHARE).then(|| pick(random, &[1e-6, 1e-5, 1e-4])),
         ..shallow
     })
 }

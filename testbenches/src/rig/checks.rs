@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fmt::{self, Arguments, Debug, Display};
 
 use anyhow::Result;
+use nearbank_wave::DumpComplete;
 
 use super::Rig;
 
@@ -17,6 +18,14 @@ pub struct Failure {
 impl Failure {
     pub(crate) fn error(cycle: u64, signal: &str, expected: impl Display, actual: impl Display) -> anyhow::Error {
         Self { cycle, message: format!("{signal}: expected {expected}, got {actual}") }.into()
+    }
+
+    /// Makes a failure of a device's fault or hang, so that the bench's report has a waveform of it.
+    pub(crate) fn of_system<T>(outcome: Result<T>, cycle: u64) -> Result<T> {
+        outcome.map_err(|error| {
+            let is_other = error.is::<Self>() || error.is::<DumpComplete>() || error.is::<std::io::Error>();
+            if is_other { error } else { Self { cycle, message: format!("{error:#}") }.into() }
+        })
     }
 }
 

@@ -9,6 +9,9 @@ use crate::{Beat, Class, Header};
 use nearbank_kit::prelude::*;
 use nearbank_spec::ADDRESS_BITS;
 
+/// The words that `RECV_CXL` may ask for before the first has come, as a power of two.
+pub const WANTED_ADDRESS_BITS: usize = 9;
+
 record! {
     /// `RECV_CXL` asks for a word.
     pub struct ReceiveRequest {
@@ -178,8 +181,8 @@ struct InboxReader {
     /// A read of `words` misses a write in its cycle, so the flag must not show any sooner.
     filled: ControlDelay<Flip, 1>,
     occupancy: Occupancy,
-    /// Each has a claim on the Shared Buffer, and this is deeper than the queue of those.
-    wanted: Queue<Bits<ADDRESS_BITS>, 7, 1>,
+    /// Each has a claim on the Shared Buffer, so the queue of those keeps this from overflowing.
+    wanted: Queue<Bits<ADDRESS_BITS>, WANTED_ADDRESS_BITS, 1>,
     /// The memories show the oldest wanted word.
     looking: DFF<bool>,
     collected: Queue<Word, 4, 12>,

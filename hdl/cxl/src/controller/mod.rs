@@ -10,7 +10,7 @@ mod outbox;
 mod window;
 
 use inbox::Inbox;
-pub use inbox::ReceiveRequest;
+pub use inbox::{ReceiveRequest, WANTED_ADDRESS_BITS};
 use nearbank_spec::DeviceSize;
 pub use outbox::SendRequest;
 use outbox::{Outbox, SendRegister};

@@ -3,11 +3,14 @@
 use super::decode::Producer;
 use super::sequencer::Claim;
 use super::write_back::CLAIMS_ON_THEIR_WAY;
+use crate::cxl::WANTED_ADDRESS_BITS;
 use crate::pnm::PORTS;
 use nearbank_kit::prelude::*;
 
 /// The size of the queue, as a power of two: the windows of four channels, or shares of more.
 pub(super) const DEEP_CLAIM_ADDRESS_BITS: usize = 8;
+// The inbox keeps an address for each claim on it: for those in this queue, at its front, and on their way.
+const _: () = assert!(DEEP_CLAIM_ADDRESS_BITS < WANTED_ADDRESS_BITS);
 
 /// Counts the words that one channel has ready. Its outputs are registered.
 #[derive(LogicBlock, Default)]

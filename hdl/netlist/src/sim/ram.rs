@@ -83,6 +83,6 @@ impl Ram {
 
 #[inline(always)]
 fn unequal(a: &[u32; LANES], b: &[u32; LANES]) -> u16 {
-    let [a, b] = [a, b].map(|&lanes| bytemuck::must_cast::<_, [wide::u32x4; portable::PARTS]>(lanes));
+    let [a, b]: [[wide::u32x4; portable::PARTS]; 2] = bytemuck::must_cast([*a, *b]);
     (0..portable::PARTS).fold(0, |mask, part| mask | portable::differing(a[part], b[part], part))
 }

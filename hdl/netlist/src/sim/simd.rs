@@ -92,7 +92,9 @@ macro_rules! path {
             let mut diffs = [splat(0); PARTS];
             for (slot, value) in slots.iter_mut().zip(values) {
                 let [old, new]: [[V; PARTS]; 2] = bytemuck::must_cast([std::mem::replace(slot, *value), *value]);
-                diffs = std::array::from_fn(|part| note(diffs[part], old[part], new[part]));
+                for part in 0..PARTS {
+                    diffs[part] = note(diffs[part], old[part], new[part]);
+                }
             }
             (0..PARTS).fold(0, |lanes, part| lanes | differing(diffs[part], splat(0), part))
         }
@@ -117,7 +119,8 @@ macro_rules! path {
                 let cell = |address: u32, word: usize| (address as usize * WORDS + word) * instances + part * WIDTH;
                 let first_of = |lanes: u16| lanes.trailing_zeros() as usize % super::LANES;
                 let at = |slot: usize| slot * PARTS + part;
-                let [reads, writes, enables] = [0, 1, 2].map(|port| vectors(slots)[at(PORTS + port)]);
+                let ports = vectors(slots);
+                let (reads, writes, enables) = (ports[at(PORTS)], ports[at(PORTS + 1)], ports[at(PORTS + 2)]);
 
                 let mut waiting = differing(reads, last_reads[part], part) & in_use;
                 while waiting != 0 {

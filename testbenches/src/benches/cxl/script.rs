@@ -8,8 +8,7 @@ use nearbank_engine::{Observer, ScriptedHost, System, Word};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use crate::rig::BUFFER_WORDS;
-use crate::rig::{Random, expect_bits, noise, pick};
+use crate::rig::{BUFFER_WORDS, Failure, Random, expect_bits, noise, pick};
 
 /// A program and a host for each device, and what the host must get back.
 pub(super) struct Script {
@@ -85,7 +84,7 @@ impl Script {
 
     /// Runs the programs so far, checks every word that came out, and returns the instructions' start cycles.
     pub fn run(&mut self, system: &mut System, observer: Option<&mut dyn Observer>) -> Result<Vec<Vec<u64>>> {
-        let starts = system.run(&self.programs, &mut self.hosts, observer)?;
+        let starts = Failure::of_system(system.run(&self.programs, &mut self.hosts, observer), system.cycle())?;
         for (device, (host, expected)) in self.hosts.iter_mut().zip(&mut self.expected).enumerate() {
             let (expected, actual) = (std::mem::take(expected), std::mem::take(&mut host.received));
             for index in 0..expected.len().max(actual.len()) {

@@ -145,6 +145,16 @@ fn a_ring_can_send_whole_buffers_twice_before_it_receives() {
 }
 
 #[test]
+fn a_whole_buffer_can_be_asked_for_before_it_is_sent() {
+    on_each_fabric(|system, script, random| {
+        script.fill(random, 0, 0..BUFFER_WORDS);
+        let words = script.send(0, 1, 0, 0..BUFFER_WORDS);
+        script.receive(1, 0, &words);
+        script.run(system, None).unwrap();
+    });
+}
+
+#[test]
 fn early_messages_neither_land_nor_hold_up_a_gather() {
     on_each_fabric(|system, script, random| {
         script.fill(random, 1, 0..100);

@@ -26,6 +26,7 @@ fn replay_command(experiment: &Experiment) -> String {
         let (links, nodes) = (experiment.failures.links.len(), experiment.failures.nodes.len());
         command += &format!(" --multicast {} --fail-links {links} --fail-nodes {nodes}", experiment.multicast);
         command.extend(experiment.reduce_every.map(|cycles| format!(" --reduce-every {cycles}")));
+        command.extend(experiment.bit_errors.filter(|_| shape.nodes() > 1).map(|rate| format!(" --bit-errors {rate}")));
     }
     if experiment.pattern == Pattern::Hotspot {
         command += &format!(" --hot-share {hot_share}");
@@ -69,6 +70,7 @@ pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer
         "packets": packets,
         "deep_runs": experiments.iter().filter(|experiment| experiment.deep).count(),
         "reductions": sum(|report| report.reductions),
+        "retries": sum(|report| report.retries),
         "unreachable": sum(|report| report.unreachable),
         "lost": sum(|report| report.lost),
         "deadlock": reports.iter().any(|report| report.deadlock),

@@ -14,7 +14,7 @@ use rand::{Rng, SeedableRng};
 use super::script::Script;
 use super::system::Interference;
 use crate::benches::{Bench, BenchOptions, Figures};
-use crate::rig::{Random, device_size, expect_bits, noise, pick};
+use crate::rig::{Failure, Random, device_size, expect_bits, noise, pick};
 use crate::wave::View;
 
 pub(crate) const BENCH: Bench = Bench {
@@ -55,7 +55,8 @@ impl Memory {
     }
 
     fn check(&mut self, system: &mut System, observer: Option<&mut dyn Observer>) -> Result<()> {
-        let (expected, actual) = (std::mem::take(&mut self.expected), system.await_memory(observer)?);
+        let actual = Failure::of_system(system.await_memory(observer), system.cycle())?;
+        let expected = std::mem::take(&mut self.expected);
         (0..expected.len().max(actual.len())).try_for_each(|index| {
             expect_bits(system.cycle(), &format!("the host's read {index}"), expected.get(index), actual.get(index))
         })
@@ -115,7 +116,7 @@ fn time(
         }?;
     }
     let (start, mut hosts) = (system.cycle(), vec![ScriptedHost::default(); 2]);
-    system.run(&[program, &[]], &mut hosts, Some(observer))?;
+    Failure::of_system(system.run(&[program, &[]], &mut hosts, Some(observer)), system.cycle())?;
     memory.check(system, Some(observer))?;
     Ok(system.cycle() - start)
 }
