@@ -103,7 +103,8 @@ impl<T> Default for Schedule<T> {
 impl<T> Schedule<T> {
     /// Makes `item` due `latency` cycles from now.
     pub fn add(&mut self, rig: &Rig, latency: usize, item: T) {
-        self.0.push_back((rig.cycle() + latency as u64, item));
+        let due = rig.cycle() + latency as u64;
+        self.0.insert(self.0.partition_point(|&(earlier, _)| earlier <= due), (due, item));
     }
 
     /// What is due in this cycle. A reset drops whatever is due later.

@@ -11,13 +11,13 @@ fn report(desk: &Desk, command: &str) -> Value {
     desk.json(&command.split_whitespace().collect::<Vec<_>>())
 }
 
-/// The cycles between the commands of a trace.
-fn gaps(trace: &str, flags: &str) -> Vec<u64> {
+/// The cycles between those commands of a trace whose names start so.
+fn gaps(trace: &str, flags: &str, name: &str) -> Vec<u64> {
     let desk = Desk::new();
     desk.write("t", trace);
     report(&desk, &format!("trace t --channels 1 --commands c.csv {flags}"));
-    let log = desk.read("c.csv");
-    let cycles: Vec<u64> = log.lines().skip(1).map(|line| line.split_once(',').unwrap().0.parse().unwrap()).collect();
+    let (log, named) = (desk.read("c.csv"), format!(",0,{name}"));
+    let cycles: Vec<u64> = log.lines().filter_map(|line| Some(line.split_once(&named)?.0.parse().unwrap())).collect();
     cycles.windows(2).map(|pair| pair[1] - pair[0]).collect()
 }
 
@@ -30,7 +30,7 @@ fn commands_keep_the_memory_s_times_and_those_given_on_top() {
         ("--memory hbm2 --dram tRCDRDMAC=28", [28, 2, 2]),
         ("--dram tCCD=3", [28, 3, 3]),
     ] {
-        assert_eq!(gaps("AiM MAC_ABK 3 0x80000000 7", flags), expected, "{flags}");
+        assert_eq!(gaps("AiM MAC_ABK 3 0x80000000 7", flags, ""), expected, "{flags}");
     }
 }
 
@@ -38,8 +38,9 @@ fn commands_keep_the_memory_s_times_and_those_given_on_top() {
 fn openings_keep_trrd_and_tfaw() {
     let trace: String = (0..6).map(|bank| format!("R MEM 0 {bank} 1\n")).collect();
     for (times, apart) in [("tRRD=40", 40), ("tFAW=120", 30)] {
-        let gaps = gaps(&trace, &format!("--dram {times}"));
-        assert!(gaps.chunks_exact(2).all(|pair| pair[0] + pair[1] == apart), "{times}: {gaps:?}");
+        // The first is opened in order, and the scheduler takes over after it.
+        let gaps = gaps(&trace, &format!("--dram {times}"), "ACT");
+        assert!(gaps[0] >= apart && gaps[1..] == [apart; 4], "{times}: {gaps:?}");
     }
 }
 

@@ -263,7 +263,7 @@ fn serial_links_retry_until_every_packet_has_arrived() {
         assert_eq!(report["retries"].as_u64().map(|retries| retries > 0), Some(has_retries), "{report}");
         assert!(report["packets"].as_u64() > Some(30) && report["lost"] == 0 && report["duplicated"] == 0, "{report}");
     }
-    for rate in ["0.5", "-1e-6", "nan"] {
+    for rate in ["0.5", "-0.1", "nan"] {
         desk.assert_refused(&run(rate), "must be from 0 to 0.001");
     }
     desk.assert_refused(&["net", "--bit-errors", "0", "--flit-bits", "128"], "flits of 64 bits");

@@ -88,7 +88,7 @@ fn the_report_says_when_lines_were_joined() {
 #[test]
 fn a_bank_s_rows_open_trc_apart_and_are_checked_at_any_times() {
     let desk = Desk::new();
-    desk.write("t", "AiM RD_SBK 0 0x80000000 0 1\nAiM RD_SBK 0 0x80000000 0 2\nAiM EOC");
+    desk.write("t", "AiM RD_SBK 0 0x80000000 0 1\nAiM MAC_SBK 1 0x80000000 0 2\nAiM EOC");
     for (times, apart) in [("tRP=16", 45), ("tRP=12", 45), ("tRP=12,tRC=30", 39), ("tRC=100", 100), ("tRAS=40", 56)] {
         let report = desk.json(&["trace", "t", "--channels", "1", "--dram", times, "--commands", "c.csv"]);
         let log = desk.read("c.csv");

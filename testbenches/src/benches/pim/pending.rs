@@ -42,6 +42,8 @@ pub(super) struct Pending {
     unreleased: Vec<(usize, u64)>,
     /// The reads that have been issued in order or released.
     finished_reads: usize,
+    /// The cycles of in-order reads that came while some were `unreleased`. A channel shows a release only later.
+    early_reads: Vec<u64>,
 }
 
 impl Pending {
@@ -75,7 +77,11 @@ impl Pending {
         }
         let oldest = self.beats.pop_front();
         rig.expect("command", oldest.as_ref().map(|beat| meaning(beat.op)), Some(meaning(op)))?;
-        self.finished_reads += usize::from(op.command == Rd);
+        if op.command == Rd && self.unreleased.is_empty() {
+            self.finished_reads += 1;
+        } else if op.command == Rd {
+            self.early_reads.push(rig.cycle());
+        }
         let number = oldest.and_then(|beat| beat.number);
         number.map_or(Ok(()), |number| self.check_tag(rig, op, number, tag))
     }
@@ -114,8 +120,14 @@ impl Pending {
         let Some(place) = self.unreleased.iter().position(|read| read.0 == oldest.0 && read.1 <= oldest.1) else {
             return Err(rig.failure("a release", format!("read {} to have been issued", oldest.0), "none"));
         };
+        if let Some(early) = self.early_reads.first().filter(|&&early| early <= cycle) {
+            return Err(rig.failure("a release", format!("it before the later read of cycle {early}"), cycle));
+        }
         self.unreleased.swap_remove(place);
         self.finished_reads += 1;
+        if self.unreleased.is_empty() {
+            self.finished_reads += self.early_reads.drain(..).count();
+        }
         Ok(())
     }
 }

@@ -17,9 +17,9 @@ pub(crate) struct ChannelDriver {
     pub results: Vec<(u64, Word)>,
     controller: Controller,
     model: ChannelModel,
-    /// The results of accepted requests whose commands have not been issued.
+    /// The results of accepted requests that have not come.
     promised: VecDeque<Word>,
-    arrivals: Schedule<Option<Word>>,
+    arrivals: Schedule<()>,
     due_pulses: Schedule<()>,
 }
 
@@ -47,19 +47,19 @@ impl ChannelDriver {
 
 impl Driver for ChannelDriver {
     fn step(&mut self, rig: &mut Rig) -> Result<()> {
-        let mut arrival = self.arrivals.take(rig).flatten();
+        let mut arrives = self.arrivals.take(rig).is_some();
         let result = rig.get::<bool>("result_valid").then(|| rig.word("result"));
         let mut due = self.due_pulses.take(rig).is_some();
         // The channel shows a release only by its result.
-        if result.is_some() && arrival.is_none() {
+        if result.is_some() && !arrives {
             self.controller.pending.release(rig, rig.cycle() - Channel::READ_LATENCY as u64)?;
-            arrival = self.promised.pop_front();
+            arrives = true;
             match cas_latency(rig) - Channel::READ_LATENCY {
                 0 => due = true,
                 left => self.due_pulses.add(rig, left, ()),
             }
         }
-        rig.expect_bits("result", arrival, result)?;
+        rig.expect_bits("result", arrives.then(|| self.promised.pop_front()).flatten(), result)?;
         rig.expect_flag("result_due", due)?;
 
         let (accepted, command) = self.controller.step(rig)?;
@@ -73,7 +73,7 @@ impl Driver for ChannelDriver {
             _ => None,
         };
         if let Some((to_result, to_due)) = latencies {
-            self.arrivals.add(rig, to_result, self.promised.pop_front());
+            self.arrivals.add(rig, to_result, ());
             self.due_pulses.add(rig, to_due, ());
         }
         self.results.extend(result.map(|word| (rig.cycle(), word)));
