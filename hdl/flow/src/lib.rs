@@ -6,6 +6,7 @@
 //! | The Verilog against the compiled simulator | [`cosim_design`] | Verilator or Icarus |
 //! | Properties of the Verilog | [`Proof::run`] | Yosys |
 //! | Clock and size on an FPGA | [`time_design`], [`design_resources`] | YoWASP's Yosys and nextpnr |
+//! | Clock and area on a chip | [`time_on_cells`] | YoWASP's Yosys, OpenSTA and a cell library |
 //!
 //! Every tool's command line is here. It uses only `nearbank-netlist` and `nearbank-files`, and knows none of our
 //! circuits: the caller brings the design, its kernels and a [`Recording`] of its ports.
@@ -25,8 +26,8 @@ pub use export::{ExportOptions, ExportReport, export_design, export_recorded};
 pub use prove::{Bug, PlantedBug, Proof, ProofReport, Verdict};
 pub use stimulus::{Frames, Observed, Recording, Stimulus};
 pub use timing::{
-    CriticalPath, Family, NEXTPNR, NO_BYPASS, Pinned, Rate, Resources, Throughput, TimingOptions, TimingReport, YOSYS,
-    design_resources, time_design,
+    AsicPart, AsicReport, CriticalPath, Family, NEXTPNR, NO_BYPASS, Pinned, Rate, Resources, Throughput, TimingOptions,
+    TimingReport, YOSYS, design_resources, time_design, time_on_cells,
 };
 pub use tool::Tool;
 

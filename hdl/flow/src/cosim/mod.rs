@@ -6,6 +6,7 @@ mod icarus;
 #[cfg(test)]
 mod tests;
 mod verilator;
+mod wave;
 
 use std::fmt;
 use std::path::Path;
@@ -58,11 +59,20 @@ pub struct CosimOptions {
     pub quick: bool,
     /// Has Verilator count how often each bit changes. It implies `quick`.
     pub coverage: bool,
+    /// Fills [`CosimReport::wave`].
+    pub wave: bool,
 }
 
 impl Default for CosimOptions {
     fn default() -> Self {
-        Self { with: VerilogSimulator::default(), simd: Simd::best(), cycles: None, quick: false, coverage: false }
+        Self {
+            with: VerilogSimulator::default(),
+            simd: Simd::best(),
+            cycles: None,
+            quick: false,
+            coverage: false,
+            wave: false,
+        }
     }
 }
 
@@ -90,6 +100,9 @@ pub struct CosimReport {
     /// With [`CosimOptions::coverage`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// With [`CosimOptions::wave`]: a VCD of the inputs and of both sides' outputs, round the first mismatch.
+    #[serde(skip)]
+    pub wave: Option<String>,
 }
 
 /// Runs a design's Verilog and its compiled simulator on a recording's inputs, one thread each, and
@@ -154,7 +167,10 @@ fn compare(recording: &Recording, project: &Project<'_>, options: &CosimOptions)
 
     let mismatch =
         stimulus.first_mismatch([("the compiled simulator", &outputs), (&options.with.to_string(), &verilog.outputs)]);
+    let sides = [&outputs[..], &verilog.outputs];
+    let dump = || wave::dump(&stimulus, sides, stimulus.first_difference(sides).map(|(cycle, ..)| cycle));
     Ok(CosimReport {
+        wave: options.wave.then(dump).transpose()?,
         matches: mismatch.is_none(),
         cycles: stimulus.cycles,
         speedup: verilog.seconds / compiled.seconds,

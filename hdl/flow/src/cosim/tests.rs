@@ -17,7 +17,7 @@ fn with_planted_fault(with: VerilogSimulator, term: &str) -> CosimReport {
     let faulty = std::fs::read_to_string(&top).unwrap().replace("assign q = ", &format!("assign q = {term} ^ "));
     std::fs::write(top, faulty).unwrap();
     let project = Project { design: &design, kernels: &[], exported: &exported, folder: folder.path() };
-    let options = CosimOptions { with, quick: true, ..CosimOptions::default() };
+    let options = CosimOptions { with, quick: true, wave: true, ..CosimOptions::default() };
     compare(&Recording::random(&design, 100, 1).unwrap(), &project, &options).unwrap()
 }
 
@@ -35,6 +35,18 @@ fn a_planted_unknown_is_a_mismatch() {
     let report = with_planted_fault(VerilogSimulator::Icarus, "1'bx");
     let expected = "cycle 0, port `q`: the compiled simulator gives 0x00000000, Icarus gives 0xXXXXXXXX";
     assert_eq!((report.matches, report.mismatch.as_deref()), (false, Some(expected)));
+
+    let wave = report.wave.unwrap();
+    let mut parser = vcd::Parser::new(wave.as_bytes());
+    let (header, changes) = (parser.parse_header().unwrap(), Vec::from_iter(parser.map(Result::unwrap)));
+    let first_value = |scope| {
+        let code = header.find_var(&["cosim", scope, "q"]).unwrap().code;
+        changes.iter().find_map(|change| match change {
+            vcd::Command::ChangeVector(changed, value) if *changed == code => Some(value.to_string()),
+            _ => None,
+        })
+    };
+    assert_eq!(["simulator", "verilog", "differs"].map(|scope| first_value(scope).unwrap()), ["0", "x", "1"]);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Places and routes a block on an ECP5, to find its clock and its size.
 //!
 //! `yosys` maps it, `block_ram` mends the netlist, `nextpnr` routes it, and `names` and `delays` read the result.
-//! `resources` stops after the first step.
+//! `resources` stops after the first step, and `asic` maps to standard cells instead.
 
+mod asic;
 mod block_ram;
 mod delays;
 mod names;
@@ -25,6 +26,7 @@ use serde_json::Value;
 use super::DESIGN_MHZ;
 use super::clocks::median_seed;
 use super::tool::{scratch_folder, write};
+pub use asic::{AsicPart, AsicReport, time_on_cells};
 use names::Names;
 use nextpnr::{BLOCK_RAM, FAST_PART, FLIP_FLOP, FLIP_FLOPS, LUT, LUT_RAM, PLAIN_PART, Part};
 pub use pinned::{NEXTPNR, Pinned, YOSYS};
@@ -177,7 +179,7 @@ fn synthesize(block: &str, design: &Design, folder: &Path) -> Result<Names> {
 impl TimingOptions {
     fn check(&self) -> Result<()> {
         let Self { mhz, seeds, jobs } = self;
-        ensure!(mhz.is_finite() && *mhz > 0.0, "{mhz} MHz is not a clock; give a positive number");
+        check_clock(*mhz)?;
         ensure!(*jobs > 0, "zero jobs would route nothing; allow one or more");
         ensure!(!seeds.is_empty(), "there is no seed to route with; give one or more");
         for (index, seed) in seeds.iter().enumerate() {
@@ -198,6 +200,11 @@ impl TimingOptions {
         std::thread::scope(|scope| (0..self.jobs.min(runs.len())).for_each(|_| drop(scope.spawn(work))));
         runs.into_iter().map(|(_, result)| result.into_inner().expect("every seed ran")).collect()
     }
+}
+
+fn check_clock(mhz: f64) -> Result<()> {
+    ensure!(mhz.is_finite() && mhz > 0.0, "{mhz} MHz is not a clock; give a positive number");
+    Ok(())
 }
 
 fn too_large(block: &str, need: &str, available: u64) -> Error {

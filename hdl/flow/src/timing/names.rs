@@ -61,9 +61,12 @@ impl Names {
     pub fn of(&self, cell: &str) -> String {
         let name = cell.strip_prefix("block.").unwrap_or(cell);
         let stem = ["_cells.", "_TRELLIS_"].iter().find_map(|suffix| Some(name.split_once(suffix)?.0)).unwrap_or(name);
-        let path = self.0.get(cell).map_or(stem, String::as_str);
-        path.split('.').map(unescaped).collect::<Vec<_>>().join(".")
+        unescaped_path(self.0.get(cell).map_or(stem, String::as_str))
     }
+}
+
+pub(super) fn unescaped_path(path: &str) -> String {
+    path.split('.').map(unescaped).collect::<Vec<_>>().join(".")
 }
 
 /// Undoes what the Verilog adds to a name that is reserved (`long_`) or taken (`valid_v2`).

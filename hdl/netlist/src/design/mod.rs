@@ -116,6 +116,18 @@ impl Design {
         self.top().clock()
     }
 
+    /// The modules that lie directly in wiring, or else the top, each with how many the design has of it.
+    pub fn parts(&self) -> Vec<(&str, usize)> {
+        let mut counts = vec![0; self.modules.len()];
+        counts[self.top_index()] = 1;
+        for (index, module) in self.modules.iter().enumerate().rev().filter(|(_, module)| module.style.is_none()) {
+            let count = std::mem::take(&mut counts[index]);
+            module.instances.iter().for_each(|instance| counts[instance.module] += count);
+        }
+        let named = self.modules.iter().map(|module| module.name.as_str()).zip(counts);
+        named.filter(|&(_, count)| count > 0).collect()
+    }
+
     pub(crate) fn top(&self) -> &Module {
         self.modules.last().expect("a design has a top module")
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use nearbank_circuits::Circuit;
 use nearbank_flow::{CosimOptions, CosimReport, Coverage, VerilogSimulator};
@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Write Verilator's toggle coverage to this file; implies --quick
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
+    /// Write a VCD of the inputs and of both sides' outputs, round the first mismatch
+    #[arg(long, value_name = "FILE")]
+    wave: Option<PathBuf>,
     #[command(flatten)]
     vectors: Vectors,
 }
@@ -60,8 +63,15 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
         progress("a large device is slow; each channel adds minutes");
     }
     let coverage_file = arguments.coverage.as_deref().map(Draft::create).transpose()?;
-    options.coverage = coverage_file.is_some();
+    let is_fst = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fst"));
+    ensure!(!arguments.wave.as_ref().is_some_and(is_fst), "cosim writes VCD; give --wave a name that ends in .vcd");
+    let wave_file = arguments.wave.as_deref().map(Draft::create).transpose()?;
+    (options.coverage, options.wave) = (coverage_file.is_some(), wave_file.is_some());
     let report = flow::cosim(circuit, arguments.stimulus, arguments.seed, &options)?;
+    if let Some((file, dump)) = wave_file.zip(report.wave.as_ref()) {
+        file.write(dump)?;
+        file.finish()?;
+    }
     match &report.mismatch {
         None => printer.line(format_args!("Every output matches in all {} cycles.", report.cycles))?,
         Some(mismatch) => printer.line(format_args!("MISMATCH at {mismatch}"))?,

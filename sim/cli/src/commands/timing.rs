@@ -1,22 +1,28 @@
-//! `nearbank timing`: a block's clock and size on an FPGA.
+//! `nearbank timing`: a block's clock and size on an FPGA, or on a chip.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use nearbank_circuits::Circuit;
-use nearbank_flow::{CriticalPath, Family, Resources, Throughput, TimingOptions, TimingReport};
+use nearbank_files::protect;
+use nearbank_flow::{AsicPart, AsicReport, CriticalPath, Family, Resources, Throughput, TimingOptions, TimingReport};
 use nearbank_testbenches::flow;
 use serde_json::json;
 
 use crate::options::{Block, Threads, choose, refuse_typed};
 use crate::output::{Outcome, Printer};
 
+/// The clock of CENT's PUs.
+const ASIC_MHZ: f64 = 1000.0;
+
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     pub block: Block,
-    /// The clock that the median seed must reach
-    #[arg(long, default_value_t = TimingOptions::default().mhz)]
-    mhz: f64,
+    /// The clock that the median seed must reach [default: 250, or 1000 with --liberty]
+    #[arg(long)]
+    mhz: Option<f64>,
     /// The placer's seeds, one run each
     #[arg(long, value_delimiter = ',', default_values_t = TimingOptions::default().seeds)]
     seeds: Vec<u64>,
@@ -25,6 +31,9 @@ pub struct Arguments {
     /// Route nothing, and count the block's cells on these families: ecp5, xilinx, intel
     #[arg(long, value_name = "FAMILIES", value_delimiter = ',', value_parser = family)]
     resources: Vec<Family>,
+    /// Map to the standard cells of these Liberty files, plain or .gz, and time that with OpenSTA
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    liberty: Vec<PathBuf>,
 }
 
 fn family(name: &str) -> Result<Family> {
@@ -34,15 +43,39 @@ fn family(name: &str) -> Result<Family> {
 pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     let circuit = arguments.block.circuit()?;
     if !arguments.resources.is_empty() {
-        refuse_typed(&["mhz", "seeds"], "has no effect on --resources, which routes nothing")?;
+        refuse_typed(&["mhz", "seeds", "liberty"], "has no effect on --resources, which routes nothing")?;
         return count(circuit, &arguments.resources, printer);
     }
+    if !arguments.liberty.is_empty() {
+        refuse_typed(&["seeds", "threads"], "has no effect on --liberty, which places nothing")?;
+        return on_cells(circuit, arguments, printer);
+    }
     let mut options = TimingOptions::default();
-    (options.mhz, options.seeds, options.jobs) = (arguments.mhz, arguments.seeds.clone(), arguments.threads.count());
+    options.mhz = arguments.mhz.unwrap_or(options.mhz);
+    (options.seeds, options.jobs) = (arguments.seeds.clone(), arguments.threads.count());
     let report = flow::timing(circuit, &options)?;
     print(&report, printer)?;
     printer.json(&report)?;
     Ok(Outcome::of(report.met))
+}
+
+fn on_cells(circuit: Circuit, arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
+    arguments.liberty.iter().for_each(|library| protect(library));
+    let report =
+        nearbank_flow::time_on_cells(&circuit.design()?, &arguments.liberty, arguments.mhz.unwrap_or(ASIC_MHZ))?;
+    let AsicReport { asic_mhz, area_um2, memory_bits, target_mhz, met, .. } = report;
+    printer.line(format_args!("By {}, without wires, a clock tree or the memories:", report.tools.join(" and ")))?;
+    for AsicPart { module, count, asic_mhz, area_um2, memory_bits, from, to, .. } in &report.parts {
+        printer.line(format_args!(
+            "{count:4} x {module}: {asic_mhz:.0} MHz, {area_um2:.0} um2, {memory_bits} bits of memory; from {from} to {to}"
+        ))?;
+    }
+    let verdict = if met { "met" } else { "MISSED" };
+    printer.line(format_args!(
+        "In all {area_um2:.0} um2 and {memory_bits} bits. It reaches {asic_mhz:.0} MHz, so {target_mhz} MHz is {verdict}."
+    ))?;
+    printer.json(&report)?;
+    Ok(Outcome::of(met))
 }
 
 fn count(circuit: Circuit, families: &[Family], printer: &Printer) -> Result<Outcome> {

@@ -10,7 +10,7 @@ use crate::Desk;
 /// Where a command leaves them open, these keep it short and off the network.
 const SMALL: &str = "model = 'tiny'\nthreads = 1\nwarmup = 50\ncycles = 100\nvectors = 10\n";
 /// A command with one of these needs outside tools, a download or minutes. Only its flags are checked here.
-const TOO_MUCH: [&str; 14] = [
+const TOO_MUCH: [&str; 15] = [
     " --chat",
     " --first 512",
     " --tensors ",
@@ -23,6 +23,7 @@ const TOO_MUCH: [&str; 14] = [
     "--soak",
     "--routines",
     "llama2-",
+    "examples/shapes/",
     "tb cxl-port ",
     "tb router ",
 ];

@@ -7,7 +7,7 @@ use nearbank_circuits::device::DeviceSize;
 use nearbank_circuits::pim::Timing;
 use nearbank_driver::model::Source;
 use nearbank_driver::sampling::Sampler;
-use nearbank_driver::{Plan, Runner};
+use nearbank_driver::{Plan, Runner, Scoring};
 use nearbank_engine::MachineOptions;
 use serde::Deserialize;
 
@@ -71,4 +71,22 @@ fn gpt2_is_as_accurate_as_pytorch_in_bf16() -> Result<()> {
 #[ignore = "downloads 380 MB"]
 fn pythia_is_as_accurate_as_pytorch_in_bf16() -> Result<()> {
     assert_as_accurate_as_pytorch("EleutherAI/pythia-160m")
+}
+
+/// docs/figures.md has the same for 512 tokens, which take minutes.
+#[test]
+#[ignore = "downloads 270 MB"]
+fn the_perplexity_of_smollm2_is_within_one_percent_of_float32() -> Result<()> {
+    const TOKENS: usize = 64;
+    const IN_TRANSFORMERS: f64 = 23.862;
+    let source = Source::find("HuggingFaceTB/SmolLM2-135M")?;
+    let tokens = source.tokenizer()?.encode(include_str!("../../../../examples/prose.txt"))?;
+    let (options, mut plan) = (MachineOptions::new(DeviceSize::default(), Timing::gddr6(250.0).unwrap()), Plan::new(TOKENS));
+    plan.batch = 8;
+    let mut scoring = Scoring::new(Runner::new(&source.load()?, &options, &plan)?, &tokens[..TOKENS])?;
+    while !scoring.is_done() {
+        scoring.step(None)?;
+    }
+    approx::assert_relative_eq!(scoring.perplexity(), IN_TRANSFORMERS, max_relative = 0.01);
+    Ok(())
 }

@@ -9,6 +9,9 @@ use super::{router_cycles, run_all};
 use crate::output::{Outcome, Printer};
 
 const MAX_ROUTER_CYCLES: f64 = 1e11;
+/// From so many router-cycles on, a soak's runs grow with it, which reaches rarer states and saves building tori.
+const STRETCH_FROM: f64 = 1e8;
+const MOST_STRETCH: f64 = 10.0;
 
 /// With only the flags that take effect, as `net` refuses the others.
 fn replay_command(experiment: &Experiment) -> String {
@@ -44,6 +47,7 @@ pub fn run(wanted: f64, settings: &Experiment, threads: usize, printer: &Printer
     let (mut experiments, mut total) = (vec![], 0);
     for mut experiment in soak_experiments(settings.seed) {
         (experiment.simd, experiment.bubble) = (settings.simd, settings.bubble);
+        experiment.cycles *= (wanted / STRETCH_FROM).clamp(1.0, MOST_STRETCH) as u64;
         total += router_cycles(&experiment);
         experiments.push(experiment);
         if total as f64 >= wanted {
