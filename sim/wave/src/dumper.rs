@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use nearbank_netlist::{Simulator, WaveFile, WaveSignal};
 
+use super::activity::Activity;
 use super::files::Files;
 use super::gtkwave::{self, Filter};
 use super::view::{lies_in, overlaps};
@@ -23,6 +24,7 @@ pub(super) struct Dumper {
     /// What the file held before, if the dump is appended to it.
     earlier_bytes: u64,
     dump: Dump,
+    activity: Activity,
     pub in_focus: bool,
     /// No later cycle will be written.
     pub is_over: bool,
@@ -49,6 +51,7 @@ impl Dumper {
             file: None,
             earlier_bytes: 0,
             dump,
+            activity: Activity::default(),
             in_focus: true,
             is_over: false,
         }
@@ -95,7 +98,7 @@ impl Dumper {
         let Some(view_path) = &files.view_path else { return Ok(Default::default()) };
         let (top, groups) = (self.view.top(), self.view.groups(signals, &self.options.scopes));
         let start_ps = (first_cycle as f64 * 1e6 / self.mhz) as u64;
-        let file = gtkwave::save_file(&self.path, view_path, &top, &groups, start_ps, 1e6 / self.mhz)?;
+        let file = gtkwave::save_file(&self.path, view_path, &top, &groups, start_ps, 1e6 / self.mhz);
         Ok((file.text, file.filters))
     }
 
@@ -109,6 +112,7 @@ impl Dumper {
         let is_wanted = self.in_focus && window.contains(&cycle) && cycle >= self.dump.cycles.end && !self.is_over;
         if let Some(file) = self.file.as_mut().filter(|_| is_wanted) {
             file.sample(simulator)?;
+            self.activity.add(cycle, file.changes());
             self.dump.cycles = if self.dump.cycles.is_empty() { cycle } else { self.dump.cycles.start }..cycle + 1;
             let limit = self.options.max_bytes.saturating_add(self.earlier_bytes);
             self.dump.full = cycle.is_multiple_of(SIZE_CHECK_CYCLES) && file.bytes()? >= limit;
@@ -121,7 +125,7 @@ impl Dumper {
         let Some((files, file)) = self.files.take().zip(self.file.take()) else { return Ok(None) };
         let cycles = &self.dump.cycles;
         let last_cycles = cycles.end.saturating_sub(gtkwave::CYCLES_SHOWN).max(cycles.start);
-        let first_cycle = if opens_at_end { last_cycles } else { cycles.start };
+        let first_cycle = if opens_at_end { last_cycles } else { self.activity.busiest.unwrap_or(cycles.start) };
         let (text, filters) = self.spell_view(&files, file.signals(), first_cycle)?;
         files.dump.explain(file.finish())?;
         let view = files.view_path.clone();

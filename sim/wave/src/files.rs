@@ -69,7 +69,7 @@ impl Files {
             return Ok(Self { dump: Draft::create(path)?, format, view_path: None, view: None });
         }
         // A save file has no way to quote one.
-        let has_line_break = std::path::absolute(path)?.to_string_lossy().contains(['\n', '\r']);
+        let has_line_break = path.file_name().is_some_and(|name| name.to_string_lossy().contains(['\n', '\r']));
         ensure!(!has_line_break, "a view cannot name a path with a line break");
         let (dump, view_path) = (Draft::create(path)?, path.with_extension("gtkw"));
         check_free(&view_path)?;

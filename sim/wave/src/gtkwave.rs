@@ -3,7 +3,6 @@
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use half::bf16;
 use nearbank_netlist::WaveSignal;
 
@@ -44,7 +43,6 @@ pub(super) struct SaveFile<'a> {
     top: &'a str,
     /// GTKWave numbers them from 1.
     pub filters: Vec<Filter>,
-    filter_folder: PathBuf,
 }
 
 pub(super) fn filter_folder(view: &Path) -> PathBuf {
@@ -85,8 +83,7 @@ impl SaveFile<'_> {
             self.filters.push(Filter { name: file.clone(), text: contents() });
             self.filters.len() - 1
         });
-        let path = self.filter_folder.join(file);
-        self.line(format_args!("@{:x}\n^{} {}", radix | TRANSLATED, index + 1, path.display()));
+        self.line(format_args!("@{:x}\n^{} ./{FILTER_FOLDER}/{file}", radix | TRANSLATED, index + 1));
     }
 
     /// The same for an enum, of which two may share a name.
@@ -124,6 +121,15 @@ impl SaveFile<'_> {
                 return self.line(format_args!("#{{{link}}} {link}.adaptive {link}.head {link}.valid"));
             }
             Style::Bf16 => self.translate(HEXADECIMAL, "bf16", bf16_names),
+            Style::Count | Style::OneHot => {
+                let (name, none) = if style == Style::Count { ("count", "0") } else { ("one-hot", "-") };
+                let line = |place: usize| match style {
+                    Style::Count => format!("{} {}\n", u64::MAX >> (63 - place), place + 1),
+                    _ => format!("{} {place}\n", 1u64 << place),
+                };
+                let names: String = (0..signal.width.min(64)).map(line).collect();
+                self.enumerate(DECIMAL, name, format!("0 {none}\n{names}"));
+            }
             Style::Plain if !signal.variants.is_empty() => {
                 let variants = signal.variants.iter().map(|variant| variant.rsplit(':').next().unwrap_or(variant));
                 let names: String = variants.enumerate().map(|(code, name)| format!("{code} {name}\n")).collect();
@@ -147,17 +153,18 @@ pub(super) fn save_file<'a>(
     groups: &[Group<'_>],
     start_ps: u64,
     period_ps: f64,
-) -> Result<SaveFile<'a>> {
-    let (dump, view) = (std::path::absolute(dump)?, std::path::absolute(view)?);
-    let mut file = SaveFile { text: String::new(), top, filters: vec![], filter_folder: filter_folder(&view) };
-    // With `savefile`, GTKWave finds the filters after the folder has moved. A frame is 200 pixels of 2^-zoom ps each.
+) -> SaveFile<'a> {
+    let mut file = SaveFile { text: String::new(), top, filters: vec![] };
+    // With `savefile`, GTKWave looks for the dump and the filters from the view's folder.
+    let [dump, view] = [dump, view].map(|path| path.file_name().unwrap_or_default().display());
+    file.line(format_args!("[dumpfile] \"./{dump}\"\n[savefile] \"./{view}\""));
+    // A frame is 200 pixels of 2^-zoom ps each.
     let zoom = -(period_ps * 200.0 / PIXELS_A_CYCLE).log2();
-    file.line(format_args!("[dumpfile] \"{}\"\n[savefile] \"{}\"", dump.display(), view.display()));
     file.line(format_args!(
         "[timestart] {start_ps}\n[size] 1500 900\n[sst_expanded] 0\n[signals_width] 340\n*{zoom:.6} -1"
     ));
     for Group { title, folded, signals } in groups {
         file.group(title, *folded, |file| signals.iter().for_each(|&(signal, style)| file.trace(signal, style)));
     }
-    Ok(file)
+    file
 }

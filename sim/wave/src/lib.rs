@@ -5,6 +5,7 @@
 //!
 //! It uses only `nearbank-netlist` and `nearbank-files`, so it dumps any design. Of ours it has three views.
 
+mod activity;
 mod dumper;
 mod files;
 mod gtkwave;

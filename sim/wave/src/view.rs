@@ -17,6 +17,10 @@ pub(super) enum Style {
     Bf16,
     /// `flit`: a link's `valid`, with the `head` and `adaptive` beside it, as one name.
     Flit,
+    /// `count`: a thermometer code, as the number of its ones.
+    Count,
+    /// `one-hot`: the place of the one bit that is set.
+    OneHot,
 }
 
 pub(super) struct Group<'a> {
@@ -104,6 +108,8 @@ impl View {
             let (pattern, style) = match line.split_once(' ') {
                 Some((pattern, "bf16")) => (pattern, Style::Bf16),
                 Some((pattern, "flit")) => (pattern, Style::Flit),
+                Some((pattern, "count")) => (pattern, Style::Count),
+                Some((pattern, "one-hot")) => (pattern, Style::OneHot),
                 _ => (line, Style::Plain),
             };
             let named = (0..signals.len()).filter(|&index| lies_in(&paths[index], pattern) && shown.insert(index));

@@ -12,7 +12,7 @@ const SMALL: &str = "model = 'tiny'\nthreads = 1\nwarmup = 50\ncycles = 100\nvec
 /// A command with one of these needs outside tools, a download or minutes. Only its flags are checked here.
 const TOO_MUCH: [&str; 15] = [
     " --chat",
-    " --first 512",
+    " --first ",
     " --tensors ",
     " --model Qwen/",
     " timing ",

@@ -81,7 +81,8 @@ fn the_perplexity_of_smollm2_is_within_one_percent_of_float32() -> Result<()> {
     const IN_TRANSFORMERS: f64 = 23.862;
     let source = Source::find("HuggingFaceTB/SmolLM2-135M")?;
     let tokens = source.tokenizer()?.encode(include_str!("../../../../examples/prose.txt"))?;
-    let (options, mut plan) = (MachineOptions::new(DeviceSize::default(), Timing::gddr6(250.0).unwrap()), Plan::new(TOKENS));
+    let (options, mut plan) =
+        (MachineOptions::new(DeviceSize::default(), Timing::gddr6(250.0).unwrap()), Plan::new(TOKENS));
     plan.batch = 8;
     let mut scoring = Scoring::new(Runner::new(&source.load()?, &options, &plan)?, &tokens[..TOKENS])?;
     while !scoring.is_done() {

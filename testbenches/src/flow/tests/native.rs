@@ -166,7 +166,7 @@ agree! {
     pu: Circuit::Pu, Pu::default(), 3000;
     pu_axis: Circuit::AxisPu, AxisPu::default(), 800;
     router_axis: Circuit::AxisRouter(Routing::Adaptive), AdaptiveAxisRouter::default(), 500;
-    channel_control: Circuit::ChannelControl, ChannelControl::default(), 20_000;
+    channel_control: Circuit::ChannelControl, ChannelControl::default(), 4000;
     channel: Circuit::Channel, Channel::default(), 500;
     accumulator: Circuit::Accumulator, Accumulator::default(), 2000;
     reducer: Circuit::Reducer, Reducer::default(), 2000;

@@ -56,7 +56,11 @@ fn run(folder: &Path, libraries: &[String], calls: &str) -> Result<Vec<String>> 
 pub(super) fn driving_buffer(folder: &Path, libraries: &[String]) -> Result<String> {
     let buffers = run(folder, libraries, "buffers").context("cannot use the libraries, numbered from 0 as given")?;
     let is_plain = |name: &&String| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    buffers.iter().find(is_plain).cloned().context("the libraries have no buffer; give every Liberty file of the corner, with --liberty for each")
+    buffers
+        .iter()
+        .find(is_plain)
+        .cloned()
+        .context("the libraries have no buffer; give every Liberty file of the corner, with --liberty for each")
 }
 
 pub(super) fn time(folder: &Path, modules: &[&str], libraries: &[String], driver: &str) -> Result<Vec<Timing>> {

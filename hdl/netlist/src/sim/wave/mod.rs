@@ -60,6 +60,11 @@ impl WaveFile {
         self.tracer.sample(simulator, &mut *self.sink, self.mhz)
     }
 
+    /// How many signals the last sample found changed since the cycle before it.
+    pub fn changes(&self) -> usize {
+        self.tracer.changes
+    }
+
     /// How much has reached the file.
     pub fn bytes(&self) -> Result<u64> {
         Ok(self.file.metadata()?.len())

@@ -48,6 +48,8 @@ pub(super) struct Tracer {
     traces: Vec<Trace>,
     /// The cycle after the last one recorded.
     next_cycle: Option<u64>,
+    /// The signals that differed from the cycle before in the last one recorded.
+    pub changes: usize,
 }
 
 fn bit(words: &[u32], index: usize) -> u8 {
@@ -86,7 +88,7 @@ impl Tracer {
             Trace { probe: index, first_signal, offsets, last: vec![0; probe.words.len()] }
         };
         let traces = probes.into_iter().map(trace).collect();
-        Self { signals, traces, next_cycle: None }
+        Self { signals, traces, next_cycle: None, changes: 0 }
     }
 
     pub fn sample(&mut self, simulator: &mut Simulator, sink: &mut dyn Sink, mhz: f64) -> Result<()> {
@@ -102,6 +104,7 @@ impl Tracer {
         sink.time(picoseconds(2 * cycle))?;
         sink.change(CLOCK, b"1")?;
         simulator.settle_outputs();
+        self.changes = 0;
         let (io, mut now, mut digits) = (Io { shards: &mut simulator.shards }, vec![], vec![]);
         for trace in &mut self.traces {
             let Probe { words, shift, .. } = &simulator.probes[trace.probe];
@@ -116,6 +119,7 @@ impl Tracer {
                     digits.clear();
                     digits.extend(bits.map(|index| bit(&now, index)));
                     sink.change(signal, &digits)?;
+                    self.changes += usize::from(follows);
                 }
             }
             trace.last.clone_from(&now);
