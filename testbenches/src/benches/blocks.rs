@@ -66,7 +66,8 @@ impl Descriptor {
                 ],
                 move |rig| cxl::switch::traffic(rig, size.devices().get()),
             )
-            .rate(64.0 / 3.0, "payload bytes at each port"),
+            .rate(64.0 / 3.0, "payload bytes at each port")
+            .routed(if Circuit::all(Default::default()).contains(&circuit) { &[174.8] } else { &[] }),
             Circuit::Router(Routing::Adaptive) => Self::new(
                 &[torus::router::ADAPTIVE, torus::network::OVERLOAD, torus::network::DEADLOCK, torus::network::PLANES],
                 torus::router::traffic,
