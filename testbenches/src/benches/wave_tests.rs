@@ -51,7 +51,9 @@ fn every_signal_and_filter_of_every_view_exists() {
 
         for line in std::fs::read_to_string(dump.view.unwrap()).unwrap().lines() {
             match line.split_once(' ').unwrap_or_default() {
-                (filter, path) if filter.starts_with('^') => assert!(Path::new(path).is_file(), "{path}"),
+                (filter, path) if filter.starts_with('^') => {
+                    assert!(Path::new(path).is_relative() && folder.path().join(path).is_file(), "{path}")
+                }
                 _ if line.starts_with(['[', '*', '@', '-']) => {}
                 _ => {
                     let bits = line.split_once("} ").unwrap().1.split(' ');
