@@ -33,7 +33,7 @@ struct RouteFinder {
     /// The beat before `arrived` began its message.
     is_second: DFF<bool>,
     ended: ControlDelay<bool, 2>,
-    class: DataTest,
+    has_data: DataTest,
     routed: DFF<Route>,
     devices: Signal<Local, Bits<MAX_DEVICES>>,
     hosts: Signal<Local, Bits<4>>,
@@ -68,11 +68,11 @@ impl Logic for RouteFinder {
         } else if !self.destination.val().get_bits::<3>(2).any() {
             self.hosts.next = bits::<4>(1) << self.destination.val().get_bits::<2>(0);
         }
-        self.class.class.next = self.arrived.q.val().class;
+        self.has_data.class.next = self.arrived.q.val().class;
         self.routed.d.next.outputs = self.present.val()
             & ((bit_cast::<LINKS, 32>(self.devices.val()) << 4) | bit_cast::<LINKS, 4>(self.hosts.val()));
         self.routed.d.next.two_beats = self.is_second.q.val();
-        self.routed.d.next.with_data = self.class.holds.val();
+        self.routed.d.next.with_data = self.has_data.holds.val();
         self.found.next = self.ended.q.val();
         self.route.next = self.routed.q.val();
     }

@@ -80,7 +80,7 @@ pub(super) fn lower_module(scope: &Scope, library: &mut Library) -> Result<Modul
     let mut instances = vec![];
     for (child, kind, first_nets) in &children {
         for (name, &first_net) in child.names.iter().zip(first_nets) {
-            body.connect_child(name, child, kind, first_net, &mut instances)?;
+            body.connect_child(name, child, kind, first_net, library, &mut instances)?;
         }
     }
     for atom in scope.atoms.iter().filter(|atom| atom.kind == AtomKind::LocalSignal) {
@@ -189,6 +189,7 @@ impl Body {
         child: &Scope,
         kind: &Child,
         first_net: usize,
+        library: &Library,
         instances: &mut Vec<Instance>,
     ) -> Result<(), Error> {
         let input = |body: &Self, port: &str| body.final_value(&format!("{name}${port}"));
@@ -225,7 +226,10 @@ impl Body {
                         net += 1;
                     }
                 }
-                instances.push(Instance { name: self.names.claim(name), module, inputs });
+                // A linter objects to a net that hides its own instance.
+                let is_hidden = |name: &String| library.modules[module].nets.iter().any(|net| net.name == *name);
+                let mut unique = std::iter::repeat_with(|| self.names.claim(name)).skip_while(is_hidden);
+                instances.push(Instance { name: unique.next().expect("names never run out"), module, inputs });
                 self.instance_fields.push(field_of(name));
             }
         }
