@@ -35,6 +35,8 @@ pub(super) const PLAIN_PART: Part = Part { name: "LFE5U-85F-8", flag: "--85k" };
 pub(super) const FLIP_FLOPS: u64 = 83_640;
 /// With more, each pass of nextpnr's usual placer takes longer than the last to find legal sites. Its electrostatic one ends.
 const CROWDED_FLIP_FLOPS: u64 = FLIP_FLOPS / 5;
+/// The placer draws critical nets closer than it does by default, and the router tries them again.
+const TIMING_DRIVEN: [&str; 5] = ["--placer-heap-timingweight", "40", "--placer-heap-critexp", "3", "--tmg-ripup"];
 
 #[derive(Deserialize)]
 pub(super) struct Report {
@@ -90,7 +92,7 @@ impl Part {
         let (mhz, seed) = (mhz.to_string(), seed.to_string());
         let placer = if packed.used(FLIP_FLOP) > CROWDED_FLIP_FLOPS { "static" } else { "heap" };
         let options = ["--freq", &mhz, "--seed", &seed, "--placer", placer, "--timing-allow-fail", "--sdf", &delays];
-        self.run(folder, &report, &options)
+        self.run(folder, &report, &[&options[..], &TIMING_DRIVEN].concat())
     }
 
     /// After [`Part::route`] has found the clock `mhz`: the clock that the paths to and from block RAM allow.

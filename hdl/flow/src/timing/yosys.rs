@@ -19,7 +19,11 @@ pub(super) const SOURCE_NETS: &str = "source.json";
 /// The top module of both.
 pub(super) const HARNESS: &str = "timing_harness";
 /// Maps to LUTs alone: nextpnr does not time the DSP blocks in full, and wide LUTs route slowly.
-pub(super) const SYNTH_ECP5: &str = "synth_ecp5 -nodsp -nowidelut";
+///
+/// ABC's script is Yosys's own but for its end. That lets every path grow as deep as the slowest, since it counts little
+/// for wires. With `-t`, each register keeps the fewest levels that it can have.
+pub(super) const SYNTH_ECP5: &str =
+    "scratchpad -set abc9.script +&scorr;&sweep;&dc2;&dch,-f,-r;&if,-W,300,-t ; synth_ecp5 -nodsp -nowidelut";
 /// The modules whose data sheet says that a word read during its write goes unused.
 pub const NO_BYPASS: &str = "block_memory_";
 
