@@ -7,7 +7,7 @@ pub use rust_hdl_widgets::prelude::{DFF, RAM, ROM};
 pub use smart_default::SmartDefault;
 
 pub use crate::float::{Bf16, LANES, Word};
-pub use crate::stream::{BlockMemory, ControlDelay, Delay, Memory, Queue, Sink, Skid, SkidQueue, Source};
+pub use crate::stream::{BlockMemory, ControlDelay, DeepQueue, Delay, Memory, Queue, Sink, Skid, SkidQueue, Source};
 
 /// A constant of a value known when the block is built.
 pub fn constant<const N: usize>(value: usize) -> Constant<Bits<N>> {

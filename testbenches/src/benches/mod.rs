@@ -8,6 +8,8 @@ mod nic;
 mod pcie;
 mod pim;
 mod pnm;
+#[cfg(test)]
+mod queue_tests;
 mod riscv;
 #[cfg(test)]
 mod tests;

@@ -30,12 +30,12 @@ const QUEUE: Proof = Proof {
     defines: &[],
     quiet_cycles: 0,
     bugs: &[
-        Bug { about: "`room` falls one word late", module: "stream_queue", sound: "< 4'hc", faulty: "< 4'hd" },
+        Bug { about: "`room` falls one word late", module: "occupancy_4_12", sound: "< 4'hc", faulty: "< 4'hd" },
         Bug {
             about: "two words share an address",
             module: "stream_queue",
-            sound: ".write_address(",
-            faulty: ".write_address(4'h7 & ",
+            sound: ".write(push),\n    .write_address(",
+            faulty: ".write(push), .write_address(4'h7 & ",
         },
     ],
 };

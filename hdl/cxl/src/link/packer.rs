@@ -106,6 +106,8 @@ pub(super) struct Packer {
     departure: Signal<Local, Departure>,
     word: Signal<Local, Word>,
     response: Signal<Local, Bits<80>>,
+    sum: Signal<Local, Bits<8>>,
+    sums: Signal<Local, Credits>,
     early: Signal<Local, EarlyTrailer>,
     late: Signal<Local, LateTrailer>,
     early_word: Signal<Local, Word>,
@@ -168,8 +170,13 @@ impl Logic for Packer {
         self.beat.d.next.valid = self.planner.step.val().any() && !self.reset.val();
         self.packed.next = self.beat.q.val();
 
-        // Count the credits that the next trailer returns.
-        self.owed.d.next = self.owed.q.val() + self.freed.val();
+        // Count the credits that the next trailer returns, with a short carry chain for each class.
+        self.sums.next = 0.into();
+        for class in 0..(2 * PLANES) {
+            self.sum.next = self.owed.q.val().get_bits::<8>(8 * class) + self.freed.val().get_bits::<8>(8 * class);
+            self.sums.next = (self.sums.val() >> 8) | (bit_cast::<32, 8>(self.sum.val()) << 24);
+        }
+        self.owed.d.next = self.sums.val();
         self.owes.d.next = self.owes.q.val() || self.freed.val().any();
         if self.planner.step.val().get_bit(6) {
             self.owed.d.next = self.freed.val();

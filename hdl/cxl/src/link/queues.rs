@@ -5,6 +5,7 @@ use crate::Beat;
 use crate::message::DataTest;
 use crate::queue::{ADDRESS_BITS, MessageQueue};
 use nearbank_kit::prelude::*;
+use nearbank_kit::stream::Backlog;
 
 /// Each class has this many credits, of one message each.
 const CREDITS: usize = 80;
@@ -163,19 +164,10 @@ pub(super) struct ReceiveQueue {
     pub beat: Signal<In, Beat>,
     pub outlet: Source<Beat>,
     pub freed: Signal<Out, PlaneCredits>,
-    backlog: BlockMemory<Beat, BACKLOG_ADDRESS_BITS>,
-    /// Takes every word that is read, so it can be the block RAM's own output register.
-    fetched: DFF<Beat>,
-    write_pointer: DFF<Bits<BACKLOG_ADDRESS_BITS>>,
-    read_pointer: DFF<Bits<BACKLOG_ADDRESS_BITS>>,
-    /// Beats in `backlog`, and whether there are any.
-    unread: DFF<Bits<BACKLOG_ADDRESS_BITS>>,
-    any_unread: DFF<bool>,
-    reading: ControlDelay<bool, 2>,
+    backlog: Backlog<Beat, BACKLOG_ADDRESS_BITS>,
     front: MessageQueue,
     leaving: DataTest,
     credit: DFF<PlaneCredits>,
-    reads: Signal<Local, bool>,
 }
 
 impl Logic for ReceiveQueue {
@@ -183,33 +175,14 @@ impl Logic for ReceiveQueue {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, backlog, fetched, any_unread, reading, front, credit);
-        dff_setup!(self, clock, write_pointer, read_pointer, unread);
-        self.backlog.write.next = self.push.val();
-        self.backlog.write_address.next = self.write_pointer.q.val();
-        self.backlog.write_data.next = self.beat.val();
-        if self.push.val() {
-            self.write_pointer.d.next = self.write_pointer.q.val() + 1;
-        }
-
-        self.reads.next = self.any_unread.q.val() && self.front.spacious.val();
-        self.backlog.read_address.next = self.read_pointer.q.val();
-        if self.reads.val() {
-            self.read_pointer.d.next = self.read_pointer.q.val() + 1;
-        }
-        if self.push.val() && !self.reads.val() {
-            self.unread.d.next = self.unread.q.val() + 1;
-        } else if self.reads.val() && !self.push.val() {
-            self.unread.d.next = self.unread.q.val() - 1;
-        }
-        self.any_unread.d.next =
-            self.push.val() || (self.unread.q.val() >> 1).any() || (self.any_unread.q.val() && !self.reads.val());
-        self.reading.reset.next = self.reset.val();
-        self.reading.d.next = self.reads.val();
-        self.fetched.d.next = self.backlog.read_data.val();
+        clock!(self, clock, backlog, front, credit);
+        self.backlog.reset.next = self.reset.val();
+        self.backlog.push.next = self.push.val();
+        self.backlog.data.next = self.beat.val();
+        self.backlog.may_read.next = self.front.spacious.val();
         self.front.reset.next = self.reset.val();
-        self.front.inlet.valid.next = self.reading.q.val();
-        self.front.inlet.data.next = self.fetched.q.val();
+        self.front.inlet.valid.next = self.backlog.valid.val();
+        self.front.inlet.data.next = self.backlog.word.val();
         Source::<Beat>::link(&mut self.outlet, &mut self.front.outlet);
 
         self.leaving.class.next = self.front.outlet.data.val().header.class;
@@ -221,10 +194,6 @@ impl Logic for ReceiveQueue {
             }
         }
         if self.reset.val() {
-            self.write_pointer.d.next = 0.into();
-            self.read_pointer.d.next = 0.into();
-            self.unread.d.next = 0.into();
-            self.any_unread.d.next = false;
             self.credit.d.next = 0.into();
         }
         self.freed.next = self.credit.q.val();

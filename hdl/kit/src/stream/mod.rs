@@ -5,15 +5,19 @@
 //! Fixed-latency pipelines cannot stall, so they carry `valid` alone, and whoever feeds them first
 //! makes sure that there is room at the far end.
 //!
-//! [`Queue`] stands at that far end. `Skid` cuts the paths between two stream stages, and `SkidQueue` is both. The
-//! queues of CXL messages and of a router's packets have rules of their own, and live with their users.
+//! [`Queue`] stands at that far end. `Skid` cuts the paths between two stream stages, `SkidQueue` is both, and `DeepQueue`
+//! is that for block RAM. The queues of CXL messages and of a router's packets have rules of their own, and live with
+//! their users.
 
+mod deep_queue;
 mod delay;
 mod memory;
+mod occupancy;
 mod queue;
 mod skid;
 mod skid_queue;
 
+pub use deep_queue::{Backlog, DeepQueue};
 pub use delay::{ControlDelay, Delay};
 pub use memory::{BlockMemory, Memory};
 pub use queue::Queue;

@@ -1,5 +1,6 @@
 //! A first-in, first-out queue at the end of a pipeline that cannot stall.
 
+use super::occupancy::Occupancy;
 use crate::prelude::*;
 
 /// Holds up to `2^A - 1` words.
@@ -9,7 +10,7 @@ use crate::prelude::*;
 ///
 /// Latency 2; one word a cycle. Outputs are registered. `head.ready` feeds the memory's address, so
 /// it should come from a register. Reset empties the queue.
-#[derive(LogicBlock, SmartDefault)]
+#[derive(LogicBlock, Default)]
 pub struct Queue<T: Synth, const A: usize, const LEVEL: usize> {
     /// The clock.
     pub clock: Signal<In, Clock>,
@@ -24,24 +25,18 @@ pub struct Queue<T: Synth, const A: usize, const LEVEL: usize> {
     /// The oldest word.
     pub head: Source<T>,
     memory: BlockMemory<T, A>,
-    write_pointer: DFF<Bits<A>>,
+    occupancy: Occupancy<A, LEVEL>,
     read_pointer: DFF<Bits<A>>,
     /// `read_pointer + 1` while the head is valid, which keeps a carry chain out of the memory's address.
     following: DFF<Bits<A>>,
-    /// Words pushed and not yet popped.
-    level: DFF<Bits<A>>,
-    head_valid: DFF<bool>,
-    below_level: DFF<bool>,
     pop: Signal<Local, bool>,
     address: Signal<Local, Bits<A>>,
-    #[default(constant(LEVEL))]
-    limit: Constant<Bits<A>>,
 }
 
 impl<T: Synth, const A: usize, const LEVEL: usize> Queue<T, A, LEVEL> {
     /// With a smaller power of two in place of `2^A`, and a level as far below it.
     pub fn of(words: usize) -> Self {
-        Self { memory: BlockMemory::of(words), limit: constant(words - ((1 << A) - LEVEL)), ..Self::default() }
+        Self { memory: BlockMemory::of(words), occupancy: Occupancy::of(words), ..Self::default() }
     }
 }
 
@@ -50,43 +45,27 @@ impl<T: Synth, const A: usize, const LEVEL: usize> Logic for Queue<T, A, LEVEL> 
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, memory, read_pointer, following, head_valid, below_level);
-        dff_setup!(self, clock, write_pointer, level);
-        self.pop.next = self.head_valid.q.val() && self.head.ready.val();
-
+        clock!(self, clock, memory, occupancy, read_pointer, following);
+        self.pop.next = self.occupancy.head_valid.val() && self.head.ready.val();
+        self.occupancy.reset.next = self.reset.val();
+        self.occupancy.push.next = self.push.val();
+        self.occupancy.pop.next = self.pop.val();
         self.memory.write.next = self.push.val();
-        self.memory.write_address.next = self.write_pointer.q.val();
+        self.memory.write_address.next = self.occupancy.write_address.val();
         self.memory.write_data.next = self.data.val();
-        if self.push.val() {
-            self.write_pointer.d.next = self.write_pointer.q.val() + 1;
-        }
 
         self.address.next = self.read_pointer.q.val();
-        self.head_valid.d.next = self.level.q.val().any();
         if self.pop.val() {
             self.address.next = self.following.q.val();
-            self.head_valid.d.next = (self.level.q.val() >> 1).any();
         }
         self.memory.read_address.next = self.address.val();
         self.read_pointer.d.next = self.address.val();
         self.following.d.next = self.address.val() + 1;
-
-        if self.push.val() && !self.pop.val() {
-            self.level.d.next = self.level.q.val() + 1;
-        } else if self.pop.val() && !self.push.val() {
-            self.level.d.next = self.level.q.val() - 1;
-        }
-        self.below_level.d.next = self.level.q.val() < self.limit.val();
-
         if self.reset.val() {
-            self.write_pointer.d.next = 0.into();
             self.read_pointer.d.next = 0.into();
-            self.level.d.next = 0.into();
-            self.head_valid.d.next = false;
-            self.below_level.d.next = false;
         }
-        self.room.next = self.below_level.q.val();
-        self.head.valid.next = self.head_valid.q.val();
+        self.room.next = self.occupancy.room.val();
+        self.head.valid.next = self.occupancy.head_valid.val();
         self.head.data.next = self.memory.read_data.val();
     }
 }
