@@ -20,6 +20,8 @@ struct ReducerLane {
     pub clock: Signal<In, Clock>,
     pub value: Signal<In, Bf16>,
     pub term: Signal<Out, Term>,
+    /// That of the next cycle's `term`.
+    pub next_exponent: Signal<Out, Bits<9>>,
     /// Ordered as the values are, with NaN above all.
     pub key: Signal<Out, Bits<16>>,
     unpack: Unpack,
@@ -36,7 +38,8 @@ impl Logic for ReducerLane {
         clock!(self, clock, as_term, as_key);
         self.unpack.value.next = self.value.val();
         self.as_term.d.next.magnitude = bit_cast::<16, 8>(self.unpack.significand.val()) << 8;
-        self.as_term.d.next.exponent = bit_cast::<9, 8>(self.unpack.exponent.val());
+        self.next_exponent.next = bit_cast::<9, 8>(self.unpack.exponent.val());
+        self.as_term.d.next.exponent = self.next_exponent.val();
         self.as_term.d.next.negative = self.unpack.negative.val();
         self.as_term.d.next.special = self.unpack.special.val();
 
@@ -111,6 +114,7 @@ impl Logic for Reducer {
             self.lanes[i].clock.next = self.clock.val();
             self.lanes[i].value.next = self.word.val().get_bits::<16>(16 * i);
             self.block_sum.terms[i].next = self.lanes[i].term.val();
+            self.block_sum.next_exponents[i].next = self.lanes[i].next_exponent.val();
             self.max_tree.lanes[i].next = self.lanes[i].key.val();
             self.join.lanes[i].next = self.other_lanes.q.val();
         }

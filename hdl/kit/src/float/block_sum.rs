@@ -4,8 +4,9 @@ use super::tree::{MaxTree, SumTree, TREE_LATENCY};
 use super::{Special, Term};
 use crate::prelude::*;
 
-/// Cycles until the lanes know the greatest exponent: the tree, and one to fan it out.
-const SCAN_LATENCY: usize = TREE_LATENCY + 1;
+const FAN_OUT_LATENCY: usize = 2;
+/// Cycles from the terms until the lanes know the greatest exponent. The tree starts a cycle before them.
+const SCAN_LATENCY: usize = TREE_LATENCY + FAN_OUT_LATENCY - 1;
 const ALIGN_LATENCY: usize = 4;
 
 record! {
@@ -92,9 +93,11 @@ impl Logic for Aligner {
 pub struct BlockSum {
     pub clock: Signal<In, Clock>,
     pub terms: [Signal<In, Term>; LANES],
+    /// Those of the next cycle's `terms`. Registers of their own can lie beside the tree that compares them.
+    pub next_exponents: [Signal<In, Bits<9>>; LANES],
     pub sum: Signal<Out, Sum>,
     scan: MaxTree<9>,
-    greatest: DFF<Bits<9>>,
+    greatest: Delay<Bits<9>, FAN_OUT_LATENCY>,
     aligners: Replicas<Aligner, LANES>,
     tree: SumTree<29>,
     exponent: Delay<Bits<9>, { ALIGN_LATENCY + TREE_LATENCY }>,
@@ -120,13 +123,13 @@ impl Logic for BlockSum {
             self.marks.next = 0.into();
             for i in 0..4 {
                 self.term.next = self.terms[4 * quad + i].val();
-                self.scan.lanes[4 * quad + i].next = self.term.val().exponent;
                 self.marks.next = self.marks.val() | self.term.val().special;
             }
             self.quad_special[quad].clock.next = self.clock.val();
             self.quad_special[quad].d.next = self.marks.val();
         }
         for i in 0..LANES {
+            self.scan.lanes[i].next = self.next_exponents[i].val();
             self.aligners[i].clock.next = self.clock.val();
             self.aligners[i].term.next = self.terms[i].val();
             self.aligners[i].greatest.next = self.greatest.q.val();

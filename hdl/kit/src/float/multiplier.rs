@@ -61,6 +61,8 @@ pub struct Multiplier {
     pub b: Signal<In, Bf16>,
     pub sparse: Signal<In, bool>,
     pub product: Signal<Out, Term>,
+    /// That of the next cycle's `product`.
+    pub next_exponent: Signal<Out, Bits<9>>,
     use_dsp: UseDsp,
     partials: DFF<Partials>,
     classified: DFF<Classified>,
@@ -123,6 +125,9 @@ impl Logic for Multiplier {
         self.head.d.next.exponent = self.classified.q.val().exponent;
         self.head.d.next.negative = self.classified.q.val().negative;
         self.head.d.next.zero = self.zero.val();
+        if self.zero.val() {
+            self.head.d.next.exponent = 0.into();
+        }
         if self.classified.q.val().sparse && self.b_class.val().zero {
             self.head.d.next.special = 0.into();
         } else if (self.a_class.val().extreme && self.a_class.val().has_fraction)
@@ -147,8 +152,8 @@ impl Logic for Multiplier {
         self.term.d.next.special = self.head.q.val().special;
         if self.head.q.val().zero {
             self.term.d.next.magnitude = 0.into();
-            self.term.d.next.exponent = 0.into();
         }
+        self.next_exponent.next = self.head.q.val().exponent;
         self.product.next = self.term.q.val();
     }
 }

@@ -107,6 +107,7 @@ impl Logic for DotProduct {
             self.multipliers[i].b.next = self.operand.q.val().get_bits::<16>(16 * i);
             self.multipliers[i].sparse.next = self.sparse.q.val();
             self.block_sum.terms[i].next = self.multipliers[i].product.val();
+            self.block_sum.next_exponents[i].next = self.multipliers[i].next_exponent.val();
 
             self.held_terms[i].clock.next = self.clock.val();
             self.held_terms[i].d.next = self.held_terms[i].q.val();
