@@ -116,7 +116,6 @@ impl Logic for Caller {
     fn update(&mut self) {
         dff_setup!(self, clock, phase, held, index, more, step, runs, returned, occupied, stopped);
         self.more.d.next = self.index.q.val() <= bit_cast::<COUNT_BITS, ADDRESS_BITS>(self.held.q.val().repeats);
-        self.step.d.next = self.step.q.val() << 1;
         self.returned.d.next = false;
         self.begins.next = false;
 
@@ -135,9 +134,11 @@ impl Logic for Caller {
                 self.held.d.next.target = self.call.val().target + bit_cast::<ADDRESS_BITS, 3>(self.position.val());
                 self.held.d.next.source = self.call.val().source + bit_cast::<ADDRESS_BITS, 3>(self.position.val());
                 self.index.d.next = bit_cast::<COUNT_BITS, 3>(self.position.val());
+                // `position <= repeats`, with no carry chain.
                 self.begins.next = self.call.val().valid
                     && ((self.call.val().repeats >> 3).any()
-                        || self.position.val() <= self.call.val().repeats.get_bits::<3>(0));
+                        || (bits::<8>(0xff) << self.position.val())
+                            .get_bit(self.call.val().repeats.get_bits::<3>(0).index()));
                 self.occupied.d.next = self.begins.val();
             }
             CallPhase::Arguments => {
@@ -177,8 +178,8 @@ impl Logic for Caller {
             }
             _ => {}
         }
+        self.step.d.next = (self.step.q.val() << 1).replace_bit(0, self.begins.val());
         if self.begins.val() {
-            self.step.d.next = 1.into();
             self.runs.d.next = true;
             self.phase.d.next = CallPhase::Arguments;
         }

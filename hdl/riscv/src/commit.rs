@@ -36,6 +36,8 @@ pub(super) struct Flow {
     pub live: Signal<Out, bool>,
     pub outcome: Signal<Out, Outcome>,
     held: DFF<Outcome>,
+    was_refused: DFF<bool>,
+    is_stopped: Signal<Local, bool>,
     commits: Signal<Local, bool>,
     holds: Signal<Local, bool>,
     jumps: Signal<Local, bool>,
@@ -49,8 +51,11 @@ impl Logic for Flow {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, held);
-        self.commits.next = self.computed.val().op.valid && !self.held.q.val().flush;
+        clock!(self, clock, held, was_refused);
+        // A bad access or a refusal is known too late for the flush, which follows a cycle after it.
+        self.was_refused.d.next = self.store_refused.val();
+        self.is_stopped.next = self.held.q.val().bad_access || self.was_refused.q.val();
+        self.commits.next = self.computed.val().op.valid && !self.held.q.val().flush && !self.is_stopped.val();
         self.holds.next = self.computed.val().equal;
         if self.computed.val().function.get_bit(2) {
             self.holds.next = self.computed.val().below ^ self.computed.val().overturned;
@@ -63,18 +68,17 @@ impl Logic for Flow {
 
         self.held.d.next.address = self.computed.val().address;
         self.held.d.next.pc = self.computed.val().op.pc;
+        if self.was_refused.q.val() {
+            self.held.d.next.pc = self.held.q.val().pc;
+        }
         self.held.d.next.restart = !self.running.val();
         self.held.d.next.jumped = self.jumps.val();
         self.held.d.next.returns = self.computed.val().address.replace_bit(0, false) == self.exit.val();
         self.held.d.next.strays = (self.computed.val().address & 0xffff_0002_u64).any();
         self.held.d.next.illegal = self.illegal.val();
         self.held.d.next.bad_access = self.bad_access.val();
-        self.held.d.next.flush = self.reset.val()
-            || !self.running.val()
-            || self.jumps.val()
-            || self.illegal.val()
-            || self.bad_access.val()
-            || self.store_refused.val();
+        self.held.d.next.flush =
+            self.reset.val() || !self.running.val() || self.jumps.val() || self.illegal.val() || self.is_stopped.val();
         self.live.next = self.commits.val();
         self.outcome.next = self.held.q.val();
     }

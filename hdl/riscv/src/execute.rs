@@ -43,6 +43,8 @@ pub(super) struct Execute {
     a: Signal<Local, Bits<32>>,
     b: Signal<Local, Bits<32>>,
     function: Signal<Local, Bits<3>>,
+    from_sum: Signal<Local, Bits<32>>,
+    from_difference: Signal<Local, Bits<32>>,
     distance: Signal<Local, Bits<5>>,
     fill: Signal<Local, bool>,
     is_unsigned: Signal<Local, bool>,
@@ -65,17 +67,24 @@ impl Logic for Execute {
         self.held.d.next.second = self.b.val();
         self.held.d.next.address = self.operands.val().base + self.operands.val().offset;
 
-        self.held.d.next.quick = self.a.val() + self.b.val();
+        // One LUT follows the carry chains: it takes the sum's bit or the difference's, or for logic both or neither.
+        self.from_sum.next = 0xffff_ffff_u64.into();
+        self.from_difference.next = 0.into();
         if self.op.val().control.subtract {
-            self.held.d.next.quick = self.a.val() - self.b.val();
+            self.from_sum.next = 0.into();
+            self.from_difference.next = 0xffff_ffff_u64.into();
         } else if self.op.val().control.logic {
-            self.held.d.next.quick = self.a.val() ^ self.b.val();
+            self.from_sum.next = self.a.val() ^ self.b.val();
             if self.function.val().get_bit(0) {
-                self.held.d.next.quick = self.a.val() & self.b.val();
+                self.from_sum.next = self.a.val() & self.b.val();
             } else if self.function.val().get_bit(1) {
-                self.held.d.next.quick = self.a.val() | self.b.val();
+                self.from_sum.next = self.a.val() | self.b.val();
             }
+            self.from_difference.next = self.from_sum.val();
         }
+        self.held.d.next.quick = (self.from_sum.val() & (self.a.val() + self.b.val()))
+            | (self.from_difference.val() & (self.a.val() - self.b.val()))
+            | (self.from_sum.val() & self.from_difference.val());
 
         self.distance.next = self.b.val().get_bits::<5>(0) & 0x1c;
         self.fill.next = self.op.val().word.get_bit(30) && self.a.val().get_bit(31);

@@ -3,6 +3,7 @@
 use super::buffer_map::AddressDecoder;
 use super::commit::Answer;
 use super::execute::Computed;
+use super::local_memory::READ_LATENCY;
 use nearbank_kit::prelude::*;
 use nearbank_spec::{ADDRESS_BITS, DeviceSize};
 
@@ -111,11 +112,11 @@ pub(super) struct LoadAlign {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
     pub access: Signal<In, Access>,
-    /// One cycle after `access`.
+    /// [`READ_LATENCY`] after `access`.
     pub local_data: Signal<In, Bits<32>>,
     pub from_buffer: Signal<In, Answer>,
     pub answer: Signal<Out, Answer>,
-    local_due: ControlDelay<bool, 1>,
+    local_due: ControlDelay<bool, READ_LATENCY>,
     raw: DFF<Answer>,
     /// One-hot: the byte that goes lowest, and the byte whose top bit is the sign, if there is one.
     lowest: DFF<Bits<4>>,

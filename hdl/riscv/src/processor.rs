@@ -19,7 +19,7 @@ use nearbank_spec::DeviceSize;
 
 /// An in-order RV32IM core with 64 KB of its own, which calls routines on Shared Buffer words.
 ///
-/// **Stages.** Address, Fetch, Decode, Order, Issue, Read, Execute, Commit, Write.
+/// **Stages.** Address, four of Fetch, Decode, Order, Issue, Read, Execute, Commit, Write.
 ///
 /// **Calls.** `call` and `code` may be valid only while `busy` is low. If the core has a share of the
 /// calls, `busy` rises in the next cycle, and falls when they have returned and their stores are served.
@@ -27,10 +27,10 @@ use nearbank_spec::DeviceSize;
 /// **Shared Buffer.** One `request` at a time. A valid `reply`, one cycle or more later, serves it:
 /// it brings a read's word, or says that `write_data` has been taken.
 ///
-/// **Rate.** One instruction a cycle, and nine cycles for a jump or a taken branch.
+/// **Rate.** One instruction a cycle, and twelve cycles for a jump or a taken branch.
 ///
 /// **Latency,** from an instruction's issue to that of one which uses its result: 2 for sums and logic,
-/// 3 for shifts and comparisons, 7 for a load from the last Shared Buffer word read, 8 for one from the
+/// 3 for shifts and comparisons, 7 for a load from the last Shared Buffer word read, 10 for one from the
 /// core's own memory, 13 for a product and 72 for a quotient. Other instructions go on meanwhile, but
 /// loads, stores, products and quotients wait for the load, product or quotient before them.
 ///

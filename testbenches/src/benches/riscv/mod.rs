@@ -177,8 +177,8 @@ fn latencies(rig: &mut Rig, driver: &mut CoreDriver, width: CoreWidth) -> Result
         ("product", chained(1, 0), 13.0, 2.0),
         ("quotient", chained(1, 4), 72.0, 72.0),
         ("load from the last word read", with_constant(LOAD, 2, 5, SOURCE, 0), 7.0, 1.0),
-        ("load of the next address from the core's memory", with_constant(LOAD, 4, 5, 5, 0x400), 8.0, 2.0),
-        ("unforeseen jump", jump(0, 4), 9.0, 6.0),
+        ("load of the next address from the core's memory", with_constant(LOAD, 4, 5, 5, 0x400), 10.0, 2.0),
+        ("unforeseen jump", jump(0, 4), 12.0, 6.0),
         ("store", store(2, SOURCE, TARGET, 4), 1.0, 1.0),
         ("independent sum", on_registers(0, 0, 5, SOURCE, TARGET), 1.0, 0.5),
     ] {

@@ -163,7 +163,7 @@ fn the_built_in_routines_take_the_stated_cycles() {
         let machine = &mut machine(width, Routines::default());
         [Routines::RECIPROCAL, Routines::INVERSE_ROOT].map(|routine| [1, 8, 9].map(|n| cycles(machine, routine, n)))
     });
-    assert_eq!(measured, [[[90, 104, 179], [127, 141, 256]], [[75, 89, 152], [90, 104, 182]]]);
+    assert_eq!(measured, [[[92, 106, 183], [130, 144, 262]], [[75, 89, 152], [90, 104, 182]]]);
 }
 
 /// For each place of the target, from before a built-in routine's words to after them.
