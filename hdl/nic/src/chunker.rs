@@ -42,8 +42,10 @@ pub(crate) struct Chunker {
     rest: DFF<Bits<4>>,
     len: DFF<Bits<4>>,
     words: DFF<Bits<5>>,
+    /// The chunk's place among sixteen words, on this node and on the other.
     here: Signal<Local, Bits<4>>,
     there: Signal<Local, Bits<4>>,
+    page_ends_there: Signal<Local, bool>,
     frame: Signal<Local, Job>,
 }
 
@@ -53,17 +55,16 @@ impl Logic for Chunker {
     #[hdl_gen]
     fn update(&mut self) {
         dff_setup!(self, clock, cut, job, header, low, high, most, is_nearly_done, rest, len, words);
-        self.here.next = 15.into();
-        if self.low.q.val().get_bits::<5>(4).all() {
-            self.here.next = !self.low.q.val().get_bits::<4>(0);
-        }
-        self.there.next = 15.into();
-        if self.header.q.val().offset.get_bits::<5>(4).all() {
-            self.there.next = !self.header.q.val().offset.get_bits::<4>(0);
-        }
-        self.most.d.next = self.there.val();
-        if self.here.val() < self.there.val() {
-            self.most.d.next = self.here.val();
+        self.here.next = self.low.q.val().get_bits::<4>(0);
+        self.there.next = self.header.q.val().offset.get_bits::<4>(0);
+        self.page_ends_there.next = self.header.q.val().offset.get_bits::<5>(4).all();
+        self.most.d.next = 15.into();
+        if self.low.q.val().get_bits::<5>(4).all()
+            && (!self.page_ends_there.val() || self.there.val() < self.here.val())
+        {
+            self.most.d.next = !self.here.val();
+        } else if self.page_ends_there.val() {
+            self.most.d.next = !self.there.val();
         }
         self.is_nearly_done.d.next = self.header.q.val().words <= 16;
         self.rest.d.next = self.header.q.val().words.get_bits::<4>(0) - 1;

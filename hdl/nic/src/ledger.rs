@@ -55,7 +55,33 @@ record! {
     }
 }
 
-/// Turns a mark into the flags to set: none, if its operation has timed out. Latency 2.
+/// Tells whether a tag is in use. Latency 2.
+#[derive(LogicBlock, Default)]
+pub(crate) struct TagCheck {
+    pub clock: Signal<In, Clock>,
+    pub tag: Signal<In, Bits<8>>,
+    pub live: Signal<In, LiveTags>,
+    pub is_live: Signal<Out, bool>,
+    /// The operations before it, and all of them.
+    rank: DFF<Bits<8>>,
+    count: DFF<Bits<8>>,
+    verdict: DFF<bool>,
+}
+
+impl Logic for TagCheck {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, rank, count, verdict);
+        self.rank.d.next = self.tag.val() - self.live.val().oldest;
+        self.count.d.next = self.live.val().count;
+        self.verdict.d.next = self.rank.q.val() < self.count.q.val();
+        self.is_live.next = self.verdict.q.val();
+    }
+}
+
+/// Turns a mark into the flags to set: none, if its operation has timed out. Latency 3.
 #[derive(LogicBlock, SmartDefault)]
 struct MarkDecoder {
     pub clock: Signal<In, Clock>,
@@ -63,8 +89,8 @@ struct MarkDecoder {
     pub mark: Signal<In, Mark>,
     pub live: Signal<In, LiveTags>,
     pub flags: Signal<Out, Flags>,
-    held: ControlDelay<Mark, 1>,
-    is_live: DFF<bool>,
+    held: ControlDelay<Mark, 2>,
+    check: TagCheck,
     decoded: DFF<Flags>,
     slot: Signal<Local, Slots>,
     #[default(zero())]
@@ -76,13 +102,14 @@ impl Logic for MarkDecoder {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, held, is_live, decoded);
+        clock!(self, clock, held, check, decoded);
         self.held.reset.next = self.reset.val();
         self.held.d.next = self.mark.val();
-        self.is_live.d.next = self.mark.val().tag - self.live.val().oldest < self.live.val().count;
+        self.check.tag.next = self.mark.val().tag;
+        self.check.live.next = self.live.val();
         self.slot.next = bits::<OPERATIONS>(1) << bit_cast::<OPERATIONS, 4>(self.held.q.val().tag.get_bits::<4>(0));
         self.decoded.d.next = self.none.val();
-        if self.held.q.val().valid && self.is_live.q.val() {
+        if self.held.q.val().valid && self.check.is_live.val() {
             if self.held.q.val().ends {
                 self.decoded.d.next.ended = self.slot.val();
             }
@@ -131,7 +158,8 @@ pub(crate) struct Ledger {
     mishaps: DFF<Mishaps>,
     is_short: DFF<bool>,
     interrupts: DFF<bool>,
-    ring_has_room: DFF<bool>,
+    /// How many times the unread completions would fill the ring.
+    ring_fills: DFF<Bits<7>>,
     is_stale: DFF<bool>,
     offering: DFF<bool>,
     restarts: DFF<bool>,
@@ -151,7 +179,7 @@ impl Logic for Ledger {
     fn update(&mut self) {
         clock!(self, clock, rejections, replies);
         dff_setup!(self, clock, opened, completed, under_way, may_open, flags, short, interrupting, mishaps, is_short);
-        dff_setup!(self, clock, interrupts, ring_has_room, is_stale, offering, restarts, waited, is_due, expired);
+        dff_setup!(self, clock, interrupts, ring_fills, is_stale, offering, restarts, waited, is_due, expired);
         self.tags.next.oldest = self.completed.q.val().get_bits::<8>(0);
         self.tags.next.count = self.under_way.q.val();
         self.under_way.d.next = self.opened.q.val() - self.tags.val().oldest;
@@ -188,7 +216,7 @@ impl Logic for Ledger {
 
         // End the oldest.
         self.oldest.next = self.completed.q.val().get_bits::<4>(0);
-        self.ring_has_room.d.next = !((self.completed.q.val().get_bits::<16>(0) - self.ring.val().position) >> 9).any();
+        self.ring_fills.d.next = (self.completed.q.val().get_bits::<16>(0) - self.ring.val().position).get_bits::<7>(9);
         self.is_stale.d.next = self.offering.q.val();
         if self.offering.q.val() {
             self.offering.d.next = !self.endings.ready.val();
@@ -202,7 +230,7 @@ impl Logic for Ledger {
             self.interrupts.d.next = self.interrupting.q.val().get_bit(self.oldest.val().index());
             self.offering.d.next = !self.is_stale.q.val()
                 && self.under_way.q.val().any()
-                && self.ring_has_room.q.val()
+                && !self.ring_fills.q.val().any()
                 && (!self.mishaps.q.val().timed_out || self.expired.q.val());
         }
 

@@ -2,7 +2,7 @@
 
 use crate::depositor::Deposit;
 use crate::frame::{Header, Kind, Node};
-use crate::ledger::LiveTags;
+use crate::ledger::{LiveTags, TagCheck};
 use crate::windows::{Registration, WindowCheck};
 use nearbank_kit::axis::AxisSink;
 use nearbank_kit::prelude::*;
@@ -43,9 +43,11 @@ pub(crate) struct Parser {
     ending: ControlDelay<bool, 4>,
     checked: Delay<Arrival, 3>,
     has_its_length: DFF<bool>,
+    is_in_operation: DFF<bool>,
     is_in_page: DFF<bool>,
     is_sound: Delay<bool, 2>,
-    is_live: Delay<bool, 3>,
+    tags: TagCheck,
+    is_live: DFF<bool>,
     was_bad: DFF<bool>,
     takes: Signal<Local, bool>,
     kind: Signal<Local, Kind>,
@@ -59,9 +61,9 @@ impl Logic for Parser {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, windows, deposit_queue, word_queue, ending, checked, is_sound, is_live);
+        clock!(self, clock, windows, deposit_queue, word_queue, ending, checked, is_sound, tags, is_live);
         dff_setup!(self, clock, has_room, within_frame, arrival, is_overlong, word, stores);
-        dff_setup!(self, clock, has_its_length, is_in_page, was_bad);
+        dff_setup!(self, clock, has_its_length, is_in_operation, is_in_page, was_bad);
         self.has_room.d.next = self.deposit_queue.room.val() && self.word_queue.room.val();
         self.frames.tready.next = self.has_room.q.val();
         self.takes.next = self.frames.tvalid.val() && self.has_room.q.val();
@@ -100,17 +102,18 @@ impl Logic for Parser {
         self.windows.needs.next.get = self.kind.val() == Kind::Get;
         self.has_its_length.d.next = !self.arrival.q.val().words.any();
         if self.has_data.val() {
-            self.has_its_length.d.next = self.arrival.q.val().words.any()
-                && !self.is_overlong.q.val()
-                && bit_cast::<20, 5>(self.arrival.q.val().words) <= self.header.val().words;
+            self.has_its_length.d.next = self.arrival.q.val().words.any() && !self.is_overlong.q.val();
         } else if self.kind.val() == Kind::Get {
-            self.has_its_length.d.next = self.arrival.q.val().words == 1 && self.header.val().words.any();
+            self.has_its_length.d.next = self.arrival.q.val().words == 1;
         }
+        self.is_in_operation.d.next = bit_cast::<20, 5>(self.arrival.q.val().words) <= self.header.val().words;
         self.end.next = bit_cast::<10, 9>(self.header.val().offset.get_bits::<9>(0))
             + bit_cast::<10, 5>(self.arrival.q.val().words);
         self.is_in_page.d.next = self.end.val() <= 512;
-        self.is_sound.d.next = self.has_its_length.q.val() && self.is_in_page.q.val();
-        self.is_live.d.next = self.header.val().tag - self.live.val().oldest < self.live.val().count;
+        self.is_sound.d.next = self.has_its_length.q.val() && self.is_in_operation.q.val() && self.is_in_page.q.val();
+        self.tags.tag.next = self.header.val().tag;
+        self.tags.live.next = self.live.val();
+        self.is_live.d.next = self.tags.is_live.val();
         self.checked.d.next = self.arrival.q.val();
 
         // Decide.
@@ -126,6 +129,7 @@ impl Logic for Parser {
         self.deposit_queue.data.next.address = self.windows.address.val();
         self.deposit_queue.data.next.has_words = self.checked.q.val().words.any();
         self.deposit_queue.data.next.len = self.checked.q.val().words.get_bits::<4>(0) - 1;
+        self.deposit_queue.data.next.is_single = !(self.checked.q.val().words >> 1).any();
         self.deposit_queue.data.next.is_written = self.is_sound.q.val()
             && self.windows.is_allowed.val()
             && !self.header.val().failed

@@ -47,8 +47,9 @@ pub(crate) struct Sender {
     pub frames: Source<Beat>,
     /// It holds 27 at most, and the next queue has room for all their words.
     orders: SkidQueue<Job, 5, 22>,
-    words: SkidQueue<Stored, 9, 1>,
-    failures: SkidQueue<bool, 5, 1>,
+    words: DeepQueue<Stored, 9, 1>,
+    /// As slow as `words`, so that a chunk is all there when its entry is.
+    failures: DeepQueue<bool, 5, 1>,
     slice: Skid<Beat>,
     turn: DFF<Bits<3>>,
     order: DFF<Job>,

@@ -38,8 +38,12 @@ pub(crate) struct WindowCheck {
     pub is_allowed: Signal<Out, bool>,
     pub address: Signal<Out, Bits<64>>,
     extents: Memory<Extent, 4>,
-    rights: Replicas<DFF<Bits<3>>, WINDOWS>,
-    granted: DFF<Bits<3>>,
+    rights: Memory<Bits<3>, 4>,
+    /// Reset cannot clear a memory.
+    registered: DFF<Bits<WINDOWS>>,
+    /// That of four windows, and which of them is meant.
+    quarter: DFF<Bits<4>>,
+    member: DFF<Bits<2>>,
     needed: DFF<Bits<3>>,
     first: DFF<Bits<26>>,
     end: DFF<Bits<29>>,
@@ -57,32 +61,33 @@ impl Logic for WindowCheck {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, extents, granted, needed, first, end, has_right, fits, low, high, verdict, found);
+        clock!(self, clock, extents, rights, quarter, member, needed, first, end, has_right, fits, low, high);
+        clock!(self, clock, verdict, found);
+        dff_setup!(self, clock, registered);
         self.extents.write.next = self.registration.val().valid;
         self.extents.write_address.next = self.registration.val().window;
         self.extents.write_data.next = self.registration.val().extent;
+        self.rights.write.next = self.registration.val().valid;
+        self.rights.write_address.next = self.registration.val().window;
+        self.rights.write_data.next = self.registration.val().rights;
+        if self.reset.val() {
+            self.registered.d.next = 0.into();
+        } else if self.registration.val().valid {
+            self.registered.d.next = self.registered.q.val() | (bits::<WINDOWS>(1) << self.registration.val().window);
+        }
 
         // Stage 1: look up.
         self.extents.read_address.next = self.window.val();
-        self.granted.d.next = 0.into();
-        for i in 0..WINDOWS {
-            self.rights[i].clock.next = self.clock.val();
-            self.rights[i].d.next = self.rights[i].q.val();
-            if self.reset.val() {
-                self.rights[i].d.next = 0.into();
-            } else if self.registration.val().valid && self.registration.val().window == i.to_bits::<4>() {
-                self.rights[i].d.next = self.registration.val().rights;
-            }
-            if self.window.val() == i.to_bits::<4>() {
-                self.granted.d.next = self.rights[i].q.val();
-            }
-        }
+        self.rights.read_address.next = self.window.val();
+        self.quarter.d.next = (self.registered.q.val() >> (self.window.val() & 0b1100)).get_bits::<4>(0);
+        self.member.d.next = self.window.val().get_bits::<2>(0);
         self.needed.d.next = self.needs.val().into();
         self.first.d.next = self.offset.val();
         self.end.d.next = bit_cast::<29, 26>(self.offset.val()) + bit_cast::<29, 20>(self.words.val());
 
         // Stage 2: compare, and add.
-        self.has_right.d.next = (self.granted.q.val() & self.needed.q.val()).any();
+        self.has_right.d.next = self.quarter.q.val().get_bit(self.member.q.val().index())
+            && (self.rights.read_data.val() & self.needed.q.val()).any();
         self.fits.d.next = self.end.q.val() <= self.extents.read_data.val().words;
         self.low.d.next =
             (bit_cast::<30, 20>(self.extents.read_data.val().page) << 9) + bit_cast::<30, 26>(self.first.q.val());

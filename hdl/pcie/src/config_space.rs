@@ -58,6 +58,7 @@ pub(crate) struct ConfigSpace {
     held: Vec<DFF<Bits<32>>>,
     is_named: Vec<DFF<bool>>,
     is_written: Vec<DFF<bool>>,
+    is_fixed: Vec<DFF<bool>>,
     mask: DFF<Bits<32>>,
     fixed_part: DFF<Bits<32>>,
     changing_part: DFF<Bits<32>>,
@@ -87,13 +88,14 @@ pub(crate) struct ConfigSpace {
 
 impl ConfigSpace {
     pub fn new(function: Function, bar_bits: usize) -> Self {
-        let layouts = function.layouts(bar_bits);
+        let (layouts, fixed) = (function.layouts(bar_bits), function.fixed());
         Self {
             held: ports(layouts.len()),
             is_named: ports(layouts.len()),
             is_written: ports(layouts.len()),
+            is_fixed: ports(fixed.len()),
             layouts: layouts.into_iter().map(Constant::new).collect(),
-            fixed: function.fixed().into_iter().map(Constant::new).collect(),
+            fixed: fixed.into_iter().map(Constant::new).collect(),
             ..Self::default()
         }
     }
@@ -161,13 +163,16 @@ impl Logic for ConfigSpace {
                 (self.all_bits.val() >> 32) | (bit_cast::<ALL_BITS, 32>(self.value.val()) << self.top_dword.val());
         }
         self.changing_part.d.next = self.found.val();
-        self.fixed_part.d.next = 0.into();
+        self.found.next = 0.into();
         for i in 0..self.fixed.len() {
             self.constant.next = self.fixed[i].val();
-            if self.access.val().index == self.constant.val().index {
-                self.fixed_part.d.next = self.constant.val().value;
+            self.is_fixed[i].clock.next = self.clock.val();
+            self.is_fixed[i].d.next = self.access.val().index == self.constant.val().index;
+            if self.is_fixed[i].q.val() {
+                self.found.next = self.found.val() | self.constant.val().value;
             }
         }
+        self.fixed_part.d.next = self.found.val();
         self.whole.d.next = self.changing_part.q.val() | self.fixed_part.q.val();
         self.answer.next = self.whole.q.val();
 

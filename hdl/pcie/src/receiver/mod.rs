@@ -30,7 +30,7 @@ pub(crate) struct Receiver {
     pub payloads: Source<Payload>,
     screen: Screen,
     arrival_queue: SkidQueue<Arrival, 4, 8>,
-    payload_queue: SkidQueue<Payload, 7, 120>,
+    payload_queue: DeepQueue<Payload, 7, 120>,
     has_room: DFF<bool>,
     within_tlp: DFF<bool>,
     header: DFF<Header>,

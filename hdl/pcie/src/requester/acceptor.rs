@@ -7,6 +7,8 @@ use crate::receiver::{Arrival, Kind, Payload};
 use crate::tlp::{Addressee, Header, Outcome};
 use nearbank_kit::prelude::*;
 
+type AwaitedBits = Bits<{ Awaited::BITS }>;
+
 choice! {
     /// How far the check of a completion has come.
     enum Check {
@@ -73,6 +75,8 @@ pub(super) struct Acceptor {
     finishing: DFF<Bits<READS>>,
     storing: DFF<Store>,
     landing: DFF<Bits<READS>>,
+    offered: Signal<Local, AwaitedBits>,
+    picked: Signal<Local, AwaitedBits>,
     outcome: Signal<Local, Outcome>,
     addressee: Signal<Local, Addressee>,
     beats: Signal<Local, Bits<6>>,
@@ -92,11 +96,14 @@ impl Logic for Acceptor {
         self.outcome.next = self.header.q.val().second.into();
         self.addressee.next = self.header.q.val().third.into();
         self.beats.next = self.header.q.val().length.get_bits::<6>(1);
+        self.picked.next = 0.into();
         for i in 0..READS {
+            self.offered.next = self.awaited[i].val().into();
             if self.named.q.val().get_bit(i) {
-                self.wanted.d.next = self.awaited[i].val();
+                self.picked.next = self.picked.val() | self.offered.val();
             }
         }
+        self.wanted.d.next = self.picked.val().into();
         self.is_ours.d.next = self.addressee.val().requester == self.id.val()
             && !(self.addressee.val().tag >> 5).any()
             && !self.header.q.val().tag_8

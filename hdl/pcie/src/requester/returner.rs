@@ -59,6 +59,8 @@ pub(super) struct Returner {
     buffer: BlockMemory<Bits<64>, 8>,
     out: SkidQueue<ReadBeat, 4, 10>,
     turn: DFF<Turn>,
+    /// `turn` is `Starting`.
+    is_starting: DFF<bool>,
     oldest: DFF<Bits<4>>,
     oldest_is_done: DFF<bool>,
     oldest_failed: DFF<bool>,
@@ -80,17 +82,19 @@ impl Logic for Returner {
     fn update(&mut self) {
         clock!(self, clock, buffer, out, fetching);
         dff_setup!(self, clock, turn, oldest, oldest_is_done, oldest_failed, taking, burst, has_failed, is_last);
-        dff_setup!(self, clock, address, fetched, freeing);
+        dff_setup!(self, clock, is_starting, address, fetched, freeing);
         self.oldest_is_done.d.next = self.done.val().get_bit(self.oldest.q.val().index());
         self.oldest_failed.d.next = self.failed.val().get_bit(self.oldest.q.val().index());
         self.reads.next = self.turn.q.val() == Turn::Reading && self.out.room.val();
         self.freeing.d.next = self.reads.val() && self.is_last.q.val() && !self.burst.q.val().is_refused;
         self.taking.d.next = 0.into();
+        self.is_starting.d.next = false;
         match self.turn.q.val() {
             Turn::Waiting => {
                 self.burst.d.next = self.owed.data.val();
                 if self.owed.valid.val() && (self.owed.data.val().is_refused || self.oldest_is_done.q.val()) {
                     self.turn.d.next = Turn::Starting;
+                    self.is_starting.d.next = true;
                 }
             }
             Turn::Starting => {
@@ -120,7 +124,7 @@ impl Logic for Returner {
             self.oldest_is_done.d.next = false;
             self.freeing.d.next = false;
         }
-        self.owed.ready.next = self.turn.q.val() == Turn::Starting;
+        self.owed.ready.next = self.is_starting.q.val();
         self.taken.next = self.taking.q.val();
         self.frees.next = self.freeing.q.val();
 

@@ -15,6 +15,8 @@ record! {
     }
 }
 
+from_bits!(Awaited);
+
 /// One read, from its request until its data is handed on. It fails at the fourth `tick` that finds it waiting.
 #[derive(LogicBlock, Default)]
 pub(super) struct ReadSlot {

@@ -60,6 +60,8 @@ pub(crate) struct Writer {
     is_last: DFF<bool>,
     has_gathered: DFF<bool>,
     sending: DFF<Gathered>,
+    /// It has just been copied from `gathered`.
+    began: DFF<bool>,
     offering: DFF<bool>,
     dropping: DFF<bool>,
     takes: Signal<Local, bool>,
@@ -71,7 +73,7 @@ impl Logic for Writer {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, stored, gathered, answers);
+        clock!(self, clock, stored, gathered, answers, began);
         dff_setup!(
             self,
             clock,
@@ -114,12 +116,14 @@ impl Logic for Writer {
         self.gathered.data.next = self.burst.q.val();
 
         // Send, or drop.
-        self.gathered.head.ready.next = !self.offering.q.val() && !self.dropping.q.val() && self.answers.room.val();
+        self.gathered.head.ready.next = self.began.q.val();
+        self.began.d.next = false;
         self.stored.head.ready.next = self.dropping.q.val() || self.beats.ready.val();
         self.ends.next = (self.dropping.q.val() || self.beats.ready.val()) && self.stored.head.data.val().last;
         if !self.offering.q.val() && !self.dropping.q.val() {
             self.sending.d.next = self.gathered.head.data.val();
             if self.gathered.head.valid.val() && self.answers.room.val() {
+                self.began.d.next = true;
                 self.offering.d.next = self.gathered.head.data.val().is_sound && self.masters.val();
                 self.dropping.d.next = !(self.gathered.head.data.val().is_sound && self.masters.val());
             }

@@ -2,7 +2,7 @@
 
 use super::destination::FrameDestination;
 use super::{Address, AxisSink};
-use crate::{FlowControl, LinkControl, PacketLimit};
+use crate::{FlowControl, LinkControl, PacketLimit, SLOTS};
 use nearbank_kit::prelude::*;
 
 record! {
@@ -46,6 +46,9 @@ struct Cutter<const A: usize> {
     /// The coming beat's place in its packet, from 1.
     place: DFF<Bits<7>>,
     limit: PacketLimit<A>,
+    /// The beats that may follow it in its packet, and that there are none.
+    spare: DFF<Bits<7>>,
+    is_full: DFF<bool>,
     frame_was_cut: DFF<bool>,
 }
 
@@ -55,11 +58,10 @@ impl<const A: usize> Logic for Cutter<A> {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, limit);
-        dff_setup!(self, clock, place, frame_was_cut);
+        dff_setup!(self, clock, place, spare, is_full, frame_was_cut);
         self.limit.flow.next = self.flow.val();
 
-        self.cut.next = self.beat.val()
-            && (self.last.val() || !self.is_whole.val() || self.place.q.val() == self.limit.followers.val());
+        self.cut.next = self.beat.val() && (self.last.val() || !self.is_whole.val() || self.is_full.q.val());
         self.parcel.next.destination = self.destination.val();
         self.parcel.next.beats = self.place.q.val();
         self.parcel.next.ends_frame = self.last.val();
@@ -67,15 +69,15 @@ impl<const A: usize> Logic for Cutter<A> {
         self.parcel.next.destination.unordered =
             self.destination.val().unordered && self.last.val() && !self.frame_was_cut.q.val();
 
-        if self.cut.val() {
+        if self.cut.val() || self.reset.val() {
             self.place.d.next = 1.into();
-            self.frame_was_cut.d.next = !self.last.val();
+            self.spare.d.next = self.limit.followers.val() - 1;
+            self.is_full.d.next = self.limit.followers.val() == 1;
+            self.frame_was_cut.d.next = !self.last.val() && !self.reset.val();
         } else if self.beat.val() {
             self.place.d.next = self.place.q.val() + 1;
-        }
-        if self.reset.val() {
-            self.place.d.next = 1.into();
-            self.frame_was_cut.d.next = false;
+            self.spare.d.next = self.spare.q.val() - 1;
+            self.is_full.d.next = self.spare.q.val() == 1;
         }
     }
 }
@@ -94,7 +96,8 @@ struct Sender<const W: usize, const K: usize> {
     pub credit: Signal<In, bool>,
     pub flit: Signal<Out, Bits<W>>,
     pub framing: Signal<Out, LinkControl>,
-    credits: DFF<Bits<3>>,
+    /// A bit for each, from the bottom.
+    credits: DFF<Bits<SLOTS>>,
     sending: DFF<bool>,
     beats_left: DFF<Bits<7>>,
     outgoing: DFF<Bits<W>>,
@@ -116,9 +119,10 @@ impl<const W: usize, const K: usize> Logic for Sender<W, K> {
     fn update(&mut self) {
         clock!(self, clock, outgoing, control);
         dff_setup!(self, clock, credits, sending, beats_left);
-        self.parcels.ready.next = !self.sending.q.val() && self.credits.q.val().any();
+        // A parcel is taken beside its first beat, so that its queue hears of it from a register.
+        self.parcels.ready.next = self.control.q.val().head;
         self.beats.ready.next = self.sending.q.val();
-        self.starts.next = self.parcels.valid.val() && self.parcels.ready.val();
+        self.starts.next = self.parcels.valid.val() && !self.sending.q.val() && self.credits.q.val().get_bit(0);
 
         self.destination.next = self.parcels.data.val().destination;
         self.head.next.x = bit_cast::<8, 5>(self.destination.val().x);
@@ -147,12 +151,12 @@ impl<const W: usize, const K: usize> Logic for Sender<W, K> {
         self.control.d.next.head = self.starts.val();
 
         if self.starts.val() && !self.credit.val() {
-            self.credits.d.next = self.credits.q.val() - 1;
+            self.credits.d.next = self.credits.q.val() >> 1;
         } else if self.credit.val() && !self.starts.val() {
-            self.credits.d.next = self.credits.q.val() + 1;
+            self.credits.d.next = (self.credits.q.val() << 1) | 1;
         }
         if self.reset.val() {
-            self.credits.d.next = self.flow.val().slots;
+            self.credits.d.next = !(!bits::<SLOTS>(0) << self.flow.val().slots);
             self.sending.d.next = false;
             self.control.d.next = self.idle.val();
         }

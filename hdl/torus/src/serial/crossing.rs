@@ -1,6 +1,6 @@
 //! A first-in, first-out queue between two clocks, as a block on each.
 //!
-//! Only Gray-coded counts and single levels are synchronised. A cell is read while it has stood still for two cycles at least.
+//! Only Gray-coded counts and single levels are synchronised. A cell is used only if it has stood still for two cycles.
 
 use super::frame::Cycle;
 use nearbank_kit::link::Acknowledgements;
@@ -59,6 +59,8 @@ pub(super) struct CrossingWriter<const W: usize, const N: usize, const ALL: usiz
     pub written_gray: Signal<Out, Bits<5>>,
     pub read_gray: Signal<In, Bits<5>>,
     held: Replicas<DFF<Bits<W>>, N>,
+    /// One-hot: the cell to write next.
+    turn: DFF<Bits<N>>,
     written: DFF<Bits<5>>,
     gray: DFF<Bits<5>>,
     synchroniser: Delay<Bits<5>, 2>,
@@ -79,13 +81,13 @@ impl<const W: usize, const N: usize, const ALL: usize> Logic for CrossingWriter<
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, synchroniser);
-        dff_setup!(self, clock, written, gray, decoded);
+        dff_setup!(self, clock, turn, written, gray, decoded);
         self.cells.next = 0.into();
         for i in 0..N {
             self.held[i].clock.next = self.clock.val();
             self.cell.next = self.held[i].q.val();
             self.held[i].d.next = self.cell.val();
-            if self.push.val() && (self.written.q.val() & self.last_cell.val()) == i.to_bits::<5>() {
+            if self.push.val() && self.turn.q.val().get_bit(i) {
                 self.held[i].d.next = self.data.val();
             }
             self.cells.next =
@@ -93,6 +95,7 @@ impl<const W: usize, const N: usize, const ALL: usize> Logic for CrossingWriter<
         }
         self.following.next = self.written.q.val() + 1;
         if self.push.val() {
+            self.turn.d.next = (self.turn.q.val() << 1) | (self.turn.q.val() >> self.last_cell.val());
             self.written.d.next = self.following.val();
             self.gray.d.next = self.following.val() ^ (self.following.val() >> 1);
         }
@@ -103,6 +106,7 @@ impl<const W: usize, const N: usize, const ALL: usize> Logic for CrossingWriter<
             ^ (self.synchroniser.q.val() >> 3)
             ^ (self.synchroniser.q.val() >> 4);
         if self.reset.val() {
+            self.turn.d.next = 1.into();
             self.written.d.next = 0.into();
             self.gray.d.next = 0.into();
         }
@@ -122,6 +126,8 @@ pub(super) struct CrossingReader<const W: usize, const N: usize, const ALL: usiz
     pub valid: Signal<Out, bool>,
     pub data: Signal<Out, Bits<W>>,
     synchroniser: Delay<Bits<5>, 2>,
+    /// One-hot: the cell to read next.
+    turn: DFF<Bits<N>>,
     read: DFF<Bits<5>>,
     gray: DFF<Bits<5>>,
     is_taken: DFF<bool>,
@@ -129,6 +135,7 @@ pub(super) struct CrossingReader<const W: usize, const N: usize, const ALL: usiz
     has_cell: Signal<Local, bool>,
     following: Signal<Local, Bits<5>>,
     rest: Signal<Local, Bits<ALL>>,
+    cell: Signal<Local, Bits<W>>,
     #[default(constant(N - 1))]
     last_cell: Constant<Bits<5>>,
     #[default(constant(W))]
@@ -141,23 +148,27 @@ impl<const W: usize, const N: usize, const ALL: usize> Logic for CrossingReader<
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, synchroniser);
-        dff_setup!(self, clock, read, gray, is_taken, taken);
+        dff_setup!(self, clock, turn, read, gray, is_taken, taken);
         self.synchroniser.d.next = self.written_gray.val();
         self.has_cell.next = self.synchroniser.q.val() != self.gray.q.val();
         self.is_taken.d.next = self.has_cell.val();
         self.following.next = self.read.q.val() + 1;
         self.rest.next = self.cells.val();
+        self.cell.next = 0.into();
+        for i in 0..N {
+            if self.turn.q.val().get_bit(i) {
+                self.cell.next = self.cell.val() | self.rest.val().get_bits::<W>(0);
+            }
+            self.rest.next = self.rest.val() >> self.width.val();
+        }
+        self.taken.d.next = self.cell.val();
         if self.has_cell.val() {
+            self.turn.d.next = (self.turn.q.val() << 1) | (self.turn.q.val() >> self.last_cell.val());
             self.read.d.next = self.following.val();
             self.gray.d.next = self.following.val() ^ (self.following.val() >> 1);
-            for i in 0..N {
-                if (self.read.q.val() & self.last_cell.val()) == i.to_bits::<5>() {
-                    self.taken.d.next = self.rest.val().get_bits::<W>(0);
-                }
-                self.rest.next = self.rest.val() >> self.width.val();
-            }
         }
         if self.reset.val() {
+            self.turn.d.next = 1.into();
             self.read.d.next = 0.into();
             self.gray.d.next = 0.into();
             self.is_taken.d.next = false;

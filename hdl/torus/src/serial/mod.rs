@@ -63,7 +63,7 @@ pub struct SerialLink {
 impl SerialLink {
     /// The fewest cycles of a lone flit from one router to the other, less the cable's. It waits up to eight more for a
     /// frame, and a packet's head waits for its last flit.
-    pub const LATENCY: usize = 33;
+    pub const LATENCY: usize = 39;
 }
 
 impl Logic for SerialLink {

@@ -60,7 +60,7 @@ pub(super) struct FramePacker {
     pub may_pack: Signal<In, bool>,
     pub word: Signal<Out, Bits<64>>,
     pub valid: Signal<Out, bool>,
-    flits: SkidQueue<Coded, 10, 1>,
+    flits: DeepQueue<Coded, 10, 1>,
     escape: CreditDebt,
     adaptive: CreditDebt,
     /// Each flit waits here for the next cycle to tell whether it ends its packet.

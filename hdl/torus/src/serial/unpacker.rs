@@ -14,7 +14,7 @@ record! {
 
 /// Holds each packet until its last flit has come, since its flits must leave without a gap. Credits pass at once.
 ///
-/// Latency 4 from a packet's last flit to its first. Packets have up to 128 flits. Outputs are registered.
+/// Latency 7 from a packet's last flit to its first. Packets have up to 128 flits. Outputs are registered.
 #[derive(LogicBlock, Default)]
 pub(super) struct FrameUnpacker {
     pub clock: Signal<In, Clock>,
@@ -22,9 +22,9 @@ pub(super) struct FrameUnpacker {
     pub cycle: Signal<In, Cycle>,
     pub valid: Signal<In, bool>,
     pub to_router: Outlet<64>,
-    flits: SkidQueue<Waiting, 8, 1>,
+    flits: DeepQueue<Waiting, 8, 1>,
     /// For each whole packet, whether it is adaptive.
-    packets: SkidQueue<bool, 8, 1>,
+    packets: DeepQueue<bool, 8, 1>,
     within_packet: DFF<bool>,
     data: DFF<Bits<64>>,
     control: ControlDelay<LinkControl, 1>,

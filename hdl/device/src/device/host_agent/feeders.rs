@@ -198,7 +198,8 @@ impl Logic for WordQueues {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, incoming, outgoing, words_in, words_taken, words_out, words_unclaimed);
+        clock!(self, clock, incoming, outgoing, words_in);
+        dff_setup!(self, clock, words_taken, words_out, words_unclaimed);
         self.arrives.next = self.step.val().writes && self.step.val().page.region == Region::Words;
         self.incoming.reset.next = self.reset.val();
         self.incoming.push.next = self.arrives.val();
@@ -206,8 +207,9 @@ impl Logic for WordQueues {
         self.room.next = self.incoming.room.val();
         Source::<Word>::link(&mut self.to_device, &mut self.incoming.head);
         self.words_in.d.next = self.words_in.q.val() + self.arrives.val();
-        self.words_taken.d.next =
-            self.words_taken.q.val() + (self.incoming.head.valid.val() && self.to_device.ready.val());
+        if self.incoming.head.valid.val() && self.to_device.ready.val() {
+            self.words_taken.d.next = self.words_taken.q.val() + 1;
+        }
 
         self.leaves.next = self.from_device.valid.val() && self.outgoing.room.val();
         self.is_claimed.next = self.step.val().reads && self.step.val().page.region == Region::Words;
@@ -216,10 +218,13 @@ impl Logic for WordQueues {
         self.outgoing.push.next = self.leaves.val();
         self.outgoing.data.next = self.from_device.data.val();
         Source::<Word>::link(&mut self.to_responder, &mut self.outgoing.head);
-        self.words_out.d.next = self.words_out.q.val() + self.leaves.val();
-        self.words_unclaimed.d.next = self.words_unclaimed.q.val() + self.leaves.val();
-        if self.is_claimed.val() {
-            self.words_unclaimed.d.next = self.words_unclaimed.q.val() + self.leaves.val() - 1;
+        if self.leaves.val() {
+            self.words_out.d.next = self.words_out.q.val() + 1;
+        }
+        if self.leaves.val() && !self.is_claimed.val() {
+            self.words_unclaimed.d.next = self.words_unclaimed.q.val() + 1;
+        } else if self.is_claimed.val() && !self.leaves.val() {
+            self.words_unclaimed.d.next = self.words_unclaimed.q.val() - 1;
         }
 
         if self.reset.val() {
