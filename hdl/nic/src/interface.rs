@@ -16,6 +16,7 @@ use nearbank_kit::axi_lite::AxiLite;
 use nearbank_kit::axis::{AxisSink, AxisSource};
 use nearbank_kit::dma::DmaManager;
 use nearbank_kit::prelude::*;
+use nearbank_netlist::{Design, Error, lower_new};
 
 /// Copies between windows of its host's memory and those of other nodes, whose hosts take no part.
 ///
@@ -64,6 +65,13 @@ pub struct NetworkInterface {
     settler: Settler,
     beat: DFF<ReadBeat>,
     is_descriptors: DFF<bool>,
+}
+
+impl NetworkInterface {
+    /// Its netlist. A build script that lowered it itself would spend long on optimising the description.
+    pub fn design() -> Result<Design, Error> {
+        lower_new(Self::default)
+    }
 }
 
 impl Logic for NetworkInterface {

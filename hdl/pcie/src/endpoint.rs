@@ -13,6 +13,7 @@ use crate::transmitter::Transmitter;
 use nearbank_kit::axi_lite::AxiLiteManager;
 use nearbank_kit::dma::DmaSubordinate;
 use nearbank_kit::prelude::*;
+use nearbank_netlist::{Design, Error, lower_new};
 
 /// An endpoint with a BAR of 1 MB.
 pub type PlainEndpoint = PcieEndpoint<20>;
@@ -80,6 +81,13 @@ impl<const A: usize> PcieEndpoint<A> {
     fn config_space(function: Function) -> ConfigSpace {
         const { assert!(A >= 12 && A < 32, "a BAR spans 4 KB to 2 GB") };
         ConfigSpace::new(function, A)
+    }
+}
+
+impl PlainEndpoint {
+    /// Its netlist. A build script that lowered it itself would spend long on optimising the description.
+    pub fn design() -> Result<Design, Error> {
+        lower_new(Self::default)
     }
 }
 

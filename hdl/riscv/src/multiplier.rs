@@ -57,6 +57,8 @@ impl Logic for HalfProduct {
 pub(super) struct IntegerMultiplier {
     pub clock: Signal<In, Clock>,
     pub reset: Signal<In, bool>,
+    /// Takes the operands. It comes with every `start`, and is known sooner.
+    pub offered: Signal<In, bool>,
     pub start: Signal<In, bool>,
     pub function: Signal<In, Bits<2>>,
     pub a: Signal<In, Bits<32>>,
@@ -90,7 +92,7 @@ impl Logic for IntegerMultiplier {
         dff_setup!(self, clock, held_a, held_b, held_function);
         self.in_flight.reset.next = self.reset.val();
         self.in_flight.d.next = self.start.val();
-        if self.start.val() {
+        if self.offered.val() {
             self.held_a.d.next = self.a.val();
             self.held_b.d.next = self.b.val();
             self.held_function.d.next = self.function.val();

@@ -155,6 +155,7 @@ impl Logic for Riscv {
         self.long.argument.next = self.caller.argument.val();
         self.long.late_taken.next = self.results.late_taken.val();
         self.multiplier.reset.next = self.reset.val();
+        self.multiplier.offered.next = self.computed.val().op.valid && self.computed.val().op.control.multiply;
         self.multiplier.start.next = self.flow.live.val() && self.computed.val().op.control.multiply;
         self.multiplier.function.next = self.computed.val().function.get_bits::<2>(0);
         self.multiplier.a.next = self.computed.val().first;

@@ -12,6 +12,7 @@ pub static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
         nearbank_kernels_riscv::KERNELS,
         nearbank_kernels_cxl::KERNELS,
         nearbank_kernels_torus::KERNELS,
+        nearbank_kernels_host::KERNELS,
         nearbank_kernels_device::KERNELS,
     ]
     .concat()

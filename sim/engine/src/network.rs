@@ -97,7 +97,9 @@ impl Network {
         if let Some(problem) = config.problem() {
             bail!(problem);
         }
-        let mut simulator = Simulator::new(&config.design()?, &KERNELS, options)?;
+        let mut options = options.clone();
+        options.prefer_lanes = true;
+        let mut simulator = Simulator::new(&config.design()?, &KERNELS, &options)?;
         let group = |first: usize| {
             PortGroup::new(&simulator, first..config.routers().min(first + LANES), config.router.flit_bits())
         };

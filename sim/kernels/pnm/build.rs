@@ -1,13 +1,14 @@
 //! Compiles the blocks of these designs.
 
 use nearbank_netlist::build::write_kernels;
-use nearbank_netlist::lower_new;
+use nearbank_netlist::{Design, lower_new};
 use nearbank_pnm::{NarrowSlice, PnmSlice, SharedBuffer};
 use nearbank_spec::DeviceSize;
 
 fn main() -> std::io::Result<()> {
     let buffers = || [DeviceSize::CENT, DeviceSize::ECPIX5].map(|size| lower_new(|| SharedBuffer::new(size)));
     let slices = || [lower_new(PnmSlice::default), NarrowSlice::design(DeviceSize::ECPIX5)];
-    let designs = || buffers().into_iter().chain(slices()).collect();
+    let alone = || lower_new(PnmSlice::default).map(Design::alone);
+    let designs = || buffers().into_iter().chain(slices()).chain([alone()]).collect();
     write_kernels(designs, |block| Some(block.style))
 }

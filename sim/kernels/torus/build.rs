@@ -1,7 +1,8 @@
 //! Compiles the blocks of these designs.
 
 use nearbank_netlist::build::write_kernels;
-use nearbank_torus::{DeepOptions, RouterBuild, Routing, Shape, TorusConfig};
+use nearbank_netlist::{Design, lower_new};
+use nearbank_torus::{DeepOptions, RouterBuild, Routing, SerialLink, Shape, TorusConfig};
 
 fn main() -> std::io::Result<()> {
     let designs = || {
@@ -14,7 +15,8 @@ fn main() -> std::io::Result<()> {
         let mut serial = deep;
         options.serial = true;
         serial.deep = Some(options);
-        routers.chain([cabled.design(), deep.design(), serial.design()]).collect()
+        let alone = routers.clone().chain([lower_new(SerialLink::default)]).map(|design| design.map(Design::alone));
+        routers.chain([cabled.design(), deep.design(), serial.design()]).chain(alone).collect()
     };
     write_kernels(designs, |block| Some(block.style))
 }

@@ -38,6 +38,10 @@ pub enum Style {
 
 impl Style {
     pub(crate) const ALL: &[Self] = &[Self::Lanes, Self::Compact, Self::Lone, Self::LanesOrLone];
+
+    fn covers(self, other: Self) -> bool {
+        self == other || (self == Self::LanesOrLone && other != Self::Compact)
+    }
 }
 
 /// A block type that lies directly in wiring, or is a design's top, and so can have a kernel.
@@ -52,7 +56,7 @@ pub struct BlockType<'a> {
     pub style: Style,
 }
 
-/// Source for a module that defines `KERNELS: &[Kernel]`, one for each block type that `style_of` gives a style.
+/// Source for a module that defines `KERNELS: &[Kernel]`, one for each block type in each style that `style_of` gives it.
 /// A kernel takes in everything below it. A [`crate::Simulator`] interprets the types that have none.
 pub fn compile(designs: &[Design], style_of: impl Fn(BlockType<'_>) -> Option<Style>) -> Result<String, Error> {
     let mut kernels: Vec<emit::Source> = vec![];
@@ -73,7 +77,7 @@ pub fn compile(designs: &[Design], style_of: impl Fn(BlockType<'_>) -> Option<St
             };
             let layout = Layout::new(design, index)?;
             let fingerprint = layout.fingerprint();
-            if kernels.iter().all(|known| known.fingerprint != fingerprint) {
+            if !kernels.iter().any(|known| known.fingerprint == fingerprint && known.style.covers(style)) {
                 let schedule = schedule(layout, style);
                 kernels.push(emit::Source { fingerprint, style, schedule });
             }

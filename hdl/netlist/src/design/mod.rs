@@ -71,6 +71,13 @@ impl Design {
         self
     }
 
+    /// The same design with every block asking for [`Style::Lone`]. Compiled beside the usual kernels, it serves the
+    /// simulations that have only one or two of a block.
+    pub fn alone(mut self) -> Self {
+        self.modules.iter_mut().for_each(|module| module.style = module.style.and(Some(Style::Lone)));
+        self
+    }
+
     /// The same design with `prefix` before every module's name, and with `top`, if given, as the whole name of the
     /// top module. A name that Verilog would not take, or that two modules would share, is an error.
     pub fn renamed(mut self, prefix: &str, top: Option<&str>) -> Result<Self, Error> {

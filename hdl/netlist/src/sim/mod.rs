@@ -50,6 +50,8 @@ pub struct Options {
     pub simd: Simd,
     /// Whether to skip a block whose state and inputs have stopped changing; by default yes.
     pub skip_idle: bool,
+    /// Whether even one or two instances of a block run as lanes, as [`Simulator::port_lanes`] needs; by default no.
+    pub prefer_lanes: bool,
     /// How many levels of registers a [`WaveFile`] shows beside the ports; by default none. A block
     /// whose kernel lacks one of them is interpreted, which is slower.
     pub probe_depth: usize,
@@ -76,7 +78,7 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { simd: Simd::best(), skip_idle: true, probe_depth: 0, probe_scopes: vec![] }
+        Self { simd: Simd::best(), skip_idle: true, prefer_lanes: false, probe_depth: 0, probe_scopes: vec![] }
     }
 }
 

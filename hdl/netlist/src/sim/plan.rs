@@ -19,8 +19,10 @@ use crate::design::{Direction, Driver};
 use crate::interpret::lane_interpreter;
 use crate::{Design, Error, LANES};
 
-/// Up to this many instances in a shard are faster one by one than as lanes.
-const FEW: usize = 2;
+/// One or two instances are faster one by one than as lanes.
+fn are_few(instances: usize, options: &Options) -> bool {
+    instances <= 2 && !options.prefer_lanes
+}
 
 /// A word of a block's port.
 #[derive(Clone, Copy)]
@@ -144,11 +146,12 @@ fn array_element(port: &str) -> Option<(&str, usize)> {
 }
 
 impl<'a> Form<'a> {
-    /// The block is interpreted if it has no kernel, or one that lacks a register that `is_probed`.
+    /// The block is interpreted if it has no kernel with every register that `is_probed`.
     fn new(
         design: &'a Design,
         module: usize,
         kernels: &'a [Kernel],
+        is_few: bool,
         is_probed: impl Fn(&Register) -> bool,
     ) -> Result<Self, Error> {
         let layout = Layout::new(design, module)?;
@@ -160,14 +163,17 @@ impl<'a> Form<'a> {
                 "reaches an output without a register; links between compiled blocks must be registered",
             ));
         }
-        let kernel = kernels.iter().find(|kernel| kernel.fingerprint == fingerprint);
-        let needed = layout.registers.iter().flat_map(|register| {
+        let needed = Vec::from_iter(layout.registers.iter().flat_map(|register| {
             let is_probed = is_probed(register);
             register.words().map(move |_| is_probed)
-        });
-        let is_enough =
-            |kernel: &&Kernel| needed.zip(kernel.variant.registers).all(|(needed, word)| !needed || word.is_some());
-        let (machine, kernel) = (Machine::of(&layout), kernel.filter(is_enough));
+        }));
+        let is_enough = |kernel: &Kernel| {
+            needed.iter().zip(kernel.variant.registers).all(|(needed, word)| !needed || word.is_some())
+        };
+        let suits = |kernel: &&Kernel| if is_few { kernel.lone.is_some() } else { !kernel.paths.is_empty() };
+        let kernel =
+            kernels.iter().filter(|kernel| kernel.fingerprint == fingerprint && is_enough(kernel)).max_by_key(suits);
+        let machine = Machine::of(&layout);
 
         let mut compiled = kernel.into_iter().flat_map(|kernel| kernel.variant.ports);
         let mut pin = |&plain: &usize| {
@@ -203,15 +209,16 @@ impl<'a> Form<'a> {
 
 impl<'a> Planner<'a> {
     fn choose_forms(&mut self, design: &'a Design, kernels: &'a [Kernel], options: &Options) -> Result<(), Error> {
-        let mut probed_instances: BTreeMap<usize, Vec<&[&str]>> = BTreeMap::new();
+        let mut instances: BTreeMap<usize, Vec<&[&str]>> = BTreeMap::new();
         for scope in self.flat.scopes.iter().filter(|scope| scope.opaque) {
-            let path = Some(&scope.path[..]).filter(|path| options.may_probe(path));
-            probed_instances.entry(scope.module_index).or_default().extend(path);
+            instances.entry(scope.module_index).or_default().push(&scope.path);
         }
-        for (module, paths) in probed_instances {
+        for (module, mut paths) in instances {
+            let is_few = are_few(paths.len(), options);
+            paths.retain(|path| options.may_probe(path));
             let is_probed =
                 |register: &Register| paths.iter().any(|path| options.probes(path, &register.path, &register.net.name));
-            self.forms.insert(module, Form::new(design, module, kernels, is_probed)?);
+            self.forms.insert(module, Form::new(design, module, kernels, is_few, is_probed)?);
         }
         Ok(())
     }
@@ -230,7 +237,7 @@ impl<'a> Planner<'a> {
         for ((shard, module), scopes) in members {
             let form = &self.forms[&module];
             let goes_alone =
-                |kernel: &Kernel| kernel.lone.is_some() && (kernel.paths.is_empty() || scopes.len() <= FEW);
+                |kernel: &Kernel| kernel.lone.is_some() && (kernel.paths.is_empty() || are_few(scopes.len(), options));
             let is_lone = form.kernel.is_some_and(goes_alone);
             for scopes in scopes.chunks(if is_lone { 1 } else { LANES }) {
                 let group = self.shards[shard].groups.len();

@@ -78,14 +78,25 @@ fn every_block_replays_on_every_simd_path_with_and_without_sleeping() {
         let (design, recording) = (circuit.design().unwrap(), stimulus(circuit, SEED).unwrap());
         let stimulus = Stimulus::prefix(&recording, usize::MAX);
         assert_busy(&stimulus, result_port(circuit));
-        let compiled = Simd::available().into_iter().flat_map(|simd| [(simd, true, 0), (simd, false, 0)]);
+        let paths = Simd::available().into_iter().map(|simd| (simd, true)).chain([(Simd::best(), false)]);
+        let compiled = paths.flat_map(|path| [(path, true, 0), (path, false, 0)]);
         // With every register probed, the blocks whose kernels lack some are interpreted.
-        for (simd, skip_idle, probe_depth) in compiled.chain([(Simd::best(), true, usize::MAX)]) {
+        for (path, skip_idle, probe_depth) in compiled.chain([((Simd::best(), false), true, usize::MAX)]) {
             let mut options = Options::default();
-            (options.simd, options.skip_idle, options.probe_depth) = (simd, skip_idle, probe_depth);
+            ((options.simd, options.prefer_lanes), options.skip_idle, options.probe_depth) =
+                (path, skip_idle, probe_depth);
             let replay = replay_compiled(&design, &KERNELS, &options, &stimulus, 1).unwrap();
             assert_replays(&stimulus, &format!("{} with {options:?}", circuit.name()), &replay.outputs);
         }
+    }
+}
+
+#[test]
+#[cfg(not(debug_assertions))]
+fn every_block_is_compiled() {
+    for circuit in Circuit::all(small_device()) {
+        let simulator = nearbank_netlist::Simulator::new(&circuit.design().unwrap(), &KERNELS, &Options::default());
+        assert_eq!(simulator.unwrap().interpreted().collect::<Vec<_>>(), [""; 0], "{}", circuit.name());
     }
 }
 
