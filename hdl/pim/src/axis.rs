@@ -4,9 +4,9 @@ use crate::{Column, Format, Pu, PuKind, PuOp};
 use nearbank_kit::axis::{AxisSink, AxisSource};
 use nearbank_kit::prelude::*;
 
-/// The results at which a queue stops new work. It holds 63, and so has room for all that are in the PU by then.
+/// The results at which a queue stops new work. It has room for all that are in the PU by then.
 const STOP_LEVEL: usize = 8;
-const _: () = assert!(STOP_LEVEL + Pu::READ_LATENCY + 4 < 64 && Pu::MULTIPLY_LATENCY <= Pu::READ_LATENCY);
+const _: () = assert!(STOP_LEVEL + Pu::READ_LATENCY + 4 < 64 && STOP_LEVEL + Pu::MULTIPLY_LATENCY + 4 < 32);
 
 record! {
     /// The `tuser` of a beat: what to do with it.
@@ -40,13 +40,16 @@ struct PuFeeder {
     pub cells: Signal<Out, Word>,
     pub operand: Signal<Out, Word>,
     pub bias: Signal<Out, Bf16>,
-    table: Memory<Word, 6>,
+    /// A column's `valid` is one more bit of its address, which makes it deep enough to go in block RAM.
+    table: BlockMemory<Word, 7>,
+    /// Takes every word that is read, so it can be the block RAM's own output register.
+    table_word: DFF<Word>,
     ready: DFF<bool>,
     taken_op: DFF<PuOp>,
     taken_last: DFF<bool>,
     taken_data: DFF<Bits<512>>,
     taken_entry: DFF<Column>,
-    looked_up: DFF<bool>,
+    looked_up: Delay<bool, 2>,
     first_word: DFF<Word>,
     second_word: DFF<Word>,
     /// Until an activation has ended.
@@ -63,7 +66,7 @@ impl Logic for PuFeeder {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, table, ready, taken_op, taken_last, taken_data, taken_entry, looked_up);
-        clock!(self, clock, first_word, second_word);
+        clock!(self, clock, table_word, first_word, second_word);
         dff_setup!(self, clock, cycles_to_wait);
 
         // Take a beat.
@@ -99,18 +102,19 @@ impl Logic for PuFeeder {
         self.op.next = self.taken_op.q.val();
         self.last.next = self.taken_last.q.val();
         self.table.write.next = self.taken_entry.q.val().valid;
-        self.table.write_address.next = self.taken_entry.q.val().column;
+        self.table.write_address.next = self.taken_entry.q.val().into();
         self.table.write_data.next = self.taken_data.q.val().get_bits::<256>(0);
-        self.table.read_address.next = self.lookup.val().column;
+        self.table.read_address.next = self.lookup.val().into();
+        self.table_word.d.next = self.table.read_data.val();
         self.looked_up.d.next = self.lookup.val().valid;
         self.first_word.d.next = self.taken_data.q.val().get_bits::<256>(0);
-        if self.looked_up.q.val() {
-            self.first_word.d.next = self.table.read_data.val();
-        }
         self.second_word.d.next = self.taken_data.q.val().get_bits::<256>(256);
 
         // Its data follows.
         self.cells.next = self.first_word.q.val();
+        if self.looked_up.q.val() {
+            self.cells.next = self.table_word.q.val();
+        }
         self.operand.next = self.second_word.q.val();
         self.bias.next = self.first_word.q.val().get_bits::<16>(0);
     }
@@ -147,7 +151,7 @@ struct PuCollector {
     reading_is_last: Delay<bool, { Pu::READ_LATENCY }>,
     product_is_last: Delay<bool, { Pu::MULTIPLY_LATENCY }>,
     waiting_readings: SkidQueue<Reading, 6, STOP_LEVEL>,
-    waiting_products: SkidQueue<Product, 6, STOP_LEVEL>,
+    waiting_products: SkidQueue<Product, 5, STOP_LEVEL>,
 }
 
 impl Logic for PuCollector {

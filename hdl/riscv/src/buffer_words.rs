@@ -62,7 +62,11 @@ impl Logic for WordPiece {
     fn update(&mut self) {
         dff_setup!(self, clock, read_bytes, written_bytes, marks);
         self.stored.next = 0.into();
-        if self.access.val().buffer_store && !self.access.val().refused && self.chosen.val() {
+        if self.access.val().buffer_store
+            && !self.access.val().refused
+            && !self.access.val().is_bad
+            && self.chosen.val()
+        {
             self.stored.next = self.access.val().bytes;
         }
         self.fresh.next = 0.into();

@@ -95,6 +95,7 @@ pub(super) struct Caller {
     /// Its target and source are those of the call whose arguments come next, as is `index`.
     held: DFF<Call>,
     index: DFF<Bits<COUNT_BITS>>,
+    stride: DFF<Bits<4>>,
     more: DFF<bool>,
     step: DFF<Bits<7>>,
     runs: DFF<bool>,
@@ -115,6 +116,8 @@ impl Logic for Caller {
     #[hdl_gen]
     fn update(&mut self) {
         dff_setup!(self, clock, phase, held, index, more, step, runs, returned, occupied, stopped);
+        clock!(self, clock, stride);
+        self.stride.d.next = self.core_count.val();
         self.more.d.next = self.index.q.val() <= bit_cast::<COUNT_BITS, ADDRESS_BITS>(self.held.q.val().repeats);
         self.returned.d.next = false;
         self.begins.next = false;
@@ -144,10 +147,10 @@ impl Logic for Caller {
             CallPhase::Arguments => {
                 if self.step.q.val().get_bit(6) {
                     self.held.d.next.target =
-                        self.held.q.val().target + bit_cast::<ADDRESS_BITS, 4>(self.core_count.val());
+                        self.held.q.val().target + bit_cast::<ADDRESS_BITS, 4>(self.stride.q.val());
                     self.held.d.next.source =
-                        self.held.q.val().source + bit_cast::<ADDRESS_BITS, 4>(self.core_count.val());
-                    self.index.d.next = self.index.q.val() + bit_cast::<COUNT_BITS, 4>(self.core_count.val());
+                        self.held.q.val().source + bit_cast::<ADDRESS_BITS, 4>(self.stride.q.val());
+                    self.index.d.next = self.index.q.val() + bit_cast::<COUNT_BITS, 4>(self.stride.q.val());
                     self.phase.d.next = CallPhase::Running;
                 }
             }

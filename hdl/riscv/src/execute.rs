@@ -38,13 +38,15 @@ pub(super) struct Execute {
     pub flush: Signal<In, bool>,
     pub operands: Signal<In, Operands>,
     pub computed: Signal<Out, Computed>,
+    /// All but `quick`, which is in one of the next three.
     held: DFF<Computed>,
+    sum: DFF<Bits<32>>,
+    difference: DFF<Bits<32>>,
+    bitwise: DFF<Bits<32>>,
     op: Signal<Local, Op>,
     a: Signal<Local, Bits<32>>,
     b: Signal<Local, Bits<32>>,
     function: Signal<Local, Bits<3>>,
-    from_sum: Signal<Local, Bits<32>>,
-    from_difference: Signal<Local, Bits<32>>,
     distance: Signal<Local, Bits<5>>,
     fill: Signal<Local, bool>,
     is_unsigned: Signal<Local, bool>,
@@ -55,7 +57,7 @@ impl Logic for Execute {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, held);
+        clock!(self, clock, held, sum, difference, bitwise);
         self.op.next = self.operands.val().op;
         self.a.next = self.operands.val().first;
         self.b.next = self.operands.val().second;
@@ -67,24 +69,24 @@ impl Logic for Execute {
         self.held.d.next.second = self.b.val();
         self.held.d.next.address = self.operands.val().base + self.operands.val().offset;
 
-        // One LUT follows the carry chains: it takes the sum's bit or the difference's, or for logic both or neither.
-        self.from_sum.next = 0xffff_ffff_u64.into();
-        self.from_difference.next = 0.into();
-        if self.op.val().control.subtract {
-            self.from_sum.next = 0.into();
-            self.from_difference.next = 0xffff_ffff_u64.into();
-        } else if self.op.val().control.logic {
-            self.from_sum.next = self.a.val() ^ self.b.val();
-            if self.function.val().get_bit(0) {
-                self.from_sum.next = self.a.val() & self.b.val();
-            } else if self.function.val().get_bit(1) {
-                self.from_sum.next = self.a.val() | self.b.val();
-            }
-            self.from_difference.next = self.from_sum.val();
+        // Only a register follows a carry chain, and it is cleared if its result is not wanted.
+        self.sum.d.next = self.a.val() + self.b.val();
+        if self.op.val().control.subtract || self.op.val().control.logic {
+            self.sum.d.next = 0.into();
         }
-        self.held.d.next.quick = (self.from_sum.val() & (self.a.val() + self.b.val()))
-            | (self.from_difference.val() & (self.a.val() - self.b.val()))
-            | (self.from_sum.val() & self.from_difference.val());
+        self.difference.d.next = 0.into();
+        self.bitwise.d.next = 0.into();
+        if self.op.val().control.subtract {
+            self.difference.d.next = self.a.val() - self.b.val();
+        } else if self.op.val().control.logic {
+            self.bitwise.d.next = self.a.val() ^ self.b.val();
+            if self.function.val().get_bit(0) {
+                self.bitwise.d.next = self.a.val() & self.b.val();
+            } else if self.function.val().get_bit(1) {
+                self.bitwise.d.next = self.a.val() | self.b.val();
+            }
+        }
+        self.held.d.next.quick = 0.into();
 
         self.distance.next = self.b.val().get_bits::<5>(0) & 0x1c;
         self.fill.next = self.op.val().word.get_bit(30) && self.a.val().get_bit(31);
@@ -113,5 +115,6 @@ impl Logic for Execute {
         self.held.d.next.overturned = !self.is_unsigned.val() && (self.a.val().get_bit(31) ^ self.b.val().get_bit(31));
         self.held.d.next.equal = self.a.val() == self.b.val();
         self.computed.next = self.held.q.val();
+        self.computed.next.quick = self.sum.q.val() | self.difference.q.val() | self.bitwise.q.val();
     }
 }

@@ -24,8 +24,9 @@ record! {
         local_store: bool,
         buffer_load: bool,
         buffer_store: bool,
-        /// That store is not to be made after all.
+        /// The store is not to be made after all: it must wait, or is at fault.
         refused: bool,
+        is_bad: bool,
     }
 }
 
@@ -96,11 +97,11 @@ impl Logic for AccessCheck {
             }
             self.held.d.next.data = self.data.val();
         }
-        self.good.next = self.good.val() && !self.reset.val();
+        self.held.d.next.is_bad = !self.good.val() || self.reset.val();
         self.held.d.next.local_load = self.loads.val() && !self.shared.val() && !self.reset.val();
-        self.held.d.next.local_store = self.stores.val() && !self.shared.val() && self.good.val();
-        self.held.d.next.buffer_load = self.loads.val() && self.shared.val() && self.good.val();
-        self.held.d.next.buffer_store = self.stores.val() && self.shared.val() && self.good.val();
+        self.held.d.next.local_store = self.stores.val() && !self.shared.val();
+        self.held.d.next.buffer_load = self.loads.val() && self.shared.val() && self.good.val() && !self.reset.val();
+        self.held.d.next.buffer_store = self.buffer_store.val();
         self.held.d.next.refused = self.store_refused.val();
         self.access.next = self.held.q.val();
     }

@@ -49,7 +49,7 @@ impl Logic for LocalMemory {
             self.store.d.next.address = self.code.val().address;
             self.store.d.next.data = self.code.val().data;
             self.store.d.next.bytes = 15.into();
-        } else if self.access.val().local_store {
+        } else if self.access.val().local_store && !self.access.val().is_bad {
             self.store.d.next.bytes = self.access.val().bytes;
         }
 

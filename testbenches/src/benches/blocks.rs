@@ -30,31 +30,31 @@ impl Descriptor {
         let lanes = LANES as f64;
         match circuit {
             Circuit::Pu => {
-                Self::new(&[pim::pu::BENCH], pim::pu::traffic).rate(lanes, "MACs").routed(&[247.3, 246.5, 239.7])
+                Self::new(&[pim::pu::BENCH], pim::pu::traffic).rate(lanes, "MACs").routed(&[249.4, 258.5, 254.5])
             }
             Circuit::ChannelControl => Self::new(&[pim::channel_control::BENCH], pim::channel_control::traffic)
                 .rate(1.0, "column commands")
-                .routed(&[170.0]),
+                .routed(&[251.6, 252.4, 251.3]),
             Circuit::Channel => Self::new(&[pim::channel::BENCH, pim::activation::BENCH], pim::channel::traffic)
                 .rate(lanes * BANKS as f64, "MACs"),
             Circuit::Accumulator => Self::new(&[pnm::accumulator::BENCH], pnm::accumulator::traffic)
                 .rate(lanes, "additions")
-                .routed(&[277.4, 269.2, 261.4]),
+                .routed(&[285.1, 276.2, 283.5]),
             Circuit::Reducer => Self::new(&[pnm::reducer::BENCH], pnm::reducer::traffic)
                 .rate(lanes, "values")
-                .routed(&[290.2, 279.3, 282.2]),
+                .routed(&[286.0, 301.1, 310.0]),
             Circuit::Exponent => Self::new(&[pnm::exponent::BENCH], pnm::exponent::traffic)
                 .rate(lanes, "exponentials")
-                .routed(&[271.7, 273.7, 266.4]),
+                .routed(&[292.6, 289.9, 297.4]),
             Circuit::SharedBuffer => Self::new(&[pnm::shared_buffer::BENCH], pnm::shared_buffer::traffic)
                 .rate((PORTS * WORD_BYTES) as f64, "bytes each way"),
             Circuit::Riscv => {
-                Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[142.3, 147.4, 148.6])
+                Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[255.1, 248.0, 237.4])
             }
             Circuit::RiscvTwoWide => Self::new(&[riscv::TWO_WIDE], riscv::traffic).rate(2.0, "instructions"),
             Circuit::CxlPort => Self::new(&[cxl::port::BENCH, cxl::port::ERRORS], cxl::port::traffic)
                 .rate(3.0 * 64.0 / 8.0, "payload bytes each way")
-                .routed(&[255.5, 247.5, 248.7]),
+                .routed(&[269.9, 256.8, 266.2]),
             Circuit::CxlSwitch(size) => Self::new(
                 &[
                     cxl::switch::BENCH,
@@ -73,10 +73,10 @@ impl Descriptor {
                 torus::router::traffic,
             )
             .rate(64.0, "bits on each link")
-            .routed(&[259.7, 252.0, 256.8]),
+            .routed(&[279.6, 267.7, 280.3]),
             Circuit::Router(_) => Self::new(&[torus::router::DETERMINISTIC], torus::router::traffic)
                 .rate(64.0, "bits on each link")
-                .routed(&[264.8, 276.5, 275.0]),
+                .routed(&[293.9, 296.6, 295.5]),
             Circuit::Device(size) => Self::new(
                 &[device::BENCH, device::model::BENCH, device::on_chip::BENCH, device::axi::BENCH],
                 move |rig| device::traffic(rig, size),
@@ -87,18 +87,21 @@ impl Descriptor {
             Circuit::AxisRouter(routing @ Routing::Adaptive) => {
                 Self::new(&[axis::router::ADAPTIVE], move |rig| axis::router::traffic(rig, routing))
                     .rate(64.0, "bits on each link")
+                    .routed(&[253.0, 252.9, 235.3])
             }
             Circuit::AxisRouter(routing) => {
                 Self::new(&[axis::router::DETERMINISTIC], move |rig| axis::router::traffic(rig, routing))
                     .rate(64.0, "bits on each link")
-                    .routed(&[192.3, 219.2, 211.9])
+                    .routed(&[257.8, 237.7, 257.4])
             }
-            Circuit::PcieEndpoint => Self::new(&[pcie::BENCH], pcie::traffic).rate(128.0 / 19.0, "DMA bytes each way"),
-            Circuit::Nic => Self::new(&[nic::BENCH], nic::traffic),
+            Circuit::PcieEndpoint => Self::new(&[pcie::BENCH], pcie::traffic)
+                .rate(128.0 / 19.0, "DMA bytes each way")
+                .routed(&[248.0, 251.4, 257.2]),
+            Circuit::Nic => Self::new(&[nic::BENCH], nic::traffic).routed(&[255.3, 252.4, 216.9]),
             Circuit::PcieNode => Self::new(&[], nic::node::traffic),
-            Circuit::SerialLink => {
-                Self::new(&[torus::serial::BENCH], torus::serial::traffic).rate(64.0 * 7.0 / 9.0, "bits each way")
-            }
+            Circuit::SerialLink => Self::new(&[torus::serial::BENCH], torus::serial::traffic)
+                .rate(64.0 * 7.0 / 9.0, "bits each way")
+                .routed(&[275.0, 262.3, 272.1]),
             Circuit::PcieCore(_) => Self::new(&[], pcie::core::traffic),
             _ => Self::default(),
         }

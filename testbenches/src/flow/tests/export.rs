@@ -60,9 +60,9 @@ fn the_constraint_is_a_clock_that_the_block_meets_or_says_that_it_is_unmeasured(
     let router = Circuit::Router(Routing::Deterministic).router().unwrap();
     for (circuit, mhz, period, is_measured) in [
         (Circuit::Exponent, 250, "4.000", true),
-        (Circuit::Pu, 230, "4.348", true),
-        (Circuit::AxisRouter(Routing::Deterministic), 200, "5.000", true),
-        (Circuit::Riscv, 140, "7.143", true),
+        (Circuit::Pu, 240, "4.167", true),
+        (Circuit::AxisRouter(Routing::Deterministic), 240, "4.167", true),
+        (Circuit::ChannelControl, 235, "4.255", true),
         (Circuit::Channel, 125, "8.000", false),
         (Circuit::of_router(router.resized(128, 32).unwrap()), 125, "8.000", false),
     ] {

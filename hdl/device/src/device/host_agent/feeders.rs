@@ -185,6 +185,9 @@ pub(super) struct WordQueues {
     incoming: Queue<Word, 8, { WORD_CAPACITY + 2 }>,
     outgoing: Queue<Word, 9, 508>,
     words_in: DFF<Bits<16>>,
+    /// The device's handshakes are counted a cycle late, which keeps them out of the carry chains.
+    was_taken: DFF<bool>,
+    has_left: DFF<bool>,
     words_taken: DFF<Bits<16>>,
     words_out: DFF<Bits<16>>,
     words_unclaimed: DFF<Bits<16>>,
@@ -198,7 +201,7 @@ impl Logic for WordQueues {
 
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, incoming, outgoing, words_in);
+        clock!(self, clock, incoming, outgoing, words_in, was_taken, has_left);
         dff_setup!(self, clock, words_taken, words_out, words_unclaimed);
         self.arrives.next = self.step.val().writes && self.step.val().page.region == Region::Words;
         self.incoming.reset.next = self.reset.val();
@@ -207,9 +210,8 @@ impl Logic for WordQueues {
         self.room.next = self.incoming.room.val();
         Source::<Word>::link(&mut self.to_device, &mut self.incoming.head);
         self.words_in.d.next = self.words_in.q.val() + self.arrives.val();
-        if self.incoming.head.valid.val() && self.to_device.ready.val() {
-            self.words_taken.d.next = self.words_taken.q.val() + 1;
-        }
+        self.was_taken.d.next = self.incoming.head.valid.val() && self.to_device.ready.val() && !self.reset.val();
+        self.words_taken.d.next = self.words_taken.q.val() + self.was_taken.q.val();
 
         self.leaves.next = self.from_device.valid.val() && self.outgoing.room.val();
         self.is_claimed.next = self.step.val().reads && self.step.val().page.region == Region::Words;
@@ -218,12 +220,11 @@ impl Logic for WordQueues {
         self.outgoing.push.next = self.leaves.val();
         self.outgoing.data.next = self.from_device.data.val();
         Source::<Word>::link(&mut self.to_responder, &mut self.outgoing.head);
-        if self.leaves.val() {
-            self.words_out.d.next = self.words_out.q.val() + 1;
-        }
-        if self.leaves.val() && !self.is_claimed.val() {
+        self.has_left.d.next = self.leaves.val() && !self.reset.val();
+        self.words_out.d.next = self.words_out.q.val() + self.has_left.q.val();
+        if self.has_left.q.val() && !self.is_claimed.val() {
             self.words_unclaimed.d.next = self.words_unclaimed.q.val() + 1;
-        } else if self.is_claimed.val() && !self.leaves.val() {
+        } else if self.is_claimed.val() && !self.has_left.q.val() {
             self.words_unclaimed.d.next = self.words_unclaimed.q.val() - 1;
         }
 
