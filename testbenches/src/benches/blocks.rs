@@ -49,7 +49,7 @@ impl Descriptor {
             Circuit::SharedBuffer => Self::new(&[pnm::shared_buffer::BENCH], pnm::shared_buffer::traffic)
                 .rate((PORTS * WORD_BYTES) as f64, "bytes each way"),
             Circuit::Riscv => {
-                Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[255.1, 248.0, 237.4])
+                Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[242.1, 249.1, 249.0])
             }
             Circuit::RiscvTwoWide => Self::new(&[riscv::TWO_WIDE], riscv::traffic).rate(2.0, "instructions"),
             Circuit::CxlPort => Self::new(&[cxl::port::BENCH, cxl::port::ERRORS], cxl::port::traffic)
