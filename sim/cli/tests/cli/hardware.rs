@@ -42,7 +42,7 @@ fn what_cannot_be_built_is_refused_in_one_line() {
         ("--host-ms -1", "from 0 to 1000"),
         ("--host-ms nan", "from 0 to 1000"),
         ("--hardware dollar", "choose from cent"),
-        ("--dram-rows 1", "have; use --dram-rows 8"),
+        ("--dram-rows 1", "have; use --dram-rows 16"),
     ] {
         desk.assert_refused(&words(&format!("generate --model tiny {flags}")), reason);
     }

@@ -147,9 +147,9 @@ fn an_image_with_this_layout_has_this_memory() -> Result<()> {
     let image = Image::new("small", &small(Architecture::LLAMA)?, DeviceSize::ECPIX5, 20, |_| ())?;
     let memory = nearbank_files::checksum(&image.memory[0]);
     assert_eq!(
-        image.layout, "1229ffeb11e1401f23fe88c148fe1f4a",
+        image.layout, "bbd25ab9145947e24d5710491d8e36e3",
         "old images are now refused: pin this and the memory's {memory}"
     );
-    assert_eq!(memory, "c934282e84c0e8effdfcec3c01c9ccb5", "old images would be misread: raise the format's number");
+    assert_eq!(memory, "1b4a86e01e9e595ed32804c3558def2f", "old images would be misread: raise the format's number");
     Ok(())
 }

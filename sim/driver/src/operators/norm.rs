@@ -1,6 +1,6 @@
 //! RMSNorm and LayerNorm.
 //!
-//! A vector's words are striped into *shares* of [`SHARE_WORDS`], one on each channel. How many
+//! A vector's words are striped into *shares* of at most [`SHARE_WORDS`], one on each channel. How many
 //! there are depends only on its length, so the result is the same on any number of channels.
 
 use std::ops::Range;
@@ -17,10 +17,8 @@ use super::{Matrix, Operator, Output, Scratch, Vectors};
 
 /// The most tokens that go through a norm's steps together.
 const MAX_COPIES: usize = 8;
-/// The least and the most words in a share. Each power of two between them divides a row, so no share crosses one.
-const SHARE_WORDS: [usize; 2] = [4, 16];
-/// A norm waits for five passes over a share, and for a step for each share. So there are up to this many short ones.
-const SHORT_SHARES: usize = 16;
+/// It divides a row, so no share crosses one.
+const SHARE_WORDS: usize = 16;
 /// The operand's neighbour.
 const WEIGHT_BANK: usize = OPERAND_BANK ^ 1;
 /// It sums the squares.
@@ -31,7 +29,6 @@ const SUM: Register = Register(0);
 pub(crate) struct NormWeights {
     base: BankAddress,
     words: usize,
-    share_words: usize,
     shares: usize,
     channels: usize,
     copies: usize,
@@ -65,9 +62,8 @@ struct Run {
 impl NormWeights {
     /// For microbatches of up to so many tokens.
     pub fn new(dram: &mut Allocator, channels: usize, norms: usize, words: usize, tokens: usize) -> Self {
-        let share_words = words.div_ceil(SHORT_SHARES).next_power_of_two().clamp(SHARE_WORDS[0], SHARE_WORDS[1]);
-        let (shares, copies) = (words.div_ceil(share_words), tokens.min(MAX_COPIES));
-        let unplaced = Self { base: BankAddress::default(), words, share_words, shares, channels, copies };
+        let (shares, copies) = (words.div_ceil(SHARE_WORDS), tokens.min(MAX_COPIES));
+        let unplaced = Self { base: BankAddress::default(), words, shares, channels, copies };
         Self { base: dram.rows_for(norms * unplaced.norm_words()), ..unplaced }
     }
 
@@ -77,7 +73,7 @@ impl NormWeights {
     }
 
     fn norm_words(&self) -> usize {
-        self.copies.div_ceil(self.sets()) * self.shares.div_ceil(self.channels) * self.share_words
+        self.copies.div_ceil(self.sets()) * self.shares.div_ceil(self.channels) * SHARE_WORDS
     }
 
     fn waves(&self, norm: usize, copy: usize) -> impl Iterator<Item = Wave> {
@@ -85,7 +81,7 @@ impl NormWeights {
         runs(self.shares, self.channels).zip(first..).map(move |(held, wave)| Wave {
             held,
             first_channel: copy % self.sets() * self.shares,
-            start: self.base.plus(norm * self.norm_words() + wave * self.share_words),
+            start: self.base.plus(norm * self.norm_words() + wave * SHARE_WORDS),
         })
     }
 

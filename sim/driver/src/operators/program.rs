@@ -109,14 +109,6 @@ impl Program {
         self.labels.push(self.label);
     }
 
-    /// For instructions that fill the wait for the last operator's result. They count as that operator's, like the wait.
-    pub fn meanwhile(&mut self, emit: impl FnOnce(&mut Self)) {
-        let operator = self.label.operator;
-        self.label.operator = self.labels.last().map_or(operator, |last| last.operator);
-        emit(self);
-        self.label.operator = operator;
-    }
-
     /// Takes an instruction from each list in turn.
     pub fn alternate(&mut self, lists: impl IntoIterator<Item = Vec<Instruction>>) {
         alternating(lists.into_iter().map(Vec::into_iter).collect(), |instruction| self.push(instruction));
