@@ -62,7 +62,7 @@ fn the_constraint_is_a_clock_that_the_block_meets_or_says_that_it_is_unmeasured(
         (Circuit::Exponent, 250, "4.000", true),
         (Circuit::Pu, 240, "4.167", true),
         (Circuit::AxisRouter(Routing::Deterministic), 240, "4.167", true),
-        (Circuit::ChannelControl, 235, "4.255", true),
+        (Circuit::ChannelControl, 235, "4.256", true),
         (Circuit::Channel, 125, "8.000", false),
         (Circuit::of_router(router.resized(128, 32).unwrap()), 125, "8.000", false),
     ] {

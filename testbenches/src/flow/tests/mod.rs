@@ -94,7 +94,8 @@ fn every_block_replays_on_every_simd_path_with_and_without_sleeping() {
 #[test]
 #[cfg(not(debug_assertions))]
 fn every_block_is_compiled() {
-    for circuit in Circuit::all(small_device()) {
+    // The driver's tests cover the presets' devices.
+    for circuit in Circuit::all(small_device()).into_iter().filter(|circuit| !matches!(circuit, Circuit::Device(_))) {
         let simulator = nearbank_netlist::Simulator::new(&circuit.design().unwrap(), &KERNELS, &Options::default());
         assert_eq!(simulator.unwrap().interpreted().collect::<Vec<_>>(), [""; 0], "{}", circuit.name());
     }
