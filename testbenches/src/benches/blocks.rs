@@ -83,7 +83,9 @@ impl Descriptor {
             ),
             Circuit::OnChipDevice(size, rows) => Self::new(&[], move |rig| device::on_chip::traffic(rig, size, rows)),
             Circuit::Core(_) => Self::new(&[], device::core::traffic),
-            Circuit::AxisPu => Self::new(&[axis::pu::BENCH], axis::pu::traffic).rate(lanes, "MACs"),
+            Circuit::AxisPu => {
+                Self::new(&[axis::pu::BENCH], axis::pu::traffic).rate(lanes, "MACs").routed(&[253.2, 252.0, 257.3])
+            }
             Circuit::AxisRouter(routing @ Routing::Adaptive) => {
                 Self::new(&[axis::router::ADAPTIVE], move |rig| axis::router::traffic(rig, routing))
                     .rate(64.0, "bits on each link")
