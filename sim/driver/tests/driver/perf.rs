@@ -156,6 +156,7 @@ fn queries_of_tiny_are_within_three_percent_of_a_whole_run() -> Result<()> {
     ];
     cases.into_iter().try_for_each(|case| assert_queries_take_the_estimate(&model, &options, case, [12, 8]))?;
     // Stages side by side are charged a full step at both ends too, where one of them is idle.
+    assert_queries_take_the_estimate(&model, &options, [1, 2, 1, 1, 2], [12, 20])?;
     for (rule, whole) in times_of_queries(&model, &options, [1, 2, 1, 1, 2], [12, 8])? {
         assert!((1.0..1.04).contains(&(rule / whole)), "{rule} and {whole}");
     }
