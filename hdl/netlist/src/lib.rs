@@ -22,7 +22,7 @@ mod verilog;
 
 pub use circuit::{BitReader, BitWriter, Pack, Replicas, UseDsp, check_source};
 pub use compile::{BlockType, Style, compile};
-pub use design::{Design, Direction, PortInfo};
+pub use design::{Design, Direction, PortInfo, Terminal};
 pub use error::Error;
 pub use interpret::Interpreter;
 pub use lower::{lower, lower_new};
@@ -30,7 +30,8 @@ pub use lower::{lower, lower_new};
 pub use sim::simd;
 pub use sim::simd::{LANES, Lanes};
 pub use sim::{
-    Io, Kernel, Model, Observer, Options, Port, PortLanes, Simd, Simulator, WaveFile, WaveFormat, WaveSignal, reborrow,
+    Frame, Io, Kernel, Model, Observer, Options, Port, PortLanes, Simd, Simulator, WaveFile, WaveFormat, WaveSignal,
+    reborrow,
 };
 pub use verilog::{NO_DSP_MACRO, VerilogFile};
 

@@ -8,15 +8,17 @@ fn main() -> std::io::Result<()> {
     let designs = || {
         let mut cabled = TorusConfig::new(Shape::new([1; 3]).expect("one node is allowed"), Routing::Deterministic);
         cabled.link_delay = 1;
-        let routers = Routing::ALL.iter().map(|&routing| RouterBuild::standard(routing, true).design());
+        let routers =
+            |is_axis| Routing::ALL.iter().map(move |&routing| RouterBuild::standard(routing, is_axis).design());
         let (mut deep, mut options) = (cabled, DeepOptions::new(8));
         (options.tables, options.reduction) = (true, true);
         (deep.router, deep.deep) = (deep.router.deepest(), Some(options));
         let mut serial = deep;
         options.serial = true;
         serial.deep = Some(options);
-        let alone = routers.clone().chain([lower_new(SerialLink::default)]).map(|design| design.map(Design::alone));
-        routers.chain([cabled.design(), deep.design(), serial.design()]).chain(alone).collect()
+        let blocks = routers(false).chain(routers(true)).chain([lower_new(SerialLink::default)]);
+        let whole = blocks.map(|design| design.map(Design::whole));
+        routers(true).chain([cabled.design(), deep.design(), serial.design()]).chain(whole).collect()
     };
     write_kernels(designs, |block| Some(block.style))
 }

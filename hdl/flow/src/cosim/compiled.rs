@@ -1,12 +1,11 @@
 //! Replays a stimulus on the compiled simulator.
 
 use std::hint::black_box;
-use std::ops::Range;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use nearbank_netlist::simd::prefetch;
-use nearbank_netlist::{Design, Io, Kernel, LANES, Lanes, Options, Port, PortLanes, Simulator};
+use nearbank_netlist::{Design, Frame, Io, Kernel, LANES, Lanes, Options, PortLanes, Simulator};
 
 use super::Replay;
 use crate::stimulus::{Frames, Stimulus};
@@ -15,11 +14,12 @@ use crate::stimulus::{Frames, Stimulus};
 const AHEAD: usize = 32;
 
 /// The ports of one direction in a simulation, with their places in a frame.
-#[derive(Default)]
 struct Binding {
     /// Sixteen ports that move as vectors, their length in words, and where each starts.
     vectors: Vec<(PortLanes, usize, [usize; LANES])>,
-    scalars: Vec<(Port, Range<usize>)>,
+    /// The other ports, and where each of their words lies.
+    scalars: Frame,
+    scalar_places: Vec<usize>,
 }
 
 /// Frames in the order in which a [`Binding`] moves them.
@@ -32,18 +32,23 @@ struct Trace {
 impl Binding {
     fn new(frames: &Frames, simulator: &Simulator) -> Result<Self> {
         let (ports, places): (_, Vec<_>) = (frames.bind(simulator)?, frames.layout().map(|port| port.1).collect());
-        let (mut binding, mut next) = (Self::default(), 0);
+        let (mut vectors, mut scalars, mut scalar_places, mut next) = (vec![], vec![], vec![], 0);
         while next < ports.len() {
             if let Some(lanes) = ports.get(next..next + LANES).and_then(PortLanes::of) {
                 let starts = std::array::from_fn(|lane| places[next + lane].start);
-                binding.vectors.push((lanes, places[next].len(), starts));
+                vectors.push((lanes, places[next].len(), starts));
                 next += LANES;
             } else {
-                binding.scalars.push((ports[next].clone(), places[next].clone()));
+                scalars.push(ports[next].clone());
+                scalar_places.extend(places[next].clone());
                 next += 1;
             }
         }
-        Ok(binding)
+        Ok(Self {
+            vectors,
+            scalars: Frame::of(&scalars).context("the simulation has more than one shard")?,
+            scalar_places,
+        })
     }
 
     /// The place in a frame of each lane of each vector.
@@ -55,16 +60,15 @@ impl Binding {
         let mut trace = Trace::default();
         for frame in frames {
             trace.vectors.extend(self.vector_places().map(|places| Lanes(places.map(|place| frame[place]))));
-            trace.scalars.extend(self.scalars.iter().flat_map(|(_, place)| &frame[place.clone()]));
+            trace.scalars.extend(self.scalar_places.iter().map(|&place| frame[place]));
         }
         trace
     }
 
     /// A trace with room for so many frames.
     fn blank(&self, cycles: usize) -> Trace {
-        let scalars: usize = self.scalars.iter().map(|scalar| scalar.1.len()).sum();
         let vectors = vec![Lanes::default(); cycles * self.vector_places().count()];
-        Trace { vectors, scalars: vec![0; cycles * scalars] }
+        Trace { vectors, scalars: vec![0; cycles * self.scalars.words()] }
     }
 
     /// Sets the inputs from the front of what is left of a trace.
@@ -73,9 +77,7 @@ impl Binding {
             io.set_all_lanes(lanes, vectors.split_off(..words).expect("a frame for each cycle"));
             prefetch(vectors.get(AHEAD..AHEAD + words).unwrap_or_default());
         }
-        for (port, place) in &self.scalars {
-            io.set_words(port, scalars.split_off(..place.len()).expect("a frame for each cycle"));
-        }
+        io.set_frame(&self.scalars, scalars.split_off(..self.scalars.words()).expect("a frame for each cycle"));
     }
 
     /// Stores the outputs at the front of what is left of a trace.
@@ -86,13 +88,7 @@ impl Binding {
             }
             prefetch(vectors.get(AHEAD..AHEAD + words).unwrap_or_default());
         }
-        for (port, place) in &self.scalars {
-            for (seen, word) in
-                scalars.split_off_mut(..place.len()).expect("room for each cycle").iter_mut().zip(io.words(port))
-            {
-                *seen = word;
-            }
-        }
+        io.get_frame(&self.scalars, scalars.split_off_mut(..self.scalars.words()).expect("room for each cycle"));
     }
 
     /// The inverse of [`Binding::split`].
@@ -101,8 +97,7 @@ impl Binding {
         let (mut vectors, mut scalars) = (trace.vectors.iter().flat_map(|lanes| lanes.0), trace.scalars.iter());
         for frame in words.chunks_exact_mut(frame_words) {
             self.vector_places().flatten().for_each(|place| frame[place] = vectors.next());
-            let places = self.scalars.iter().flat_map(|scalar| scalar.1.clone());
-            places.for_each(|place| frame[place] = scalars.next().copied());
+            self.scalar_places.iter().for_each(|&place| frame[place] = scalars.next().copied());
         }
         words
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Style;
-use super::schedule::{OUTPUTS, Schedule};
+use super::schedule::Schedule;
 use super::section::Section;
-use crate::sim::{BUNDLES, Variant};
+use crate::sim::{BUNDLES, OUTPUTS, Variant};
 
 /// An instruction set that a kernel is written for.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +25,7 @@ const X86: &str = "#[cfg(target_arch = \"x86_64\")]";
 
 /// A kernel that is ready to be written.
 pub(super) struct Source {
+    pub name: String,
     pub fingerprint: u64,
     pub style: Style,
     pub schedule: Schedule,
@@ -43,13 +44,16 @@ pub(super) fn source(kernels: &[Source]) -> String {
             );
             format!("{gate} {name}_{index}::tick, ")
         };
-        let paths: String = VECTOR_PATHS.into_iter().filter(|_| kernel.style != Style::Lone).map(&mut add).collect();
-        let lone = match kernel.style {
-            Style::Lone | Style::LanesOrLone => format!("Some({})", add(SCALAR)),
-            Style::Lanes | Style::Compact => "None".into(),
+        let (has_lanes, has_scalar) = match kernel.style {
+            Style::Lanes | Style::Compact => (true, false),
+            Style::LanesOrLone => (true, true),
+            Style::Lone | Style::Whole => (false, true),
         };
+        let paths: String = VECTOR_PATHS.into_iter().filter(|_| has_lanes).map(&mut add).collect();
+        let lone = if has_scalar { format!("Some({})", add(SCALAR)) } else { "None".into() };
+        let whole = (kernel.style == Style::Whole).then_some(&kernel.name);
         table += &format!(
-            "nearbank_netlist::Kernel {{ fingerprint: {:#x}, paths: &[{paths}], lone: {lone},\n\
+            "nearbank_netlist::Kernel {{ fingerprint: {:#x}, paths: &[{paths}], lone: {lone}, whole: {whole:?},\n\
              variant: nearbank_netlist::private::{} }},\n",
             kernel.fingerprint,
             kernel.variant()

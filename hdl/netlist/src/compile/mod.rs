@@ -2,9 +2,10 @@
 //!
 //! A block's [`Layout`] becomes a [`Machine`] with the same ports that does less work, by [`algebra`] and [`retime`]
 //! or else by [`packing`]. Its [`regions`] and [`rare`] logic are what an edge can skip. They are put in order by
-//! [`schedule`](mod@schedule), and written out by [`emit`], a [`section`] at a time.
+//! [`schedule`](mod@schedule), and written out by [`emit`], a [`section`] at a time, with [`branches`] in scalar code.
 
 mod algebra;
+mod branches;
 mod emit;
 mod machine;
 mod packing;
@@ -34,13 +35,16 @@ pub enum Style {
     Lone,
     /// Both `Lanes` and `Lone`. A simulation picks by the number of instances.
     LanesOrLone,
+    /// Scalar code for the top of a design with all its wiring, which [`Design::whole`] asks for. It reports no changes
+    /// of its outputs, so it never runs as part of another design.
+    Whole,
 }
 
 impl Style {
     pub(crate) const ALL: &[Self] = &[Self::Lanes, Self::Compact, Self::Lone, Self::LanesOrLone];
 
     fn covers(self, other: Self) -> bool {
-        self == other || (self == Self::LanesOrLone && other != Self::Compact)
+        self == other || (self == Self::LanesOrLone && matches!(other, Self::Lanes | Self::Lone))
     }
 }
 
@@ -79,7 +83,7 @@ pub fn compile(designs: &[Design], style_of: impl Fn(BlockType<'_>) -> Option<St
             let fingerprint = layout.fingerprint();
             if !kernels.iter().any(|known| known.fingerprint == fingerprint && known.style.covers(style)) {
                 let schedule = schedule(layout, style);
-                kernels.push(emit::Source { fingerprint, style, schedule });
+                kernels.push(emit::Source { name: module.rust_type.clone(), fingerprint, style, schedule });
             }
         }
     }
@@ -91,7 +95,10 @@ fn schedule(mut layout: Layout<'_>, style: Style) -> schedule::Schedule {
         layout.pack();
         return schedule::Schedule::whole(Machine::of(&layout));
     }
-    let plain = Machine::of(&layout).simplified();
+    let mut plain = Machine::of(&layout).simplified();
+    if style == Style::Whole {
+        plain.slots.iter_mut().for_each(|slot| slot.bundle = None);
+    }
     let retimed = plain.retimed().simplified();
     // Retiming makes regions larger, so a small gain is none.
     let machine = if 5 * retimed.cost() < 4 * plain.cost() { retimed } else { plain };

@@ -1,14 +1,11 @@
 //! Computes each stall-free pipeline in one go, and delays its result.
 //!
-//! A register outside every feedback loop is a function of what its sources were a cycle earlier. If those are
+//! A register that does not feed itself is a function of what its sources were a cycle earlier. If those are
 //! known `n` cycles ahead of time, it is known `n + 1` cycles ahead: its *lead*. A register's logic runs at the
 //! least lead of its sources, and takes a source of just that lead straight from that source's logic. So a
 //! register remains only where a reader needs it later than it is known.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-
-use petgraph::algo::tarjan_scc;
-use petgraph::graphmap::DiGraphMap;
 
 use super::machine::{Machine, Slot};
 use crate::Lanes;
@@ -27,7 +24,7 @@ type Tap = (usize, usize);
 struct Retimer<'a> {
     old: &'a Machine,
     next_of: BTreeMap<usize, NodeId>,
-    /// By slot; zero for inputs, memories and registers in a loop.
+    /// By slot; zero for inputs, memories and registers that feed themselves.
     leads: Vec<usize>,
     /// The slot that holds each tap of less than its full lead.
     homes: BTreeMap<Tap, usize>,
@@ -102,16 +99,17 @@ impl Machine {
     }
 }
 
+/// Each register's distance from the nearest input, memory, constant or register that feeds itself.
 fn leads(slots: usize, sources: &BTreeMap<usize, BTreeSet<usize>>) -> Vec<usize> {
-    let mut reads = DiGraphMap::<usize, ()>::new();
-    reads.extend(sources.iter().flat_map(|(&slot, sources)| sources.iter().map(move |&source| (slot, source))));
-    let mut leads = vec![0; slots];
-    for component in tarjan_scc(&reads) {
-        if let [slot] = component[..]
-            && let Some(sources) = sources.get(&slot).filter(|sources| !sources.contains(&slot))
-        {
-            let least = sources.iter().map(|&source| leads[source]).min().unwrap_or(0);
-            leads[slot] = Cursor::MAX_LATENCY.min(least + 1);
+    let may_lead = |slot| sources.get(&slot).is_some_and(|sources| !sources.contains(&slot));
+    let mut leads = Vec::from_iter((0..slots).map(|slot| if may_lead(slot) { Cursor::MAX_LATENCY } else { 0 }));
+    let mut is_settled = false;
+    while !std::mem::replace(&mut is_settled, true) {
+        for (&slot, sources) in sources {
+            let lead = sources.iter().map(|&source| leads[source]).min().unwrap_or(0) + 1;
+            if lead < leads[slot] {
+                (leads[slot], is_settled) = (lead, false);
+            }
         }
     }
     leads

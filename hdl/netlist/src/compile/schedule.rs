@@ -6,10 +6,9 @@ use super::machine::Machine;
 use super::rare::Rare;
 use super::regions::{MOST_REGIONS, Region};
 use crate::design::layout::{Update, next_values};
-use crate::sim::Cursor;
+use crate::sim::OUTPUTS;
 
-/// The flag of the derived outputs. Those of the regions come first, and then those of the memories.
-pub(super) const OUTPUTS: u64 = Cursor::BUSY >> 1;
+/// The regions' flags come first, and then so many for the memories.
 const MEMORY_FLAGS: usize = OUTPUTS.trailing_zeros() as usize - MOST_REGIONS;
 /// A region's updates are sorted by the size of their logic, in steps of this many operations.
 const SMALL_CONE: usize = 200;

@@ -1,13 +1,14 @@
-//! Writes one region as a straight line of vector operations.
+//! Writes one region: as a straight line of vector operations, or as scalar code with branches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::ToPrimitive;
 
+use super::branches::Branch;
 use super::rare::Rare;
 use super::schedule::{Home, Ring, Schedule};
 use crate::design::graph::{Binary, NodeId, Op, WORD_BITS, word_mask};
-use crate::design::layout::Update;
+use crate::design::layout::{Update, next_values};
 use crate::{LANES, Lanes};
 
 /// The straight line breaks after about this many operations and stores.
@@ -47,6 +48,36 @@ impl<'a> Section<'a> {
     pub fn write(&mut self, updates: &[Update], enable: Option<NodeId>) {
         let condition = enable.map(|enable| format!("if differing({}, splat(0), p) & in_use != 0", self.value(enable)));
         self.text += &format!("{} {{\n", condition.unwrap_or_default());
+        match self.is_lone {
+            true => self.write_branches(updates, &[]),
+            false => self.write_line(updates),
+        }
+        self.text += "}\n";
+    }
+
+    fn write_branches(&mut self, updates: &[Update], decided: &[NodeId]) {
+        let machine = &self.schedule.machine;
+        let Some(Branch { condition, arms, slots }) = machine.best_branch(updates, decided, &self.computed) else {
+            return self.write_line(updates);
+        };
+        // What the other updates need too must outlast the branch.
+        let rest = Vec::from_iter(updates.iter().copied().filter(|update| !slots.contains(&update.0)));
+        let [inside, outside] = [&arms.concat(), &rest].map(|updates| machine.cone(next_values(updates)));
+        inside.operations.intersection(&outside.operations).for_each(|&id| drop(self.value(id)));
+        slots.intersection(&outside.slots).for_each(|&slot| drop(self.load(slot)));
+
+        let test = format!("if {} != 0", self.value(condition));
+        for (opening, arm) in [&test, "else"].into_iter().zip(&arms) {
+            self.text += &format!("{opening} {{\n");
+            let before = (self.computed.clone(), self.loaded.clone());
+            self.write_branches(arm, &[decided, &[condition]].concat());
+            (self.computed, self.loaded) = before;
+            self.text += "}\n";
+        }
+        self.write_branches(&rest, decided);
+    }
+
+    fn write_line(&mut self, updates: &[Update]) {
         let mut effects: BTreeMap<Effect, Vec<usize>> = BTreeMap::new();
         updates.iter().for_each(|update| effects.entry(self.effect(update.0)).or_default().push(update.0));
         let mut open = BTreeSet::new();
@@ -72,7 +103,6 @@ impl<'a> Section<'a> {
             self.text += &format!("{} = {new};\n", self.place(slot, "spare"));
             self.stretch += 1;
         }
-        self.text += "}\n";
     }
 
     fn effect(&self, slot: usize) -> Effect {
@@ -141,11 +171,11 @@ impl<'a> Section<'a> {
 
     /// Computes all of the results, or takes them as constants.
     fn write_rare(&mut self, rare: &Rare) {
-        let lanes = |&test: &NodeId| format!("differing({}, splat(0), p)", self.value(test));
-        let any = rare.tests.iter().map(lanes).collect::<Vec<_>>().join(" | ");
+        let tests = rare.tests.iter().map(|&test| self.value(test));
+        let any = tests.reduce(|others, test| format!("or({others}, {test})")).expect("a test");
         let (names, usual): (String, String) =
             rare.results.iter().map(|(id, value)| (format!("n{}, ", id.0), format!("splat({value:#x}), "))).unzip();
-        self.text += &format!("let ({names}) = if {any} != 0 {{ seldom();\n");
+        self.text += &format!("let ({names}) = if differing({any}, splat(0), 0) != 0 {{ seldom();\n");
         let outside = (self.computed.clone(), self.loaded.clone());
         self.is_in_rare_logic = true;
         rare.results.iter().for_each(|result| drop(self.value(result.0)));

@@ -77,8 +77,9 @@ impl Builder {
         }
     }
 
-    /// Pipelines with side branches, twins, and registers that feed back.
+    /// Pipelines with side branches, twins, registers that feed themselves, and one loop round them all.
     fn pipelines(mut self) -> Machine {
+        let (returning, _) = self.slot(WORD_BITS);
         for _ in 0..self.up_to(80) {
             let width = self.up_to(12) + 8;
             if self.random.random_ratio(1, 25) {
@@ -96,6 +97,7 @@ impl Builder {
             }
         }
         let last = self.logic(WORD_BITS);
+        self.machine.clocked.push((returning, last));
         self.with_output(last)
     }
 

@@ -9,12 +9,14 @@ pub(crate) mod layout;
 mod names;
 mod narrow;
 pub(crate) mod notes;
+mod parts;
 mod replace;
 
 use std::ops::Range;
 
 use graph::{Graph, NodeId, WORD_BITS};
 pub(crate) use names::Names;
+pub use parts::Terminal;
 
 use crate::{Error, Style};
 
@@ -71,10 +73,11 @@ impl Design {
         self
     }
 
-    /// The same design with every block asking for [`Style::Lone`]. Compiled beside the usual kernels, it serves the
-    /// simulations that have only one or two of a block.
-    pub fn alone(mut self) -> Self {
-        self.modules.iter_mut().for_each(|module| module.style = module.style.and(Some(Style::Lone)));
+    /// The same design with its top asking for [`Style::Whole`], for a build script to compile. A [`crate::Simulator`]
+    /// of the design as it was then runs that one kernel.
+    pub fn whole(mut self) -> Self {
+        let top = self.top_index();
+        self.modules[top].style = Some(Style::Whole);
         self
     }
 
@@ -121,18 +124,6 @@ impl Design {
     /// The name of the top block's clock port, if it has one.
     pub fn clock(&self) -> Option<&str> {
         self.top().clock()
-    }
-
-    /// The modules that lie directly in wiring, or else the top, each with how many the design has of it.
-    pub fn parts(&self) -> Vec<(&str, usize)> {
-        let mut counts = vec![0; self.modules.len()];
-        counts[self.top_index()] = 1;
-        for (index, module) in self.modules.iter().enumerate().rev().filter(|(_, module)| module.style.is_none()) {
-            let count = std::mem::take(&mut counts[index]);
-            module.instances.iter().for_each(|instance| counts[instance.module] += count);
-        }
-        let named = self.modules.iter().map(|module| module.name.as_str()).zip(counts);
-        named.filter(|&(_, count)| count > 0).collect()
     }
 
     pub(crate) fn top(&self) -> &Module {

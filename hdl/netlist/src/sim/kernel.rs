@@ -8,6 +8,9 @@ use crate::simd::{self, Lanes};
 /// A kernel reports its changed outputs in this many bundles at most.
 pub(crate) const BUNDLES: usize = u64::BITS as usize;
 
+/// The flag of the outputs that are not registers.
+pub(crate) const OUTPUTS: u64 = Cursor::BUSY >> 1;
+
 /// Applies a clock edge, or with `false` only computes the outputs. The number is [`Outcome::dirty`].
 type Tick = unsafe fn(&mut Instances, &mut [Lanes], u64, bool) -> Outcome;
 
@@ -24,6 +27,9 @@ pub struct Kernel {
     /// The function for one instance whose slots are consecutive words.
     #[doc(hidden)]
     pub lone: Option<Tick>,
+    /// For [`crate::Style::Whole`], the Rust type of the top.
+    #[doc(hidden)]
+    pub whole: Option<&'static str>,
 }
 
 /// Where one form of a block keeps its state.
@@ -147,6 +153,7 @@ impl Detected {
 
     dispatch! {
         fn shuffle(slot: &mut Lanes, source: &Lanes, order: &Lanes) -> ();
+        fn permute(source: &Lanes, order: &Lanes) -> Lanes;
         fn spread(slot: &mut Lanes, value: u32, order: &Lanes) -> ();
         fn replace(slots: &mut [Lanes], values: &[Lanes]) -> u16;
     }

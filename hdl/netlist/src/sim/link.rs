@@ -5,6 +5,9 @@ use std::cell::Cell;
 use super::kernel::Detected;
 use crate::{LANES, Lanes};
 
+/// The lanes of the shortest vector.
+pub(super) const NEIGHBOURS: usize = crate::simd::portable::WIDTH;
+
 /// Where consecutive words of one instance lie among a shard's slots, counted in words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Run {
@@ -31,6 +34,8 @@ pub(super) enum Move {
     Copy,
     /// Lanes by an order from [`State::orders`].
     Shuffle(u32),
+    /// The same where every lane comes from its own run of [`NEIGHBOURS`], which is quicker.
+    Permute(u32),
     /// One lane to all.
     Broadcast,
     /// One lane to those that an order takes.
@@ -106,7 +111,9 @@ impl State {
         match link.how {
             Move::Copy => {
                 let (from, to) = both(slots, from, to, words);
-                to.iter().zip(from).for_each(|(to, from)| to.set(from.get()));
+                for (to, from) in to.iter().zip(from) {
+                    to.set(from.get());
+                }
             }
             Move::Shuffle(order) => {
                 let ((from, to), order) = (both(slots, from, to, words), self.orders[order as usize]);
@@ -114,6 +121,12 @@ impl State {
                     let mut lanes = to.get();
                     simd.shuffle(&mut lanes, &from.get(), &order);
                     to.set(lanes);
+                }
+            }
+            Move::Permute(order) => {
+                let ((from, to), order) = (both(slots, from, to, words), self.orders[order as usize]);
+                for (to, from) in to.iter().zip(from) {
+                    to.set(simd.permute(&from.get(), &order));
                 }
             }
             Move::Broadcast => (0..words).for_each(|word| slots[to.slot() + word] = Lanes([read(slots, word); LANES])),

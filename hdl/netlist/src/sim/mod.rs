@@ -5,13 +5,15 @@
 //!
 //! | Files | Hold |
 //! |---|---|
-//! | [`plan`], [`wiring`] | Building a simulation: each instance's lane, and the links between them |
+//! | [`plan`], [`form`], [`wiring`] | Building a simulation: its kernels, each instance's lane, and the links |
 //! | [`shard`], [`link`], [`threads`] | A cycle: clocking the groups, moving their outputs, and meeting other threads |
 //! | [`governor`] | Whether threads pay at present |
 //! | [`kernel`], [`simd`], [`ram`], [`cursor`] | What generated code is called through, and what it calls |
-//! | [`port`], [`output_logic`], [`observer`], [`wave`] | Driving and watching a simulation |
+//! | [`port`], [`frame`], [`output_logic`], [`observer`], [`wave`] | Driving and watching a simulation |
 
 mod cursor;
+mod form;
+mod frame;
 mod governor;
 mod kernel;
 mod link;
@@ -30,7 +32,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 pub use cursor::Cursor;
-pub(crate) use kernel::BUNDLES;
+pub use frame::Frame;
+pub(crate) use kernel::{BUNDLES, OUTPUTS};
 pub use kernel::{Instances, Kernel, Outcome, Simd, Variant};
 pub use observer::{Observer, reborrow};
 pub use port::{Io, Port, PortLanes};
@@ -99,6 +102,8 @@ pub struct Simulator {
     probes: Vec<Probe>,
     interpreted: BTreeSet<String>,
     output_logic: Option<output_logic::OutputLogic>,
+    /// One kernel stands for the top's wiring and all its blocks, and so computes the outputs that follow an input.
+    is_whole: bool,
     cycle: u64,
     /// What it has learnt in one [`Simulator::run`] holds for the next.
     governor: governor::Governor,
@@ -107,7 +112,7 @@ pub struct Simulator {
 impl Simulator {
     /// A simulation in one shard. A block type that is not among the `kernels`, or has changed since, is interpreted.
     pub fn new(design: &Design, kernels: &[Kernel], options: &Options) -> Result<Self, Error> {
-        Self::sharded(design, kernels, options, |_| 0)
+        plan::build(design, kernels, options, None)
     }
 
     /// A simulation whose shards [`Simulator::run`] gives a thread each. `shard_of` places each compiled
@@ -118,7 +123,7 @@ impl Simulator {
         options: &Options,
         shard_of: impl Fn(&str) -> usize,
     ) -> Result<Self, Error> {
-        plan::build(design, kernels, options, &shard_of)
+        plan::build(design, kernels, options, Some(&shard_of))
     }
 
     /// The block types that run on the interpreter, and so many times slower.
@@ -148,6 +153,9 @@ impl Simulator {
 
     #[inline]
     fn settle_outputs(&mut self) {
+        if self.is_whole {
+            self.shards[0].settle_top();
+        }
         if let Some(logic) = &mut self.output_logic {
             logic.settle(&mut Io { shards: &mut self.shards });
         }
@@ -165,8 +173,10 @@ impl Simulator {
     }
 
     fn advance(&mut self, edge: bool) {
-        self.shards.iter_mut().for_each(shard::Shard::send_inputs);
-        self.deliver_messages();
+        if self.shards.len() > 1 {
+            self.shards.iter_mut().for_each(shard::Shard::send_inputs);
+            self.deliver_messages();
+        }
         self.shards.iter_mut().for_each(|shard| shard.advance(edge));
     }
 

@@ -4,45 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 
 use num_traits::ToPrimitive;
 
+use super::form::{Form, Pin, are_few};
 use super::kernel::Detected;
 use super::link::Run;
 use super::output_logic::OutputLogic;
 use super::port::{Place, Port};
-use super::shard::{Bundle, Group, Runner, Shard};
+use super::shard::{Bundle, Shard};
 use super::wiring::{End, Wire, connect};
-use super::{Cursor, Instances, Kernel, Options, Probe, Ram, Simulator, Variant};
-use crate::compile::Machine;
+use super::{Kernel, Options, Probe, Simulator};
 use crate::design::flatten::Flattener;
 use crate::design::graph::{NodeId, Op};
-use crate::design::layout::{Layout, Register};
+use crate::design::layout::Register;
 use crate::design::{Direction, Driver};
-use crate::interpret::lane_interpreter;
 use crate::{Design, Error, LANES};
-
-/// One or two instances are faster one by one than as lanes.
-fn are_few(instances: usize, options: &Options) -> bool {
-    instances <= 2 && !options.prefer_lanes
-}
-
-/// A word of a block's port.
-#[derive(Clone, Copy)]
-struct Pin {
-    slot: usize,
-    /// For an input, the flags that a new value raises.
-    dirties: u64,
-    /// For an output.
-    bundle: Option<usize>,
-}
-
-/// A block type, in the form in which this simulation runs it.
-struct Form<'a> {
-    layout: Layout<'a>,
-    machine: Machine,
-    /// `None` if it is interpreted.
-    kernel: Option<&'a Kernel>,
-    /// By net, then by word.
-    pins: Vec<Vec<Pin>>,
-}
 
 /// One instance of a compiled block.
 #[derive(Clone, Copy)]
@@ -88,34 +62,48 @@ struct Planner<'a> {
     shards: Vec<Shard>,
     /// The words of the top's outputs that are logic, and where each is kept.
     computed: Vec<(NodeId, Place)>,
+    /// The top is scalar code, whose inputs are set where it reads them.
+    is_in_place: bool,
 }
 
+/// Without `shard_of`, there is one shard, and a kernel may stand for the whole design.
 pub(super) fn build(
     design: &Design,
     kernels: &[Kernel],
     options: &Options,
-    shard_of: &dyn Fn(&str) -> usize,
+    shard_of: Option<&dyn Fn(&str) -> usize>,
 ) -> Result<Simulator, Error> {
-    let flat = Flattener::new(design, design.top_index(), &|module| module.style.is_some());
-    let mut planner = Planner { flat, forms: HashMap::new(), units: BTreeMap::new(), shards: vec![], computed: vec![] };
-    planner.choose_forms(design, kernels, options)?;
-    planner.place_units(options, shard_of)?;
+    let whole = if shard_of.is_none() { Form::of_wiring(design, kernels, options)? } else { None };
+    let is_whole = whole.is_some();
+    let flat = Flattener::new(design, design.top_index(), &|module| is_whole || module.style.is_some());
+    let forms = HashMap::from_iter(whole.map(|form| (design.top_index(), form)));
+    let mut planner =
+        Planner { flat, forms, units: BTreeMap::new(), shards: vec![], computed: vec![], is_in_place: false };
+    if !is_whole {
+        planner.choose_forms(design, kernels, options)?;
+    }
+    planner.place_units(options, shard_of.unwrap_or(&|_| 0))?;
     let inputs = planner.trace_inputs()?;
     let nets = design.top().nets.iter().enumerate().filter(|(_, net)| net.direction().is_some());
     let port_words = nets.clone().map(|(net, _)| planner.flat.net_words(0, net)).collect::<Result<Vec<_>, _>>()?;
     let sources = planner.place_leaves(&inputs)?;
     let wire = |input: &Input| Wire { from: sources[input.leaf_word], to: input.to, dirties: input.dirties };
-    connect(&mut planner.shards, inputs.iter().map(wire));
+    connect(&mut planner.shards, inputs.iter().filter(|_| !planner.is_in_place).map(wire));
 
     let (mut ports, mut probes) = (HashMap::new(), vec![]);
-    for ((_, net), words) in nets.zip(port_words) {
+    for ((index, net), words) in nets.zip(port_words) {
         let words = words
             .into_iter()
             .map(|word| planner.port_word(word, &sources, &net.name))
             .collect::<Result<Vec<_>, _>>()?;
         let (name, shape) = (net.name.clone(), net.shape.clone());
         probes.push(Probe { scope: vec![], name, shape, words: words.clone(), shift: 0 });
-        ports.insert(net.name.clone(), Port { words, is_input: net.direction() == Some(Direction::Input) });
+        let is_input = net.direction() == Some(Direction::Input);
+        let flags = || planner.top_pins(index).iter().map(|pin| pin.dirties).collect();
+        ports.insert(
+            net.name.clone(),
+            Port { first: words[0], words, is_input, in_place: (is_input && planner.is_in_place).then(flags) },
+        );
     }
     probes.extend(planner.register_probes(options));
     let interpreted = planner.forms.values().filter(|form| form.kernel.is_none());
@@ -125,8 +113,16 @@ pub(super) fn build(
         let leaves: Vec<_> = sources.into_iter().map(Place::from).collect();
         OutputLogic::new(&flat.graph, &leaves, &computed)
     });
-    let mut simulator =
-        Simulator { shards, ports, probes, interpreted, output_logic, cycle: 0, governor: Default::default() };
+    let mut simulator = Simulator {
+        shards,
+        ports,
+        probes,
+        interpreted,
+        output_logic,
+        is_whole,
+        cycle: 0,
+        governor: Default::default(),
+    };
     simulator.advance(false);
     Ok(simulator)
 }
@@ -143,68 +139,6 @@ fn not_wiring(block: &str, signal: &str) -> Error {
 fn array_element(port: &str) -> Option<(&str, usize)> {
     let (array, digits) = port.rsplit_once('_')?;
     Some((array, digits.parse().ok().filter(|index: &usize| index.to_string() == digits)?))
-}
-
-impl<'a> Form<'a> {
-    /// The block is interpreted if it has no kernel with every register that `is_probed`.
-    fn new(
-        design: &'a Design,
-        module: usize,
-        kernels: &'a [Kernel],
-        is_few: bool,
-        is_probed: impl Fn(&Register) -> bool,
-    ) -> Result<Self, Error> {
-        let layout = Layout::new(design, module)?;
-        let (name, fingerprint) = (&layout.module.rust_type, layout.fingerprint());
-        if let Some(input) = layout.combinational_input().filter(|_| module != design.top_index()) {
-            return Err(Error::at_signal(
-                name,
-                input,
-                "reaches an output without a register; links between compiled blocks must be registered",
-            ));
-        }
-        let needed = Vec::from_iter(layout.registers.iter().flat_map(|register| {
-            let is_probed = is_probed(register);
-            register.words().map(move |_| is_probed)
-        }));
-        let is_enough = |kernel: &Kernel| {
-            needed.iter().zip(kernel.variant.registers).all(|(needed, word)| !needed || word.is_some())
-        };
-        let suits = |kernel: &&Kernel| if is_few { kernel.lone.is_some() } else { !kernel.paths.is_empty() };
-        let kernel =
-            kernels.iter().filter(|kernel| kernel.fingerprint == fingerprint && is_enough(kernel)).max_by_key(suits);
-        let machine = Machine::of(&layout);
-
-        let mut compiled = kernel.into_iter().flat_map(|kernel| kernel.variant.ports);
-        let mut pin = |&plain: &usize| {
-            let (slot, dirties) = compiled.next().copied().unwrap_or((plain, 1));
-            Pin { slot, dirties, bundle: machine.slots[plain].bundle }
-        };
-        let pins = layout.ports.iter().map(|slots| slots.iter().map(&mut pin).collect()).collect();
-        Ok(Self { layout, machine, kernel, pins })
-    }
-
-    /// Adds a group of `count` instances to a shard, and gives its slots.
-    fn add_group(&self, shard: &mut Shard, simd: Detected, count: usize, is_lone: bool) -> Run {
-        let plain = Variant { slots: self.layout.slots, ports: &[], registers: &[], initial: &[], lines: &[] };
-        let variant = self.kernel.map_or(plain, |kernel| kernel.variant);
-        let stride = if is_lone { 1 } else { LANES };
-        let first_slot = shard.add_slots((variant.slots * stride).div_ceil(LANES));
-        let words: &mut [u32] = bytemuck::must_cast_slice_mut(&mut shard.state.slots[first_slot..]);
-        variant.initial.iter().for_each(|&(slot, value)| words[slot * stride..][..stride].fill(value));
-
-        let first_bundle = shard.bundles.len();
-        let bundles = self.pins.iter().flatten().filter_map(|pin| Some(pin.bundle? + 1)).max().unwrap_or(0);
-        shard.bundles.resize_with(first_bundle + bundles, Bundle::default);
-        let rams = self.layout.memories.iter().map(|memory| Ram::new(memory.depth * memory.words, count)).collect();
-        let instances = Instances::new(count, rams, variant.lines.iter().copied().map(Cursor::new).collect());
-        let runner = match self.kernel {
-            Some(kernel) => Runner::Compiled(simd.select(kernel, is_lone)),
-            None => Runner::Interpreted(lane_interpreter(self.machine.clone(), count)),
-        };
-        shard.add_group(Group { runner, first_slot, first_bundle, instances });
-        Run { first: (first_slot * LANES) as u32, stride: stride as u32 }
-    }
 }
 
 impl<'a> Planner<'a> {
@@ -246,7 +180,12 @@ impl<'a> Planner<'a> {
                 self.units.extend(scopes.iter().enumerate().map(unit));
             }
         }
+        self.is_in_place = self.units.get(&0).is_some_and(|top| top.slots.stride == 1) && !options.prefer_lanes;
         Ok(())
+    }
+
+    fn top_pins(&self, net: usize) -> &[Pin] {
+        &self.forms[&self.flat.scopes[0].module_index].pins[net]
     }
 
     /// Follows every input of every unit to its source. Constant inputs are set here and now.
@@ -295,6 +234,9 @@ impl<'a> Planner<'a> {
             let net = self.flat.declaration(leaf);
             let words = net.shape.words();
             match (&net.driver, self.units.get(&leaf.scope)) {
+                (Driver::Input, Some(top)) if self.is_in_place => {
+                    ends.extend(self.top_pins(leaf.net).iter().map(|pin| top.end(0, pin.slot)));
+                }
                 (Driver::Input, _) => {
                     // The elements of an array port are the lanes of shared slots.
                     let element = array_element(&net.name);

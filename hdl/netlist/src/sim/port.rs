@@ -16,19 +16,30 @@ pub(super) struct Place {
 /// A port of the top block, from [`crate::Simulator::port`].
 #[derive(Clone, Debug)]
 pub struct Port {
-    /// Those of an input lie in consecutive slots.
+    /// Those of an input lie in consecutive slots, unless it is in place.
     pub(super) words: Vec<Place>,
+    /// The first of them again. Many a port is read in every cycle, and this saves a cache line.
+    pub(super) first: Place,
     pub(super) is_input: bool,
+    /// For an input that is in place, within a scalar top's own state: the flags that each word raises there.
+    pub(super) in_place: Option<Vec<u64>>,
 }
 
 /// Up to sixteen elements of an array port that are the first lanes of one group, and so move as vectors.
 #[derive(Clone, Debug)]
 pub struct PortLanes(Port);
 
+impl Port {
+    #[inline]
+    fn place(&self, word: usize) -> &Place {
+        if word == 0 { &self.first } else { &self.words[word] }
+    }
+}
+
 impl PortLanes {
     /// `None` unless the ports lie in that way.
     pub fn of(ports: &[Port]) -> Option<Self> {
-        let first = ports.first().filter(|_| ports.len() <= LANES)?;
+        let first = ports.first().filter(|first| ports.len() <= LANES && first.in_place.is_none())?;
         let is_lane = |(lane, port): (usize, &Port)| {
             port.words.iter().copied().eq(first.words.iter().map(|&word| Place { lane, ..word }))
         };
@@ -58,7 +69,7 @@ impl Io<'_> {
     /// A port's words, least significant first.
     #[inline]
     pub fn words(&self, port: &Port) -> impl Iterator<Item = u32> {
-        port.words.iter().map(|place| self.read(place))
+        (0..port.words.len()).map(|word| self.read(port.place(word)))
     }
 
     /// A port's value.
@@ -75,20 +86,22 @@ impl Io<'_> {
     /// Whether a one-bit port is high, or a wider one has any of its lowest 32 bits set.
     #[inline]
     pub fn is_high(&self, port: &Port) -> bool {
-        self.read(&port.words[0]) != 0
+        self.read(&port.first) != 0
     }
 
     /// Drives an input until it is set again. Bits above the port's width must be zero.
     #[inline]
     pub fn set_words(&mut self, port: &Port, words: &[u32]) {
         assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
-        let first = &port.words[0];
+        let first = &port.first;
         let (shard, mut diff) = (&mut self.shards[self.position(first)], 0);
-        for (slot, &value) in shard.state.slots[first.slot..][..words.len()].iter_mut().zip(words) {
-            diff |= value ^ std::mem::replace(&mut slot.0[first.lane % LANES], value);
+        for (place, &value) in port.words.iter().zip(words) {
+            diff |= value ^ std::mem::replace(&mut shard.state.slots[place.slot].0[place.lane % LANES], value);
         }
-        if diff != 0 {
-            shard.mark_input(first.bundle, 1 << first.lane);
+        match &port.in_place {
+            _ if diff == 0 => {}
+            Some(flags) => shard.state.mark_dirty(0, flags.iter().fold(0, |all, flags| all | flags)),
+            None => shard.mark_input(first.bundle, 1 << first.lane),
         }
     }
 
@@ -100,7 +113,7 @@ impl Io<'_> {
     /// One word of each port. Lanes past the last port mean nothing.
     #[inline]
     pub fn lanes(&self, ports: &PortLanes, word: usize) -> &Lanes {
-        let place = &ports.0.words[word];
+        let place = ports.0.place(word);
         &self.shards[self.position(place)].state.slots[place.slot]
     }
 
@@ -108,7 +121,7 @@ impl Io<'_> {
     #[inline]
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
         assert!(ports.0.is_input, "not an input");
-        let place = &ports.0.words[word];
+        let place = ports.0.place(word);
         self.shards[self.position(place)].drive(place, std::slice::from_ref(value));
     }
 
@@ -116,7 +129,7 @@ impl Io<'_> {
     #[inline]
     pub fn set_all_lanes(&mut self, ports: &PortLanes, words: &[Lanes]) {
         assert!(ports.0.is_input && words.len() == ports.0.words.len(), "not an input of {} words", words.len());
-        let place = &ports.0.words[0];
+        let place = &ports.0.first;
         self.shards[self.position(place)].drive(place, words);
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Instances;
-use super::kernel::{Detected, Runnable};
+use super::kernel::{Detected, OUTPUTS, Runnable};
 use super::link::{Link, State};
 use super::port::Place;
 use crate::interpret::LaneInterpreter;
@@ -177,6 +177,17 @@ impl Shard {
                 self.publish(simd);
             },
         );
+    }
+
+    /// Computes the outputs of the only group again, if an input that they follow has changed.
+    #[inline]
+    pub fn settle_top(&mut self) {
+        if self.state.dirty[0] & OUTPUTS != 0
+            && let Group { runner: Runner::Compiled(kernel), instances, .. } = &mut self.groups[0]
+        {
+            kernel.call(instances, &mut self.state.slots, OUTPUTS, false);
+            self.state.dirty[0] &= !OUTPUTS;
+        }
     }
 
     #[inline(always)]

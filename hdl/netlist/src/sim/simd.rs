@@ -31,7 +31,7 @@ pub fn align_stack() {
 /// `flags` if there are any lanes.
 #[inline(always)]
 pub fn flags_if(lanes: u16, flags: u64) -> u64 {
-    if lanes != 0 { flags } else { 0 }
+    std::hint::select_unpredictable(lanes != 0, flags, 0)
 }
 
 /// Marks a branch as seldom taken.
@@ -74,13 +74,24 @@ macro_rules! path {
             *slot = bytemuck::must_cast(parts);
         }
 
+        /// The lanes of `source` that `order` names, each of which must lie in the vector that takes it.
+        #[inline]
+        #[$enable]
+        pub fn permute(source: &Lanes, order: &Lanes) -> Lanes {
+            let [mut parts, order]: [[V; PARTS]; 2] = bytemuck::must_cast([*source, *order]);
+            for (index, part) in parts.iter_mut().enumerate() {
+                *part = pick_within(*part, order[index]);
+            }
+            bytemuck::must_cast(parts)
+        }
+
         /// Sets the lanes of `slot` that `order` takes from a source, as in [`shuffle`], to `value`.
         #[inline]
         #[$enable]
         pub fn spread(slot: &mut Lanes, value: u32, order: &Lanes) {
             let [mut parts, order]: [[V; PARTS]; 2] = bytemuck::must_cast([*slot, *order]);
-            for (part, order) in parts.iter_mut().zip(order) {
-                *part = select(shr_const(order, 4), *part, splat(value));
+            for (index, part) in parts.iter_mut().enumerate() {
+                *part = select(shr_const(order[index], 4), *part, splat(value));
             }
             *slot = bytemuck::must_cast(parts);
         }
@@ -111,6 +122,9 @@ macro_rules! path {
             parts: usize,
             in_use: u16,
         ) -> bool {
+            if in_use == u16::MAX && are_alike(&slots[PORTS..PORTS + 3]) {
+                return access_alike::<PORTS, READ_DATA, WORDS>(ram, slots);
+            }
             let (instances, mut changed) = (ram.instances, 0);
             let Interleaved { cells, last_reads, present } = ram.interleaved();
             let (last_reads, present): (&mut [V; PARTS], &[V; PARTS]) =
@@ -152,6 +166,40 @@ macro_rules! path {
             changed & in_use != 0
         }
 
+        /// Whether each slot has one value in all its lanes.
+        #[inline]
+        #[$enable]
+        fn are_alike(slots: &[Lanes]) -> bool {
+            let mut spread = splat(0);
+            for slot in slots {
+                for &part in bytemuck::must_cast_ref::<_, [V; PARTS]>(slot) {
+                    spread = or(spread, xor(part, splat(slot.0[0])));
+                }
+            }
+            differing(spread, splat(0), 0) == 0
+        }
+
+        /// [`access`] for sixteen instances that are all asked the same.
+        #[inline]
+        #[$enable]
+        fn access_alike<const PORTS: usize, const READ_DATA: usize, const WORDS: usize>(
+            ram: &mut Ram,
+            slots: &mut [Lanes],
+        ) -> bool {
+            let Interleaved { cells, last_reads, .. } = ram.interleaved();
+            let [read, write, enable] = [0, 1, 2].map(|port| slots[PORTS + port].0[0]);
+            let words = cells.as_chunks_mut::<{ super::LANES }>().0.as_chunks_mut::<WORDS>().0;
+            let mut next_reads = slots[PORTS];
+            let is_new = WORDS == 1 || *last_reads != next_reads;
+            let changed = is_new && replace(&mut slots[READ_DATA..][..WORDS], &words[read as usize].map(Lanes)) != 0;
+            if enable != 0 {
+                words[write as usize] = std::array::from_fn(|word| slots[PORTS + 3 + word].0);
+                next_reads = if read == write { Lanes([Ram::STALE; _]) } else { next_reads };
+            }
+            *last_reads = next_reads;
+            changed
+        }
+
         #[inline]
         fn vectors(slots: &mut [Lanes]) -> &mut [V] {
             bytemuck::must_cast_slice_mut(slots)
@@ -173,7 +221,7 @@ macro_rules! path {
 #[allow(missing_docs)]
 pub mod scalar {
     pub use super::Lanes;
-    use crate::sim::Ram;
+    use crate::sim::{Interleaved, Ram};
 
     pub type V = u32;
     pub const WIDTH: usize = 1;
@@ -199,7 +247,7 @@ pub mod scalar {
         fn shr_const(a: V, by: u32) -> V { a >> by }
         fn eq(a: V, b: V) -> V { (a == b).into() }
         fn lt(a: V, b: V) -> V { (a < b).into() }
-        fn select(flag: V, then: V, otherwise: V) -> V { if flag != 0 { then } else { otherwise } }
+        fn select(flag: V, then: V, otherwise: V) -> V { std::hint::select_unpredictable(flag != 0, then, otherwise) }
         fn note(diff: V, old: V, new: V) -> V { diff | (old ^ new) }
         fn lookup(table: &[u32], index: V) -> V { table[index as usize] }
         fn differing(a: V, b: V, _part: usize) -> u16 { (a != b).into() }
@@ -218,13 +266,21 @@ pub mod scalar {
         _parts: usize,
         _in_use: u16,
     ) -> bool {
-        let (cells, slots): (_, &mut [V]) = (ram.interleaved().cells, bytemuck::must_cast_slice_mut(slots));
-        let new = *super::piece::<WORDS>(cells, slots[PORTS] as usize * WORDS);
-        let old = std::mem::replace(super::piece(slots, READ_DATA), new);
-        if slots[PORTS + 2] != 0 {
-            *super::piece::<WORDS>(cells, slots[PORTS + 1] as usize * WORDS) = *super::piece(slots, PORTS + 3);
+        let (Interleaved { cells, last_reads: Lanes([last_read, ..]), .. }, slots): (_, &mut [V]) =
+            (ram.interleaved(), bytemuck::must_cast_slice_mut(slots));
+        let (cells, [read, write, enable]) = (cells.as_chunks_mut::<WORDS>().0, *super::piece(slots, PORTS));
+        // A wide word is taken to be new whenever it is read anew.
+        let mut changed = WORDS == 1 || std::mem::replace(last_read, read) != read;
+        if changed {
+            let (old, new) = (slots[READ_DATA], &cells[read as usize]);
+            slots[READ_DATA..][..WORDS].copy_from_slice(new);
+            changed = WORDS > 1 || old != new[0];
         }
-        old != new
+        if enable != 0 {
+            cells[write as usize].copy_from_slice(&slots[PORTS + 3..][..WORDS]);
+            *last_read = select(eq(read, write), Ram::STALE, read);
+        }
+        changed
     }
 }
 
@@ -257,6 +313,9 @@ pub mod portable {
             let lane = |index: u32| (if index < 16 { low } else { high }).0[index as usize % super::LANES];
             u32x4::new(index.to_array().map(lane))
         }
+        fn pick_within(table: V, index: V) -> V {
+            u32x4::new(index.to_array().map(|index| table.as_array()[index as usize % WIDTH]))
+        }
         fn differing(a: V, b: V, part: usize) -> u16 { (a.simd_ne(b).to_bitmask() as u16) << (part * WIDTH) }
     }
 }
@@ -283,16 +342,17 @@ pub mod avx2 {
         fn eq(a: V, b: V) -> V { and(_mm256_cmpeq_epi32(a, b), splat(1)) }
         fn lt(a: V, b: V) -> V { xor(eq(_mm256_max_epu32(a, b), a), splat(1)) }
         fn select(flag: V, then: V, otherwise: V) -> V {
-            _mm256_blendv_epi8(then, otherwise, _mm256_cmpeq_epi32(flag, splat(0)))
+            by_bit(_mm256_cmpeq_epi32(flag, splat(0)), 31, then, otherwise)
         }
         fn note(diff: V, old: V, new: V) -> V { _mm256_adds_epu8(diff, xor(old, new)) }
         fn by_bit(index: V, bit: u32, clear: V, set: V) -> V {
             let [clear, set, sign] = bytemuck::must_cast::<_, [__m256; 3]>([clear, set, shl_const(index, 31 - bit)]);
             _mm256_castps_si256(_mm256_blendv_ps(clear, set, sign))
         }
+        fn pick_within(table: V, index: V) -> V { _mm256_permutevar8x32_epi32(table, index) }
         fn pick_of_16(table: &Lanes, index: V) -> V {
             let [low, high]: [V; 2] = bytemuck::must_cast(*table);
-            by_bit(index, 3, _mm256_permutevar8x32_epi32(low, index), _mm256_permutevar8x32_epi32(high, index))
+            by_bit(index, 3, pick_within(low, index), pick_within(high, index))
         }
         fn pick(low: &Lanes, high: &Lanes, index: V) -> V {
             by_bit(index, 4, pick_of_16(low, index), pick_of_16(high, index))
@@ -331,6 +391,7 @@ pub mod avx512 {
         fn pick(low: &Lanes, high: &Lanes, index: V) -> V {
             _mm512_permutex2var_epi32(bytemuck::must_cast(*low), index, bytemuck::must_cast(*high))
         }
+        fn pick_within(table: V, index: V) -> V { _mm512_permutexvar_epi32(index, table) }
         fn differing(a: V, b: V, _part: usize) -> u16 { _mm512_cmpneq_epi32_mask(a, b) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::link::{Link, Move, Run};
+use super::link::{Link, Move, NEIGHBOURS, Run};
 use super::shard::{Arrival, Shard, lanes_of};
 use crate::{LANES, Lanes};
 
@@ -95,6 +95,8 @@ impl Linker<'_> {
         let (&source, &sinks) = pattern.first_key_value().expect("a wire");
         let how = if order.into_iter().eq(0..LANES as u32) {
             Move::Copy
+        } else if order.iter().enumerate().all(|(lane, &source)| lane / NEIGHBOURS == source as usize / NEIGHBOURS) {
+            Move::Permute(order_index())
         } else if pattern.len() > 1 {
             Move::Shuffle(order_index())
         } else {

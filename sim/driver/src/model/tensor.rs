@@ -90,8 +90,11 @@ impl<'a> Tensor<'a> {
         match self.layout {
             Layout::Vector(outputs) => (0..self.columns).map(|column| to_bf16(values[outputs.place(column)])).collect(),
             Layout::Matrix { outputs, output_step, input_step } => {
-                let inputs = values[outputs.place(row) * output_step..].iter().step_by(input_step);
-                inputs.take(self.columns).map(|&bytes| to_bf16(bytes)).collect()
+                let inputs = &values[outputs.place(row) * output_step..];
+                match input_step {
+                    1 => inputs[..self.columns].iter().map(|&bytes| to_bf16(bytes)).collect(),
+                    _ => (0..self.columns).map(|column| to_bf16(inputs[column * input_step])).collect(),
+                }
             }
         }
     }

@@ -8,6 +8,7 @@ use super::axi_memory::{AxiBehaviour, AxiMemory};
 use super::banks::{Banks, COMMAND};
 use crate::{Activity, Cells};
 
+#[expect(clippy::large_enum_variant, reason = "a pointer to follow would cost every channel time in every cycle")]
 enum Server {
     Banks(Banks),
     Axi(Box<AxiMemory>),

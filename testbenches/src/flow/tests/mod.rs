@@ -102,6 +102,18 @@ fn every_block_is_compiled() {
 }
 
 #[test]
+#[cfg(not(debug_assertions))]
+fn every_block_without_many_like_parts_runs_as_one_kernel() {
+    let whole = Vec::from_iter(KERNELS.iter().copied().filter(|kernel| kernel.whole.is_some()));
+    let has_lanes =
+        |circuit: &Circuit| matches!(circuit, Circuit::Channel | Circuit::SharedBuffer | Circuit::Device(_));
+    for circuit in Circuit::all(small_device()).into_iter().filter(|circuit| !has_lanes(circuit)) {
+        let simulator = nearbank_netlist::Simulator::new(&circuit.design().unwrap(), &whole, &Options::default());
+        assert_eq!(simulator.unwrap().interpreted().count(), 0, "{}", circuit.name());
+    }
+}
+
+#[test]
 fn every_block_replays_on_the_interpreter() {
     // The device has a channel.
     for circuit in Circuit::all(small_device()).into_iter().filter(|&circuit| circuit != Circuit::Channel) {

@@ -86,7 +86,7 @@ pub(super) struct Scheduler {
 }
 
 impl Logic for Scheduler {
-    named_block!();
+    named_block!(LanesOrLone);
 
     #[hdl_gen]
     fn update(&mut self) {
