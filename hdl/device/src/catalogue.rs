@@ -66,6 +66,10 @@ pub enum Circuit {
     PcieNode,
     /// [`SerialLink`].
     SerialLink,
+    /// The [`Channel`] of a device of another size. [`Circuit::in_device`] makes one.
+    ResizedChannel(DeviceSize),
+    /// Its [`SharedBuffer`], likewise.
+    ResizedSharedBuffer(DeviceSize),
 }
 
 impl Circuit {
@@ -87,6 +91,15 @@ impl Circuit {
     /// The RISC-V core of this width.
     pub fn of_core(width: CoreWidth) -> Self {
         if width == CoreWidth::One { Self::Riscv } else { Self::RiscvTwoWide }
+    }
+
+    /// A channel or a Shared Buffer as a device of this size has it. Any other block stays as it is.
+    pub fn in_device(self, size: DeviceSize) -> Self {
+        match self {
+            Self::Channel if size != DeviceSize::CENT => Self::ResizedChannel(size),
+            Self::SharedBuffer if size != DeviceSize::CENT => Self::ResizedSharedBuffer(size),
+            other => other,
+        }
     }
 
     /// The block that is this router.
@@ -114,11 +127,11 @@ impl Circuit {
         match self {
             Circuit::Pu => "pu",
             Circuit::ChannelControl => "channel-control",
-            Circuit::Channel => "channel",
+            Circuit::Channel | Circuit::ResizedChannel(_) => "channel",
             Circuit::Accumulator => "accumulator",
             Circuit::Reducer => "reducer",
             Circuit::Exponent => "exponent",
-            Circuit::SharedBuffer => "shared-buffer",
+            Circuit::SharedBuffer | Circuit::ResizedSharedBuffer(_) => "shared-buffer",
             Circuit::Riscv => "riscv",
             Circuit::RiscvTwoWide => "riscv-two-wide",
             Circuit::Router(Routing::Adaptive) => "router-adaptive",
@@ -140,6 +153,7 @@ impl Circuit {
     pub fn device_size(self) -> DeviceSize {
         match self {
             Self::Device(size) | Self::OnChipDevice(size, _) | Self::Core(size) | Self::PcieCore(size) => size,
+            Self::ResizedChannel(size) | Self::ResizedSharedBuffer(size) => size,
             _ => DeviceSize::CENT,
         }
     }
@@ -153,11 +167,13 @@ impl Circuit {
         match self {
             Circuit::Pu => lower_new(Pu::default),
             Circuit::ChannelControl => lower_new(ChannelControl::default),
-            Circuit::Channel => lower_new(Channel::default),
+            Circuit::Channel | Circuit::ResizedChannel(_) => Channel::design(self.device_size()),
             Circuit::Accumulator => lower_new(Accumulator::default),
             Circuit::Reducer => lower_new(Reducer::default),
             Circuit::Exponent => lower_new(Exponent::default),
-            Circuit::SharedBuffer => lower_new(SharedBuffer::default),
+            Circuit::SharedBuffer | Circuit::ResizedSharedBuffer(_) => {
+                lower_new(|| SharedBuffer::new(self.device_size()))
+            }
             Circuit::Riscv => lower_new(Riscv::default),
             Circuit::RiscvTwoWide => lower_new(RiscvTwoWide::default),
             Circuit::CxlPort => lower_new(CxlPort::default),

@@ -37,6 +37,9 @@ impl Descriptor {
                 .routed(&[251.6, 252.4, 251.3]),
             Circuit::Channel => Self::new(&[pim::channel::BENCH, pim::activation::BENCH], pim::channel::traffic)
                 .rate(lanes * BANKS as f64, "MACs"),
+            Circuit::ResizedChannel(size) => {
+                Self::new(&[], pim::channel::traffic).rate(lanes * size.pus() as f64, "MACs")
+            }
             Circuit::Accumulator => Self::new(&[pnm::accumulator::BENCH], pnm::accumulator::traffic)
                 .rate(lanes, "additions")
                 .routed(&[285.1, 276.2, 283.5]),
@@ -48,6 +51,9 @@ impl Descriptor {
                 .routed(&[292.6, 289.9, 297.4]),
             Circuit::SharedBuffer => Self::new(&[pnm::shared_buffer::BENCH], pnm::shared_buffer::traffic)
                 .rate((PORTS * WORD_BYTES) as f64, "bytes each way"),
+            Circuit::ResizedSharedBuffer(size) => {
+                Self::new(&[], pnm::shared_buffer::traffic).rate((size.ports() * WORD_BYTES) as f64, "bytes each way")
+            }
             Circuit::Riscv => {
                 Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[242.1, 249.1, 249.0])
             }

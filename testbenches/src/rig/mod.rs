@@ -108,15 +108,6 @@ impl Rig {
         }
     }
 
-    /// A channel of such a device.
-    #[cfg(test)]
-    pub(crate) fn of_channel(size: DeviceSize, options: &BenchOptions) -> Result<Self> {
-        let design = nearbank_netlist::lower_new(|| nearbank_circuits::pim::Channel::new(size))?;
-        let mut rig = Self::build(Some(Circuit::Channel), &design, options)?;
-        rig.size = size;
-        Ok(rig)
-    }
-
     /// Any design, after one cycle of its `reset` if it has one. It gets no DRAM cells.
     pub fn of_design(design: &Design, options: &BenchOptions) -> Result<Self> {
         Self::build(None, design, options)
@@ -310,7 +301,7 @@ fn memory_ports(circuit: Option<Circuit>, simulator: &Simulator) -> Result<Vec<M
     match circuit {
         Some(Circuit::Device(size)) if size.is_on_axi() => Ok(vec![on_axi("memory_0")?]),
         Some(Circuit::Core(_) | Circuit::PcieCore(_)) => Ok(vec![on_axi("m_axi")?]),
-        Some(Circuit::Channel) => Ok(vec![MemoryPort::of_channel(simulator)?]),
+        Some(Circuit::Channel | Circuit::ResizedChannel(_)) => Ok(vec![MemoryPort::of_channel(simulator)?]),
         Some(Circuit::Device(size)) => {
             (0..size.channels()).map(|channel| MemoryPort::of_device(simulator, channel)).collect()
         }

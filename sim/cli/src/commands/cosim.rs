@@ -27,9 +27,12 @@ pub struct Arguments {
     /// What the block does: its bench's traffic, or for the device a layer of the tiny model
     #[arg(long, value_name = "traffic|layer", default_value = "traffic", value_parser = workload)]
     stimulus: Workload,
-    /// Build Verilator's model without optimisation: far sooner, but no measure of speed. A device always is
+    /// Build Verilator's model without optimisation: far sooner, but no measure of speed. A device is by default
     #[arg(long)]
     quick: bool,
+    /// Optimise Verilator's model of a device too, which takes minutes for each channel
+    #[arg(long, conflicts_with_all = ["quick", "coverage"])]
+    optimise: bool,
     /// Write Verilator's toggle coverage to this file; implies --quick
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
@@ -54,11 +57,11 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     options.simd = arguments.vectors.simd;
     let circuit = arguments.block.circuit()?;
     if arguments.with != VerilogSimulator::Verilator {
-        refuse_typed(&["quick"], "is for Verilator's build")?;
+        refuse_typed(&["quick", "optimise"], "is for Verilator's build")?;
     }
     let is_device =
         matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) | Circuit::PcieCore(_));
-    options.quick = arguments.quick || is_device;
+    options.quick = arguments.quick || is_device && !arguments.optimise;
     if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
         progress("a large device is slow; each channel adds minutes");
     }

@@ -6,7 +6,7 @@ use nearbank_circuits::Circuit;
 use nearbank_circuits::cxl::{DeviceCount, HOST_LINKS, MAX_DEVICES, SwitchSize};
 use nearbank_circuits::on_chip::BankRows;
 use nearbank_circuits::torus::SLOTS;
-use nearbank_spec::{Hardware, MemoryKind, Parameter};
+use nearbank_spec::{DeviceSize, Dimension, Hardware, MemoryKind, PORTS, Parameter};
 use serde::Serialize;
 
 use super::hardware::ROUTER_PARAMETERS;
@@ -24,6 +24,9 @@ pub struct Block {
     /// For cxl-switch: its links to the host, from 1 to 4 [default: one for every eight devices]
     #[arg(long, value_name = "N")]
     host_links: Option<usize>,
+    /// For shared-buffer: its ports and banks, a power of two up to 32 [default: 32]
+    #[arg(long, value_name = "N")]
+    buffer_ports: Option<usize>,
     /// For device: put banks of 4, 16 or 64 rows on the chip [default: leave the banks' ports open]
     #[arg(long, value_name = "ROWS")]
     bank_rows: Option<usize>,
@@ -63,9 +66,23 @@ impl Block {
         if circuit == Circuit::Riscv && self.hardware.sets(Parameter::CoreWidth) {
             circuit = Circuit::of_core(hardware.size().core_width());
         }
+        if !matches!(circuit, Circuit::Device(_) | Circuit::Channel) {
+            refuse_typed(&[Dimension::Pus.flag()], "is for the blocks device and channel")?;
+        }
+        if circuit == Circuit::Channel && self.hardware.sets(Parameter::Size(Dimension::Pus)) {
+            circuit =
+                circuit.in_device(DeviceSize::CENT.with(Dimension::Pus, hardware.size().pus()).map_err(Error::msg)?);
+        }
+        if let Some(ports) = self.buffer_ports {
+            ensure!(circuit == Circuit::SharedBuffer, "--buffer-ports is for the block shared-buffer");
+            let size = DeviceSize::new(ports, ports).and_then(|size| size.with_cores(ports.min(size.cores())));
+            let size = size.filter(|size| size.ports() == ports);
+            circuit = circuit
+                .in_device(size.with_context(|| format!("--buffer-ports must be a power of two up to {PORTS}"))?);
+        }
         if !matches!(circuit, Circuit::Device(_)) {
             let mut flags = <HardwareFlags>::names();
-            flags.retain(|&flag| flag != Parameter::CoreWidth.flag());
+            flags.retain(|flag| ![Parameter::CoreWidth.flag(), Dimension::Pus.flag()].contains(flag));
             flags.retain(|flag| circuit.router().is_none() || !HardwareFlags::<false, false>::names().contains(flag));
             refuse_typed(&flags, "is for the block device")?;
         }

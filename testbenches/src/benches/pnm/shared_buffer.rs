@@ -4,6 +4,7 @@ use anyhow::Result;
 use nearbank_circuits::Circuit;
 use nearbank_circuits::pnm::{BufferAccess, PORTS, SharedBuffer};
 use nearbank_engine::{Word, from_port_words, to_port_words};
+use nearbank_spec::DeviceSize;
 use rand::Rng;
 use rust_hdl_core::prelude::ToBits;
 
@@ -28,7 +29,7 @@ const VALID_PIECE: usize = 8;
 struct BufferDriver {
     words: Vec<Word>,
     /// The `read_data` and `write_data` of each port.
-    ports: [[String; 2]; PORTS],
+    ports: Vec<[String; 2]>,
     write_data: Schedule<Packets>,
     landings: Schedule<(usize, Packets)>,
     reads: Schedule<[Word; PORTS]>,
@@ -37,10 +38,11 @@ struct BufferDriver {
 
 impl BufferDriver {
     /// For a buffer that has not been written yet.
-    fn new() -> Self {
+    fn new(size: DeviceSize) -> Self {
+        let names = |port| ["read_data", "write_data"].map(|name| format!("{name}_{port}"));
         Self {
-            words: vec![Word::default(); BUFFER_WORDS],
-            ports: std::array::from_fn(|port| ["read_data", "write_data"].map(|name| format!("{name}_{port}"))),
+            words: vec![Word::default(); size.buffer_words()],
+            ports: (0..size.ports()).map(names).collect(),
             write_data: Schedule::default(),
             landings: Schedule::default(),
             reads: Schedule::default(),
@@ -50,6 +52,7 @@ impl BufferDriver {
 
     /// Writes random words from the ports in the mask `writers`.
     fn step(&mut self, rig: &mut Rig, read: BufferAccess, write: BufferAccess, writers: u32) -> Result<()> {
+        let words = self.words.len();
         rig.set("read", read);
         rig.set("write", write);
         if write.valid {
@@ -63,13 +66,13 @@ impl BufferDriver {
         }
 
         if let Some((base, packets)) = self.landings.take(rig) {
-            for (address, packet) in (base..).zip(packets) {
-                let word = &mut self.words[address % BUFFER_WORDS];
+            for (address, packet) in (base..base + self.ports.len()).zip(packets) {
+                let word = &mut self.words[address % words];
                 *word = packet.unwrap_or(*word);
             }
         }
         if read.valid {
-            let address = |port| (read.base.index() + if read.spread { port } else { 0 }) % BUFFER_WORDS;
+            let address = |port| (read.base.index() + if read.spread { port } else { 0 }) % words;
             self.reads.add(rig, SharedBuffer::READ_LATENCY, std::array::from_fn(|port| self.words[address(port)]));
         }
         let due = self.reads.take(rig);
@@ -91,18 +94,19 @@ impl BufferDriver {
 
     /// Accesses crowd round a place that moves, so that reads meet the writes in flight.
     fn random_traffic(&mut self, rig: &mut Rig) -> Result<()> {
-        let (mut throttles, mut place) = ([Throttle::RANDOM; 2], BUFFER_WORDS - PORTS);
+        let (words, ports) = (self.words.len(), self.ports.len());
+        let (mut throttles, mut place) = ([Throttle::RANDOM; 2], words - ports);
         while rig.cycle() < TRAFFIC_CYCLES {
             if rig.cycle().is_multiple_of(FIRST_RESET) {
                 rig.raise_reset();
             }
             let random = &mut rig.random;
             if random.random_bool(0.03) {
-                place = random.random_range(0..BUFFER_WORDS);
+                place = random.random_range(0..words);
             }
             let [read, write] = throttles.each_mut().map(|throttle| BufferAccess {
                 valid: throttle.is_open(random),
-                base: ((place + random.random_range(0..2 * PORTS)) % BUFFER_WORDS).to_bits(),
+                base: ((place + random.random_range(0..2 * ports)) % words).to_bits(),
                 spread: random.random_bool(0.7),
             });
             let some: u32 = random.random();
@@ -114,11 +118,11 @@ impl BufferDriver {
 }
 
 pub(crate) fn traffic(rig: &mut Rig) -> Result<()> {
-    BufferDriver::new().random_traffic(rig)
+    BufferDriver::new(rig.size).random_traffic(rig)
 }
 
 fn run(options: &BenchOptions) -> Result<Figures> {
-    let (rig, mut driver) = (&mut Rig::new(Circuit::SharedBuffer, options)?, BufferDriver::new());
+    let (rig, mut driver) = (&mut Rig::new(Circuit::SharedBuffer, options)?, BufferDriver::new(DeviceSize::CENT));
     driver.random_traffic(rig)?;
 
     // Every port reads and writes in every cycle, from every base.
@@ -135,4 +139,18 @@ fn run(options: &BenchOptions) -> Result<Figures> {
         latency: format!("read {}", rig.duration(driver.arrivals[0] - start)),
         throughput: format!("{rate:.0} GB/s each way"),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_works_with_fewer_ports() {
+        for ports in [1, 2, 8] {
+            let size = DeviceSize::new(ports, ports).and_then(|size| size.with_cores(1)).unwrap();
+            let rig = &mut Rig::new(Circuit::SharedBuffer.in_device(size), &BenchOptions::default()).unwrap();
+            traffic(rig).unwrap_or_else(|error| panic!("{error}, with {ports} ports"));
+        }
+    }
 }
