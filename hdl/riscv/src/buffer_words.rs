@@ -25,7 +25,7 @@ choice! {
 record! {
     /// What the two words do in this cycle.
     struct WordOrder {
-        /// The reply becomes the read word, or fills the gaps in the written one.
+        /// The reply becomes the read word, or fills the gaps in the written one. Either lasts until it is valid.
         fill: bool,
         merge: bool,
         clear: bool,
@@ -62,11 +62,8 @@ impl Logic for WordPiece {
     fn update(&mut self) {
         dff_setup!(self, clock, read_bytes, written_bytes, marks);
         self.stored.next = 0.into();
-        if self.access.val().buffer_store
-            && !self.access.val().refused
-            && !self.access.val().is_bad
-            && self.chosen.val()
-        {
+        // A store at fault stops the core, so its word never goes out.
+        if self.access.val().buffer_store && !self.access.val().refused && self.chosen.val() {
             self.stored.next = self.access.val().bytes;
         }
         self.fresh.next = 0.into();
@@ -132,6 +129,9 @@ struct WordControl {
     in_read_word: DFF<bool>,
     in_written_word: DFF<bool>,
     load_waits: DFF<bool>,
+    /// Each steers a whole word, so it comes straight from a register.
+    filling: DFF<bool>,
+    merging: DFF<bool>,
     quiet: Signal<Local, bool>,
     elsewhere: Signal<Local, bool>,
     misses: Signal<Local, bool>,
@@ -146,6 +146,7 @@ impl Logic for WordControl {
     fn update(&mut self) {
         dff_setup!(self, clock, transfer, asked, read_word, written_word, gathering, must_read, must_write);
         dff_setup!(self, clock, in_read_word, in_written_word, load_waits);
+        clock!(self, clock, filling, merging);
         self.quiet.next =
             self.transfer.q.val() == Transfer::Idle && !self.must_read.q.val() && !self.must_write.q.val();
         self.settled.next = self.quiet.val() && !self.gathering.q.val();
@@ -235,8 +236,10 @@ impl Logic for WordControl {
             self.load_waits.d.next = false;
         }
         self.request.next = self.asked.q.val();
-        self.order.next.fill = self.served.val() && self.transfer.q.val() == Transfer::Reading;
-        self.order.next.merge = self.served.val() && self.transfer.q.val() == Transfer::Merging;
+        self.filling.d.next = !self.served.val() && self.transfer.q.val() == Transfer::Reading;
+        self.merging.d.next = !self.served.val() && self.transfer.q.val() == Transfer::Merging;
+        self.order.next.fill = self.filling.q.val();
+        self.order.next.merge = self.merging.q.val();
         self.order.next.clear = !self.gathering.q.val();
         self.order.next.hit = self.in_read_word.q.val();
     }

@@ -100,10 +100,11 @@ impl Logic for AccessCheck {
         self.held.d.next.is_bad = !self.good.val() || self.reset.val();
         self.held.d.next.local_load = self.loads.val() && !self.shared.val() && !self.reset.val();
         self.held.d.next.local_store = self.stores.val() && !self.shared.val();
-        self.held.d.next.buffer_load = self.loads.val() && self.shared.val() && self.good.val() && !self.reset.val();
+        self.held.d.next.buffer_load = self.loads.val() && self.shared.val();
         self.held.d.next.buffer_store = self.buffer_store.val();
         self.held.d.next.refused = self.store_refused.val();
         self.access.next = self.held.q.val();
+        self.access.next.buffer_load = self.held.q.val().buffer_load && !self.held.q.val().is_bad;
     }
 }
 

@@ -55,7 +55,7 @@ impl Descriptor {
                 Self::new(&[], pnm::shared_buffer::traffic).rate((size.ports() * WORD_BYTES) as f64, "bytes each way")
             }
             Circuit::Riscv => {
-                Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[242.1, 249.1, 249.0])
+                Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[253.9, 255.0, 235.7])
             }
             Circuit::RiscvTwoWide => Self::new(&[riscv::TWO_WIDE], riscv::traffic).rate(2.0, "instructions"),
             Circuit::CxlPort => Self::new(&[cxl::port::BENCH, cxl::port::ERRORS], cxl::port::traffic)
