@@ -11,8 +11,10 @@ use crate::timing::pinned::YOSYS;
 use crate::timing::yosys::read_json;
 use crate::tool::write;
 
-/// Maps for speed, gives no gate more than ten loads, and then picks each one's strength.
-const ABC_SCRIPT: &str = "+strash;dch;map;topo;buffer,-p,-N,10;upsize;dnsize";
+/// Balances the logic twice as sums of products, maps for speed, gives no gate more than ten loads, and then picks each
+/// one's strength.
+const ABC_SCRIPT: &str = "+strash;&get,-n;&st;&dch;&if,-g,-K,6;&st;&dch;&if,-g,-K,6;&st;&put;\
+                          dch;map;topo;buffer,-p,-N,10;upsize;dnsize";
 
 pub(super) struct Size {
     pub area_um2: f64,
@@ -31,7 +33,7 @@ struct Totals {
     area: f64,
 }
 
-/// Leaves each of the modules, flat and without its memories, in `MODULE.cells.v`. A memory's ports become the module's.
+/// Leaves each module, flat and without its memories, in `MODULE.cells.v`. A memory's ports become the module's.
 pub(super) fn map(
     design: &Design,
     modules: &[&str],

@@ -30,13 +30,13 @@ pub struct AsicPart {
     pub module: String,
     /// How many the design has.
     pub count: usize,
-    /// The clock that its slowest path allows. Its inputs are taken to come as late as the latest output of any part.
+    /// The clock that its slowest path allows. That may start in a part that drives it.
     pub asic_mhz: f64,
     /// The cells of one, in the library's unit of area.
     pub area_um2: f64,
     /// The bits of one's memories, which are in neither of those.
     pub memory_bits: u64,
-    /// Where that path starts: a register, a memory or an input.
+    /// Where that path starts: a register, a memory or an input. One of another part follows that part's module.
     pub from: String,
     /// Where it ends.
     pub to: String,
@@ -78,12 +78,12 @@ pub fn time_on_cells(design: &Design, libraries: &[PathBuf], target_mhz: f64) ->
     eprintln!("mapping the {} types of block in {}", modules.len(), design.name());
     let sizes = mapping::map(&design, &modules, &libraries, &driver, folder)?;
     let timings = sta::time(folder, &modules, &libraries, &driver)?;
-    let latest_output = timings.iter().flat_map(|timing| &timing.output).map(|path| path.ps).fold(0.0, f64::max);
+    let wires = design.wires()?;
 
     let mut reported = vec![];
-    for (((module, count), size), timing) in parts.into_iter().zip(sizes).zip(timings) {
+    for ((module, count), size) in parts.into_iter().zip(sizes) {
         let sta::TimedPath { ps, from, to } =
-            timing.slowest(latest_output).with_context(|| format!("OpenSTA found no path in `{module}`"))?;
+            timings.slowest(module, &wires).with_context(|| format!("OpenSTA found no path in `{module}`"))?;
         let (module, mapping::Size { area_um2, memory_bits }) = (module.to_owned(), size);
         reported.push(AsicPart { module, count, asic_mhz: 1e6 / ps, area_um2, memory_bits, from, to });
     }

@@ -1,8 +1,10 @@
 //! Runs OpenSTA, and reads what `sta.tcl` prints.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use nearbank_netlist::Terminal;
 
 use crate::timing::names::unescaped_path;
 use crate::tool::{Tool, write};
@@ -19,20 +21,28 @@ pub(super) struct TimedPath {
     pub to: String,
 }
 
-/// A module's slowest path of each kind, if it has one.
-#[derive(Default)]
-pub(super) struct Timing {
-    /// Between its registers and memories.
-    inner: Option<TimedPath>,
-    input: Option<TimedPath>,
-    pub output: Option<TimedPath>,
-}
+/// The slowest paths of some modules: each one's between its own registers and memories, and that through each port.
+pub(super) struct Timings(BTreeMap<(String, Option<String>), TimedPath>);
 
-impl Timing {
-    /// If its inputs arrive so late.
-    pub fn slowest(self, arrival_ps: f64) -> Option<TimedPath> {
-        let input = self.input.map(|path| TimedPath { ps: arrival_ps + path.ps, ..path });
-        [self.inner, input, self.output].into_iter().flatten().max_by(|one, other| one.ps.total_cmp(&other.ps))
+impl Timings {
+    fn through(&self, Terminal { module, port }: Terminal<'_>) -> Option<&TimedPath> {
+        self.0.get(&(module.into(), Some(port.into())))
+    }
+
+    /// The slowest path that ends in a module, given what drives its inputs.
+    pub fn slowest(&self, module: &str, wires: &BTreeSet<(Option<Terminal<'_>>, Terminal<'_>)>) -> Option<TimedPath> {
+        let joined = wires.iter().filter(|(_, input)| input.module == module).filter_map(|&(output, input)| {
+            let rest = self.through(input)?.clone();
+            let Some((output, start)) = output.and_then(|output| Some((output, self.through(output)?))) else {
+                return Some(rest);
+            };
+            Some(TimedPath { ps: start.ps + rest.ps, from: format!("{}.{}", output.module, start.from), ..rest })
+        });
+        let starts_within = |((of, port), path): &(&(String, Option<String>), &TimedPath)| {
+            of == module && port.as_ref().is_none_or(|port| path.from.split('[').next() != Some(port))
+        };
+        let own = self.0.iter().filter(starts_within).map(|(_, path)| path.clone());
+        own.chain(joined).max_by(|one, other| one.ps.total_cmp(&other.ps))
     }
 }
 
@@ -63,19 +73,16 @@ pub(super) fn driving_buffer(folder: &Path, libraries: &[String]) -> Result<Stri
         .context("the libraries have no buffer; give every Liberty file of the corner, with --liberty for each")
 }
 
-pub(super) fn time(folder: &Path, modules: &[&str], libraries: &[String], driver: &str) -> Result<Vec<Timing>> {
+pub(super) fn time(folder: &Path, modules: &[&str], libraries: &[String], driver: &str) -> Result<Timings> {
     let calls = Vec::from_iter(modules.iter().map(|module| format!("time_module {module} {driver}")));
-    let lines = run(folder, libraries, &calls.join("\n"))?;
-    let path = |module: &str, kind: &str| {
-        let line = lines.iter().find_map(|line| line.strip_prefix(&format!("{module}\t{kind}\t")))?;
-        let [ps, from, to] = Vec::from_iter(line.split('\t'))[..] else { return None };
-        Some(TimedPath { ps: ps.parse().ok()?, from: source_name(from), to: source_name(to) })
-    };
-    let timing = |module: &&str| {
-        let [inner, input, output] = ["inner", "input", "output"].map(|kind| path(module, kind));
-        Timing { inner, input, output }
-    };
-    Ok(modules.iter().map(timing).collect())
+    Ok(Timings(run(folder, libraries, &calls.join("\n"))?.iter().filter_map(|line| timed_path(line)).collect()))
+}
+
+/// A line of `time_module`, after its module and port.
+fn timed_path(line: &str) -> Option<((String, Option<String>), TimedPath)> {
+    let [module, port, ps, from, to] = Vec::from_iter(line.split('\t'))[..] else { return None };
+    let path = TimedPath { ps: ps.parse().ok()?, from: source_name(from), to: source_name(to) };
+    Some(((module.into(), (!port.is_empty()).then(|| port.into())), path))
 }
 
 /// A pin's register, memory or port.
@@ -95,9 +102,22 @@ mod tests {
     }
 
     #[test]
-    fn a_path_from_an_input_starts_when_that_arrives() {
-        let path = |ps| Some(TimedPath { ps, from: String::new(), to: String::new() });
-        let slowest = |arrival| Timing { inner: path(500.0), input: path(300.0), output: None }.slowest(arrival);
-        assert_eq!([100.0, 250.0].map(slowest), [path(500.0), path(550.0)]);
+    fn a_path_from_an_input_starts_in_the_part_that_drives_it() {
+        let lines = [
+            "sink\t\t500\tstate\tstate",
+            "sink\tdata\t300\tdata[2]\theld",
+            "sink\tsize\t900\tsize\theld",
+            "source\tquick\t100\tflag\tquick",
+            "source\tslow\t250\tcount\tslow[0]",
+        ];
+        let timings = Timings(lines.into_iter().filter_map(timed_path).collect());
+        let slowest = |driver: Option<&str>, port: &str| {
+            let wire = (driver.map(|port| Terminal { module: "source", port }), Terminal { module: "sink", port });
+            timings.slowest("sink", &BTreeSet::from([wire])).map(|path| (path.ps, path.from)).unwrap()
+        };
+        assert_eq!(slowest(Some("quick"), "data"), (500.0, "state".into()));
+        assert_eq!(slowest(Some("slow"), "data"), (550.0, "source.count".into()));
+        assert_eq!(slowest(None, "size"), (900.0, "size".into()));
+        assert_eq!(timings.slowest("source", &BTreeSet::new()).unwrap().ps, 250.0);
     }
 }

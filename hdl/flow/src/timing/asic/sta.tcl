@@ -1,5 +1,5 @@
 # Each result is a line of fields between tabs. Times are in picoseconds.
-proc result {args} { puts [join [concat nearbank $args] "\t"] }
+proc result {args} { puts [join [linsert $args 0 nearbank] "\t"] }
 
 # The libraries' buffers, in the order of the numbers in their names.
 proc buffers {} {
@@ -10,11 +10,14 @@ proc buffers {} {
   foreach name [lsort -dictionary $names] { result $name }
 }
 
-proc slowest {module kind starts ends} {
-  if {![llength $starts] || ![llength $ends]} return
-  foreach end [lrange [find_timing_paths -from $starts -to $ends -sort_by_slack] 0 0] {
+# The port that a bit belongs to.
+proc bus {bit} { lindex [split $bit {[}] 0 }
+
+# `place` is a port, or empty for the paths between registers.
+proc slowest {module place args} {
+  foreach end [lrange [find_timing_paths {*}$args -sort_by_slack] 0 0] {
     set from [get_full_name [get_property $end startpoint]]
-    result $module $kind [expr {$::period - [get_property $end slack]}] $from [get_full_name [[$end vertex] pin]]
+    result $module $place [expr {$::period - [get_property $end slack]}] $from [get_full_name [[$end vertex] pin]]
   }
 }
 
@@ -27,19 +30,19 @@ proc time_module {module driver} {
   foreach port [all_inputs] {
     set name [get_full_name $port]
     if {$name eq "clock"} continue
-    lappend [expr {[string match *_cells.* $name] ? "launches" : "inputs"}] $port
+    if {[string match *_cells.* $name]} { lappend launches $port } { dict lappend inputs [bus $name] $port }
     set_input_delay 0 -clock clock $port
   }
   foreach port [all_outputs] {
     set name [get_full_name $port]
     if {[string match *_CLK $name]} continue
-    lappend [expr {[string match *_cells.* $name] ? "captures" : "outputs"}] $port
+    if {[string match *_cells.* $name]} { lappend captures $port } { dict lappend outputs [bus $name] $port }
     set_output_delay 0 -clock clock $port
   }
-  if {[llength $inputs]} { set_driving_cell -lib_cell $driver $inputs }
-  slowest $module inner $launches $captures
-  slowest $module input $inputs [concat $captures $outputs]
-  slowest $module output $launches $outputs
+  dict for {name bits} $inputs { set_driving_cell -lib_cell $driver $bits }
+  if {[llength $launches] && [llength $captures]} { slowest $module {} -from $launches -to $captures }
+  dict for {name bits} $inputs { slowest $module $name -from $bits }
+  dict for {name bits} $outputs { slowest $module $name -to $bits }
 }
 
 # Any period will do: a path's time is that less its slack.
