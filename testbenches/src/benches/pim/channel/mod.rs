@@ -88,6 +88,10 @@ mod tests {
 
     use super::*;
 
+    fn rig_of(size: DeviceSize, mhz: f64) -> Rig {
+        Rig::new(Circuit::Channel.in_device(size), &BenchOptions { mhz, ..BenchOptions::default() }).unwrap()
+    }
+
     /// Each number of PUs that banks can share, with one Global Buffer or another.
     fn shared_sizes() -> impl Iterator<Item = DeviceSize> {
         let with = |(pus, kb)| DeviceSize::CENT.with(Dimension::Pus, pus)?.with(Dimension::GlobalBufferKb, kb);
@@ -97,8 +101,7 @@ mod tests {
     #[test]
     fn shared_pus_give_the_same_words_and_keep_the_dram_s_times_at_any_clock() {
         for (size, mhz) in shared_sizes().flat_map(|size| [100.0, 250.0, 1000.0].map(|mhz| (size, mhz))) {
-            let rig = &mut Rig::new(Circuit::Channel.in_device(size), &BenchOptions { mhz, ..BenchOptions::default() })
-                .unwrap();
+            let rig = &mut rig_of(size, mhz);
             for mix in [Mix::Hazards, Mix::Compute, Mix::LongBursts, Mix::Plain] {
                 interrupted_round(rig, rig.cycle() + 2 * FIRST_RESET)
                     .and_then(|()| complete_round(rig, mix, rig.cycle() + 20_000))
@@ -111,9 +114,7 @@ mod tests {
     fn shared_pus_work_at_the_column_rate_of_each_memory() {
         for (size, memory) in shared_sizes().flat_map(|size| MemoryKind::PIM.map(|memory| (size, memory))) {
             for mhz in [600.0, 1000.0] {
-                let rig =
-                    &mut Rig::new(Circuit::Channel.in_device(size), &BenchOptions { mhz, ..BenchOptions::default() })
-                        .unwrap();
+                let rig = &mut rig_of(size, mhz);
                 rig.set_timing(Timing::new(memory, mhz).unwrap()).unwrap();
                 let mut driver = load(rig, Mix::Hazards);
                 driver.run_for(rig, 100).and_then(|()| driver.reset(rig)).unwrap();
@@ -126,11 +127,7 @@ mod tests {
     #[test]
     fn short_bursts_on_shared_pus_do_not_starve_refresh() {
         for size in shared_sizes() {
-            let rig = &mut Rig::new(
-                Circuit::Channel.in_device(size),
-                &BenchOptions { mhz: 100.0, ..BenchOptions::default() },
-            )
-            .unwrap();
+            let rig = &mut rig_of(size, 100.0);
             let (mut driver, rows) = (load(rig, Mix::Compute), used_rows(size).repeat(16));
             let prologue = Mix::Compute.prologue(&mut rig.random, size);
             driver.run_requests(rig, prologue).unwrap();
@@ -143,7 +140,7 @@ mod tests {
     #[test]
     fn a_shared_pu_multiplies_in_every_cycle_of_a_row_and_activates_every_register() {
         for size in shared_sizes() {
-            let rig = &mut Rig::new(Circuit::Channel.in_device(size), &BenchOptions::default()).unwrap();
+            let rig = &mut rig_of(size, BenchOptions::default().mhz);
             let mut driver = load(rig, Mix::Compute);
             rig.set_refresh(false);
             driver.reset(rig).unwrap();
