@@ -111,3 +111,31 @@ impl Logic for BufferBank {
         self.memory.write_data.next = self.write_data.val().word;
     }
 }
+
+/// Delays what a bank has read by a cycle. It takes every word, so it can be the block RAM's own output register.
+#[derive(LogicBlock, Default)]
+pub(super) struct BankOutput {
+    pub clock: Signal<In, Clock>,
+    pub reset: Signal<In, bool>,
+    pub access: Signal<In, BufferAccess>,
+    pub packet: Signal<In, Packet>,
+    pub late_access: Signal<Out, BufferAccess>,
+    pub late_packet: Signal<Out, Packet>,
+    passed: ControlDelay<BufferAccess, 1>,
+    fetched: DFF<Packet>,
+}
+
+impl Logic for BankOutput {
+    named_block!();
+
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, passed, fetched);
+        self.passed.reset.next = self.reset.val();
+        self.passed.d.next = self.access.val();
+        self.fetched.d.next.word = self.packet.val().word;
+        self.fetched.d.next.valid = self.packet.val().valid && !self.reset.val();
+        self.late_access.next = self.passed.q.val();
+        self.late_packet.next = self.fetched.q.val();
+    }
+}

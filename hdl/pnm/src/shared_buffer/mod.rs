@@ -3,7 +3,7 @@
 mod bank;
 mod network;
 
-use bank::BufferBank;
+use bank::{BankOutput, BufferBank};
 pub use nearbank_kit::stream::Packet;
 use nearbank_spec::{ADDRESS_BITS, DeviceSize};
 use network::Network;
@@ -48,6 +48,8 @@ pub struct SharedBuffer {
     pub write_data: Vec<Signal<In, Packet>>,
     to_banks: Network,
     banks: Replicas<BufferBank, PORTS>,
+    /// With few ports the banks are deep, and so slow block RAM. These then take the place of a stage of `to_ports`.
+    bank_outputs: Replicas<BankOutput, 0>,
     to_ports: Network,
 }
 
@@ -59,6 +61,7 @@ impl SharedBuffer {
 
     /// That of such a device. Its latencies are the same at every size.
     pub fn new(size: DeviceSize) -> Self {
+        let spare_stages = usize::from(size.ports() <= Network::TWO_STAGE_PORTS);
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
@@ -66,9 +69,10 @@ impl SharedBuffer {
             read_data: ports(size.ports()),
             write: Signal::default(),
             write_data: ports(size.ports()),
-            to_banks: Network::new(size.ports()),
+            to_banks: Network::new(size.ports(), Network::LATENCY),
             banks: Replicas::with(size.ports(), move || BufferBank::new(size)),
-            to_ports: Network::new(size.ports()),
+            bank_outputs: Replicas::new(spare_stages * size.ports()),
+            to_ports: Network::new(size.ports(), Network::LATENCY - spare_stages),
         }
     }
 }
@@ -103,6 +107,14 @@ impl Logic for SharedBuffer {
             self.to_ports.accesses[k].next = self.banks[k].read_passed.val();
             self.to_ports.inputs[k].next = self.banks[k].read_data.val();
             self.read_data[k].next = self.to_ports.outputs[k].val();
+        }
+        for k in 0..self.bank_outputs.len() {
+            self.bank_outputs[k].clock.next = self.clock.val();
+            self.bank_outputs[k].reset.next = self.reset.val();
+            self.bank_outputs[k].access.next = self.banks[k].read_passed.val();
+            self.bank_outputs[k].packet.next = self.banks[k].read_data.val();
+            self.to_ports.accesses[k].next = self.bank_outputs[k].late_access.val();
+            self.to_ports.inputs[k].next = self.bank_outputs[k].late_packet.val();
         }
     }
 }

@@ -58,7 +58,7 @@ impl Logic for NetworkNode {
     }
 }
 
-/// Rotates the ports' words by any distance, or copies one to all, in three stages with no conflicts.
+/// Rotates the ports' words by any distance, or copies one to all, in two or three stages with no conflicts.
 ///
 /// Each stage swaps one digit of a word's position, lowest first, for that of its destination. With fewer than 32
 /// ports, the ways that differ only in a missing bit lead to the same place.
@@ -75,13 +75,18 @@ pub(super) struct Network {
     /// Stage by stage.
     nodes: Replicas<NetworkNode, 0>,
     nothing: Constant<Packet>,
+    /// The derive passes over this name.
+    _stages: usize,
 }
 
 impl Network {
+    /// With all of its stages.
     pub const LATENCY: usize = 3;
+    /// The most ports that need no last stage.
+    pub const TWO_STAGE_PORTS: usize = 16;
 
     /// For a power of two of ports.
-    pub fn new(count: usize) -> Self {
+    pub fn new(count: usize, stages: usize) -> Self {
         Self {
             clock: Signal::default(),
             reset: Signal::default(),
@@ -90,8 +95,9 @@ impl Network {
             inputs: ports(count),
             late_accesses: ports(count),
             outputs: ports(count),
-            nodes: Replicas::new(Self::LATENCY * count),
+            nodes: Replicas::new(stages * count),
             nothing: zero(),
+            _stages: stages,
         }
     }
 }
@@ -104,7 +110,7 @@ impl Logic for Network {
         // An index can name only loop variables, so this is a loop of one pass.
         for n in self.inputs.len()..(self.inputs.len() + 1) {
             for k in 0..self.inputs.len() {
-                for stage in 0..3 {
+                for stage in 0..self._stages {
                     self.nodes[n * stage + k].clock.next = self.clock.val();
                     self.nodes[n * stage + k].reset.next = self.reset.val();
                     self.nodes[n * stage + k].position.next = k.to_bits();
@@ -113,18 +119,22 @@ impl Logic for Network {
                 }
                 self.nodes[k].access.next = self.accesses[k].val();
                 self.nodes[n + k].access.next = self.nodes[k].next_access.val();
-                self.nodes[2 * n + k].access.next = self.nodes[n + k].next_access.val();
                 for way in 0..4 {
                     self.nodes[k].inputs[way].next = self.inputs[((k & 0b11100) + way) % n].val();
                     self.nodes[n + k].inputs[way].next = self.nodes[((k & 0b10011) + 4 * way) % n].switched.val();
-                    self.nodes[2 * n + k].inputs[way].next = self.nothing.val();
-                    if way < 2 {
-                        self.nodes[2 * n + k].inputs[way].next =
+                }
+                for stage in 2..self._stages {
+                    self.nodes[n * stage + k].access.next = self.nodes[n + k].next_access.val();
+                    for way in 0..2 {
+                        self.nodes[n * stage + k].inputs[way].next =
                             self.nodes[n + ((k & 0b01111) + 16 * way) % n].switched.val();
+                        self.nodes[n * stage + k].inputs[2 + way].next = self.nothing.val();
                     }
                 }
-                self.late_accesses[k].next = self.nodes[2 * n + k].next_access.val();
-                self.outputs[k].next = self.nodes[2 * n + k].switched.val();
+                for last in (self._stages - 1)..self._stages {
+                    self.late_accesses[k].next = self.nodes[n * last + k].next_access.val();
+                    self.outputs[k].next = self.nodes[n * last + k].switched.val();
+                }
             }
         }
     }

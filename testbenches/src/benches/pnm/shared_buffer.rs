@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn it_works_with_fewer_ports() {
-        for ports in [1, 2, 8] {
+        for ports in [1, 2, 8, 16] {
             let size = DeviceSize::new(ports, ports).and_then(|size| size.with_cores(1)).unwrap();
             let rig = &mut Rig::new(Circuit::SharedBuffer.in_device(size), &BenchOptions::default()).unwrap();
             traffic(rig).unwrap_or_else(|error| panic!("{error}, with {ports} ports"));
