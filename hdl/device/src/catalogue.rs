@@ -4,7 +4,7 @@ use nearbank_netlist::{Design, Error, lower_new};
 use nearbank_spec::CoreWidth;
 
 use crate::axis::AxisPu;
-use crate::cxl::{CxlPort, CxlSwitch, DeviceCount, Link, SwitchSize};
+use crate::cxl::{CxlPort, CxlSwitch, Link, SwitchSize};
 use crate::device::{Device, DeviceSize};
 use crate::nic::NetworkInterface;
 use crate::on_chip::BankRows;
@@ -77,7 +77,7 @@ impl Circuit {
     pub fn all(size: DeviceSize) -> Vec<Circuit> {
         use Circuit::*;
         let blocks = [Pu, ChannelControl, Channel, Accumulator, Reducer, Exponent, SharedBuffer, Riscv, RiscvTwoWide];
-        let joining = [CxlPort, CxlSwitch(SwitchSize::of(DeviceCount::new(2).expect("two are allowed")))];
+        let joining = [CxlPort, CxlSwitch(SwitchSize::default())];
         blocks
             .into_iter()
             .chain(joining)

@@ -35,6 +35,12 @@ fn variable(name: &str) -> std::io::Result<String> {
     std::env::var(name).map_err(std::io::Error::other)
 }
 
+/// Each design, and then each again as [`Design::whole`].
+pub fn also_whole(designs: impl IntoIterator<Item = Result<Design, Error>>) -> Vec<Result<Design, Error>> {
+    let designs = Vec::from_iter(designs);
+    designs.clone().into_iter().chain(designs.into_iter().map(|design| design.map(Design::whole))).collect()
+}
+
 /// Writes `kernels.rs` in `OUT_DIR`, by [`compile()`]. Unoptimised kernels are slower than the interpreter and take
 /// long to build, so a build without optimisation gets none.
 pub fn write_kernels(

@@ -1,6 +1,6 @@
 //! Compiles the blocks of these designs.
 
-use nearbank_netlist::build::write_kernels;
+use nearbank_netlist::build::{also_whole, write_kernels};
 use nearbank_netlist::{Design, lower_new};
 use nearbank_torus::{DeepOptions, RouterBuild, Routing, SerialLink, Shape, TorusConfig};
 
@@ -16,9 +16,12 @@ fn main() -> std::io::Result<()> {
         let mut serial = deep;
         options.serial = true;
         serial.deep = Some(options);
-        let blocks = routers(false).chain(routers(true)).chain([lower_new(SerialLink::default)]);
-        let whole = blocks.map(|design| design.map(Design::whole));
-        routers(true).chain([cabled.design(), deep.design(), serial.design()]).chain(whole).collect()
+        let whole = routers(false).chain([lower_new(SerialLink::default)]).map(|design| design.map(Design::whole));
+        also_whole(routers(true))
+            .into_iter()
+            .chain([cabled.design(), deep.design(), serial.design()])
+            .chain(whole)
+            .collect()
     };
     write_kernels(designs, |block| Some(block.style))
 }

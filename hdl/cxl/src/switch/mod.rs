@@ -27,6 +27,13 @@ pub struct SwitchSize {
     host_links: usize,
 }
 
+/// Two devices and a link to the host.
+impl Default for SwitchSize {
+    fn default() -> Self {
+        Self::of(DeviceCount::new(2).expect("two are allowed"))
+    }
+}
+
 impl SwitchSize {
     /// With CENT's share of the host: a link for every eight devices.
     pub fn of(devices: DeviceCount) -> Self {

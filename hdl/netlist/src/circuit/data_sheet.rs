@@ -5,7 +5,7 @@
 //! field's name and doc comment.
 
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, ExprLit, GenericParam, ItemMod, ItemStruct, Lit, Meta};
+use syn::{Attribute, Expr, ExprLit, GenericParam, ItemMod, ItemStruct, Lit};
 
 const RECORD_END: char = '\x1e';
 const ITEM_END: &str = "\x1f";
@@ -81,7 +81,9 @@ impl Visit<'_> for Collector {
     }
 
     fn visit_item_struct(&mut self, block: &ItemStruct) {
-        let derives_block = |attribute: &Attribute| matches!(&attribute.meta, Meta::List(list) if list.tokens.to_string().contains("LogicBlock"));
+        let derives_block = |attribute: &Attribute| {
+            attribute.meta.require_list().is_ok_and(|list| list.tokens.to_string().contains("LogicBlock"))
+        };
         if !block.attrs.iter().any(derives_block) {
             return;
         }

@@ -2,25 +2,15 @@
 
 use std::hint::select_unpredictable;
 
-use super::port::{Io, Port};
+use super::port::{Io, Port, Readers};
 use crate::LANES;
-
-/// What must hear of each word that is set to a new value.
-#[derive(Clone, Debug)]
-enum Readers {
-    /// Not every port is an input.
-    None,
-    /// A scalar top that has them in place, by these flags.
-    Top(Vec<u64>),
-    /// The links of these bundles.
-    Bundles(Vec<usize>),
-}
 
 /// Ports of a simulation in one shard, whose words follow one another in a slice.
 #[derive(Clone, Debug)]
 pub struct Frame {
     /// Where each word lies among the shard's.
     places: Vec<u32>,
+    bundles: Vec<usize>,
     readers: Readers,
 }
 
@@ -29,14 +19,13 @@ impl Frame {
     pub fn of(ports: &[Port]) -> Option<Self> {
         let words = || ports.iter().flat_map(|port| &port.words);
         let places = words().map(|word| (word.shard == 0).then_some((word.slot * LANES + word.lane) as u32));
-        let readers = match ports.iter().map(|port| port.in_place.as_deref()).collect::<Option<Vec<_>>>() {
-            Some(flags) => Readers::Top(flags.concat()),
-            None if ports.iter().all(|port| port.is_input) => {
-                Readers::Bundles(words().map(|word| word.bundle).collect())
-            }
-            None => Readers::None,
-        };
-        Some(Self { places: places.collect::<Option<_>>()?, readers })
+        let readers = ports.iter().map(|port| port.readers.clone()).reduce(|earlier, next| match (earlier, next) {
+            (Readers::Top(flags), Readers::Top(more)) => Readers::Top([flags, more].concat()),
+            (Readers::Links, Readers::Links) => Readers::Links,
+            _ => Readers::None,
+        });
+        let bundles = words().map(|word| word.bundle).collect();
+        Some(Self { places: places.collect::<Option<_>>()?, bundles, readers: readers.unwrap_or(Readers::Links) })
     }
 
     /// Its length.
@@ -62,8 +51,8 @@ impl Io<'_> {
                     shard.state.mark_dirty(0, raised);
                 }
             }
-            Readers::Bundles(bundles) => {
-                for ((place, &value), &bundle) in given.zip(bundles) {
+            Readers::Links => {
+                for ((place, &value), &bundle) in given.zip(&frame.bundles) {
                     if std::mem::replace(&mut shard.state.slots[place / LANES].0[place % LANES], value) != value {
                         shard.mark_input(bundle, 1 << (place % LANES));
                     }

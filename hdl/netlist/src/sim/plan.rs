@@ -8,7 +8,7 @@ use super::form::{Form, Pin, are_few};
 use super::kernel::Detected;
 use super::link::Run;
 use super::output_logic::OutputLogic;
-use super::port::{Place, Port};
+use super::port::{Place, Port, Readers};
 use super::shard::{Bundle, Shard};
 use super::wiring::{End, Wire, connect};
 use super::{Kernel, Options, Probe, Simulator};
@@ -62,8 +62,6 @@ struct Planner<'a> {
     shards: Vec<Shard>,
     /// The words of the top's outputs that are logic, and where each is kept.
     computed: Vec<(NodeId, Place)>,
-    /// The top is scalar code, whose inputs are set where it reads them.
-    is_in_place: bool,
 }
 
 /// Without `shard_of`, there is one shard, and a kernel may stand for the whole design.
@@ -77,18 +75,19 @@ pub(super) fn build(
     let is_whole = whole.is_some();
     let flat = Flattener::new(design, design.top_index(), &|module| is_whole || module.style.is_some());
     let forms = HashMap::from_iter(whole.map(|form| (design.top_index(), form)));
-    let mut planner =
-        Planner { flat, forms, units: BTreeMap::new(), shards: vec![], computed: vec![], is_in_place: false };
+    let mut planner = Planner { flat, forms, units: BTreeMap::new(), shards: vec![], computed: vec![] };
     if !is_whole {
         planner.choose_forms(design, kernels, options)?;
     }
     planner.place_units(options, shard_of.unwrap_or(&|_| 0))?;
+    // A top that is scalar code has its inputs set where it reads them.
+    let is_in_place = planner.units.get(&0).is_some_and(|top| top.slots.stride == 1) && !options.prefer_lanes;
     let inputs = planner.trace_inputs()?;
     let nets = design.top().nets.iter().enumerate().filter(|(_, net)| net.direction().is_some());
     let port_words = nets.clone().map(|(net, _)| planner.flat.net_words(0, net)).collect::<Result<Vec<_>, _>>()?;
-    let sources = planner.place_leaves(&inputs)?;
+    let sources = planner.place_leaves(&inputs, is_in_place)?;
     let wire = |input: &Input| Wire { from: sources[input.leaf_word], to: input.to, dirties: input.dirties };
-    connect(&mut planner.shards, inputs.iter().filter(|_| !planner.is_in_place).map(wire));
+    connect(&mut planner.shards, inputs.iter().filter(|_| !is_in_place).map(wire));
 
     let (mut ports, mut probes) = (HashMap::new(), vec![]);
     for ((index, net), words) in nets.zip(port_words) {
@@ -98,12 +97,14 @@ pub(super) fn build(
             .collect::<Result<Vec<_>, _>>()?;
         let (name, shape) = (net.name.clone(), net.shape.clone());
         probes.push(Probe { scope: vec![], name, shape, words: words.clone(), shift: 0 });
-        let is_input = net.direction() == Some(Direction::Input);
-        let flags = || planner.top_pins(index).iter().map(|pin| pin.dirties).collect();
-        ports.insert(
-            net.name.clone(),
-            Port { first: words[0], words, is_input, in_place: (is_input && planner.is_in_place).then(flags) },
-        );
+        let readers = match net.direction() {
+            Some(Direction::Input) if is_in_place => {
+                Readers::Top(planner.top_pins(index).iter().map(|pin| pin.dirties).collect())
+            }
+            Some(Direction::Input) => Readers::Links,
+            _ => Readers::None,
+        };
+        ports.insert(net.name.clone(), Port { first: words[0], words, readers });
     }
     probes.extend(planner.register_probes(options));
     let interpreted = planner.forms.values().filter(|form| form.kernel.is_none());
@@ -180,7 +181,6 @@ impl<'a> Planner<'a> {
                 self.units.extend(scopes.iter().enumerate().map(unit));
             }
         }
-        self.is_in_place = self.units.get(&0).is_some_and(|top| top.slots.stride == 1) && !options.prefer_lanes;
         Ok(())
     }
 
@@ -219,7 +219,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Finds the place of each leaf word: a unit's output, or a new slot for an input of the top.
-    fn place_leaves(&mut self, inputs: &[Input]) -> Result<Vec<End>, Error> {
+    fn place_leaves(&mut self, inputs: &[Input], is_in_place: bool) -> Result<Vec<End>, Error> {
         // An input lives with its readers if they share a shard, and otherwise in the first.
         let mut homes = HashMap::new();
         for Input { leaf_word, to, .. } in inputs {
@@ -234,7 +234,7 @@ impl<'a> Planner<'a> {
             let net = self.flat.declaration(leaf);
             let words = net.shape.words();
             match (&net.driver, self.units.get(&leaf.scope)) {
-                (Driver::Input, Some(top)) if self.is_in_place => {
+                (Driver::Input, Some(top)) if is_in_place => {
                     ends.extend(self.top_pins(leaf.net).iter().map(|pin| top.end(0, pin.slot)));
                 }
                 (Driver::Input, _) => {

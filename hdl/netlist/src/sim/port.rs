@@ -20,9 +20,18 @@ pub struct Port {
     pub(super) words: Vec<Place>,
     /// The first of them again. Many a port is read in every cycle, and this saves a cache line.
     pub(super) first: Place,
-    pub(super) is_input: bool,
-    /// For an input that is in place, within a scalar top's own state: the flags that each word raises there.
-    pub(super) in_place: Option<Vec<u64>>,
+    pub(super) readers: Readers,
+}
+
+/// What must hear that a port's word has been set to a new value.
+#[derive(Clone, Debug)]
+pub(super) enum Readers {
+    /// Nothing, for it is no input.
+    None,
+    /// A scalar top that has the words in place, within its own state. Each raises its flags there.
+    Top(Vec<u64>),
+    /// The links of the word's bundle.
+    Links,
 }
 
 /// Up to sixteen elements of an array port that are the first lanes of one group, and so move as vectors.
@@ -30,6 +39,11 @@ pub struct Port {
 pub struct PortLanes(Port);
 
 impl Port {
+    #[inline]
+    fn is_input(&self) -> bool {
+        !matches!(self.readers, Readers::None)
+    }
+
     #[inline]
     fn place(&self, word: usize) -> &Place {
         if word == 0 { &self.first } else { &self.words[word] }
@@ -39,7 +53,7 @@ impl Port {
 impl PortLanes {
     /// `None` unless the ports lie in that way.
     pub fn of(ports: &[Port]) -> Option<Self> {
-        let first = ports.first().filter(|first| ports.len() <= LANES && first.in_place.is_none())?;
+        let first = ports.first().filter(|first| ports.len() <= LANES && !matches!(first.readers, Readers::Top(_)))?;
         let is_lane = |(lane, port): (usize, &Port)| {
             port.words.iter().copied().eq(first.words.iter().map(|&word| Place { lane, ..word }))
         };
@@ -92,16 +106,17 @@ impl Io<'_> {
     /// Drives an input until it is set again. Bits above the port's width must be zero.
     #[inline]
     pub fn set_words(&mut self, port: &Port, words: &[u32]) {
-        assert!(port.is_input && words.len() == port.words.len(), "not an input of {} words", words.len());
+        assert_eq!(words.len(), port.words.len(), "a value for each word");
         let first = &port.first;
         let (shard, mut diff) = (&mut self.shards[self.position(first)], 0);
         for (place, &value) in port.words.iter().zip(words) {
             diff |= value ^ std::mem::replace(&mut shard.state.slots[place.slot].0[place.lane % LANES], value);
         }
-        match &port.in_place {
+        match &port.readers {
+            Readers::None => panic!("not an input"),
             _ if diff == 0 => {}
-            Some(flags) => shard.state.mark_dirty(0, flags.iter().fold(0, |all, flags| all | flags)),
-            None => shard.mark_input(first.bundle, 1 << first.lane),
+            Readers::Top(flags) => shard.state.mark_dirty(0, flags.iter().fold(0, |all, flags| all | flags)),
+            Readers::Links => shard.mark_input(first.bundle, 1 << first.lane),
         }
     }
 
@@ -120,7 +135,7 @@ impl Io<'_> {
     /// Drives one word of each input. It sets all sixteen lanes, and so any later elements in the group too.
     #[inline]
     pub fn set_lanes(&mut self, ports: &PortLanes, word: usize, value: &Lanes) {
-        assert!(ports.0.is_input, "not an input");
+        assert!(ports.0.is_input(), "not an input");
         let place = ports.0.place(word);
         self.shards[self.position(place)].drive(place, std::slice::from_ref(value));
     }
@@ -128,7 +143,7 @@ impl Io<'_> {
     /// Drives every word of each input, least significant first.
     #[inline]
     pub fn set_all_lanes(&mut self, ports: &PortLanes, words: &[Lanes]) {
-        assert!(ports.0.is_input && words.len() == ports.0.words.len(), "not an input of {} words", words.len());
+        assert!(ports.0.is_input() && words.len() == ports.0.words.len(), "not an input of {} words", words.len());
         let place = &ports.0.first;
         self.shards[self.position(place)].drive(place, words);
     }

@@ -1,7 +1,8 @@
 //! The instruction set and its encoding. docs/isa.md is the programmer's view.
 //!
-//! `table` has a row for each instruction, and `form` its operands. The constructors in `build` and the assembler in `text` both work from those, and
-//! both end in `check`. `status` is what a device reports when it meets an illegal instruction all the same.
+//! `table` has a row for each instruction, and `form` its operands. The constructors in `build` and the
+//! assembler in `text` both work from those, and both end in `check`. `status` is what a device reports when it meets an
+//! illegal instruction all the same.
 
 mod build;
 mod check;

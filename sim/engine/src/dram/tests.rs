@@ -63,7 +63,10 @@ proptest! {
 
     #[test]
     fn cells_read_as_last_written_in_sparse_and_dense_rows(
-        writes in prop::collection::vec((0..BANKS, prop::sample::select(vec![0, 0, 5, DeviceSize::WIDEST.rows() - 1]), 0..COLUMNS), 0..600),
+        writes in prop::collection::vec(
+            (0..BANKS, prop::sample::select(vec![0, 0, 5, DeviceSize::WIDEST.rows() - 1]), 0..COLUMNS),
+            0..600,
+        ),
     ) {
         let mut count = 0;
         let background = Cells::patterned(3, || {
