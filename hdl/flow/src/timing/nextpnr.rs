@@ -36,7 +36,7 @@ pub(super) const FLIP_FLOPS: u64 = 83_640;
 /// With more, each pass of nextpnr's usual placer takes longer than the last to find legal sites. Its electrostatic one ends.
 const CROWDED_FLIP_FLOPS: u64 = FLIP_FLOPS / 5;
 /// The placer draws critical nets closer than it does by default, and the router tries them again.
-const TIMING_DRIVEN: [&str; 5] = ["--placer-heap-timingweight", "40", "--placer-heap-critexp", "3", "--tmg-ripup"];
+const TIMING_DRIVEN: [&str; 3] = ["--placer-heap-timingweight", "40", "--tmg-ripup"];
 
 #[derive(Deserialize)]
 pub(super) struct Report {

@@ -82,7 +82,7 @@ pub fn time_on_cells(design: &Design, libraries: &[PathBuf], target_mhz: f64) ->
 
     let mut reported = vec![];
     for ((module, count), size) in parts.into_iter().zip(sizes) {
-        let sta::TimedPath { ps, from, to } =
+        let sta::TimedPath { ps, from, to, .. } =
             timings.slowest(module, &wires).with_context(|| format!("OpenSTA found no path in `{module}`"))?;
         let (module, mapping::Size { area_um2, memory_bits }) = (module.to_owned(), size);
         reported.push(AsicPart { module, count, asic_mhz: 1e6 / ps, area_um2, memory_bits, from, to });

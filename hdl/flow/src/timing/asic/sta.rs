@@ -19,6 +19,8 @@ pub(super) struct TimedPath {
     pub ps: f64,
     pub from: String,
     pub to: String,
+    /// It is only the rest of a path that starts in another module.
+    is_from_input: bool,
 }
 
 /// The slowest paths of some modules: each one's between its own registers and memories, and that through each port.
@@ -38,10 +40,8 @@ impl Timings {
             };
             Some(TimedPath { ps: start.ps + rest.ps, from: format!("{}.{}", output.module, start.from), ..rest })
         });
-        let starts_within = |((of, port), path): &(&(String, Option<String>), &TimedPath)| {
-            of == module && port.as_ref().is_none_or(|port| path.from.split('[').next() != Some(port))
-        };
-        let own = self.0.iter().filter(starts_within).map(|(_, path)| path.clone());
+        let own =
+            self.0.iter().filter(|((of, _), path)| of == module && !path.is_from_input).map(|(_, path)| path.clone());
         own.chain(joined).max_by(|one, other| one.ps.total_cmp(&other.ps))
     }
 }
@@ -80,8 +80,9 @@ pub(super) fn time(folder: &Path, modules: &[&str], libraries: &[String], driver
 
 /// A line of `time_module`, after its module and port.
 fn timed_path(line: &str) -> Option<((String, Option<String>), TimedPath)> {
-    let [module, port, ps, from, to] = Vec::from_iter(line.split('\t'))[..] else { return None };
-    let path = TimedPath { ps: ps.parse().ok()?, from: source_name(from), to: source_name(to) };
+    let [module, way, port, ps, from, to] = Vec::from_iter(line.split('\t'))[..] else { return None };
+    let path =
+        TimedPath { ps: ps.parse().ok()?, from: source_name(from), to: source_name(to), is_from_input: way == "input" };
     Some(((module.into(), (!port.is_empty()).then(|| port.into())), path))
 }
 
@@ -104,11 +105,11 @@ mod tests {
     #[test]
     fn a_path_from_an_input_starts_in_the_part_that_drives_it() {
         let lines = [
-            "sink\t\t500\tstate\tstate",
-            "sink\tdata\t300\tdata[2]\theld",
-            "sink\tsize\t900\tsize\theld",
-            "source\tquick\t100\tflag\tquick",
-            "source\tslow\t250\tcount\tslow[0]",
+            "sink\twithin\t\t500\tstate\tstate",
+            "sink\tinput\tdata\t300\tdata[2]\theld",
+            "sink\tinput\tsize\t900\tsize\theld",
+            "source\toutput\tquick\t100\tflag\tquick",
+            "source\toutput\tslow\t250\tcount\tslow[0]",
         ];
         let timings = Timings(lines.into_iter().filter_map(timed_path).collect());
         let slowest = |driver: Option<&str>, port: &str| {

@@ -13,11 +13,11 @@ proc buffers {} {
 # The port that a bit belongs to.
 proc bus {bit} { lindex [split $bit {[}] 0 }
 
-# `place` is a port, or empty for the paths between registers.
-proc slowest {module place args} {
+# The paths pass an `input` or an `output`, or lie `within` the module and have no port.
+proc slowest {module way port args} {
   foreach end [lrange [find_timing_paths {*}$args -sort_by_slack] 0 0] {
     set from [get_full_name [get_property $end startpoint]]
-    result $module $place [expr {$::period - [get_property $end slack]}] $from [get_full_name [[$end vertex] pin]]
+    result $module $way $port [expr {$::period - [get_property $end slack]}] $from [get_full_name [[$end vertex] pin]]
   }
 }
 
@@ -40,9 +40,9 @@ proc time_module {module driver} {
     set_output_delay 0 -clock clock $port
   }
   dict for {name bits} $inputs { set_driving_cell -lib_cell $driver $bits }
-  if {[llength $launches] && [llength $captures]} { slowest $module {} -from $launches -to $captures }
-  dict for {name bits} $inputs { slowest $module $name -from $bits }
-  dict for {name bits} $outputs { slowest $module $name -to $bits }
+  if {[llength $launches] && [llength $captures]} { slowest $module within {} -from $launches -to $captures }
+  dict for {name bits} $inputs { slowest $module input $name -from $bits }
+  dict for {name bits} $outputs { slowest $module output $name -to $bits }
 }
 
 # Any period will do: a path's time is that less its slack.
