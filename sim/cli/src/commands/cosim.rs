@@ -61,6 +61,9 @@ pub fn run(arguments: &Arguments, printer: &Printer) -> Result<Outcome> {
     }
     let is_device =
         matches!(circuit, Circuit::Device(_) | Circuit::OnChipDevice(..) | Circuit::Core(_) | Circuit::PcieCore(_));
+    if !is_device {
+        refuse_typed(&["optimise"], "is for a device; any other block is optimised unless you give --quick")?;
+    }
     options.quick = arguments.quick || is_device && !arguments.optimise;
     if matches!(circuit, Circuit::Device(size) | Circuit::OnChipDevice(size, _) if size.channels() > 1) {
         progress("a large device is slow; each channel adds minutes");

@@ -22,6 +22,7 @@ fn a_typed_flag_that_cannot_take_effect_is_refused() {
         ("timing pu --resources ecp5 --mhz 300", "--mhz has no effect on --resources"),
         ("timing pu --resources ecp5 --seeds 2", "--seeds has no effect on --resources"),
         ("cosim pu --with icarus --quick", "--quick is for Verilator"),
+        ("cosim pu --optimise", "--optimise is for a device"),
         ("tb --list --wave a.vcd", "--wave has no effect on --list"),
         ("prove --list --keep proofs", "--keep has no effect on --list"),
         ("generate --model tiny --wave-limit 1", "--wave-limit narrows a dump"),
