@@ -147,7 +147,7 @@ fn an_image_with_this_layout_has_this_memory() -> Result<()> {
     let image = Image::new("small", &small(Architecture::LLAMA)?, DeviceSize::ECPIX5, 20, |_| ())?;
     let memory = nearbank_files::checksum(&image.memory[0]);
     assert_eq!(
-        image.layout, "bbd25ab9145947e24d5710491d8e36e3",
+        image.layout, "684d8b518366ccb4d31de69c2c582bee",
         "old images are now refused: pin this and the memory's {memory}"
     );
     assert_eq!(memory, "1b4a86e01e9e595ed32804c3558def2f", "old images would be misread: raise the format's number");

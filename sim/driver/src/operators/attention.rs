@@ -81,15 +81,16 @@ impl Attention<'_> {
 
         // Dividing the outputs, not the weights, takes one product for each dimension.
         program.label.operator = Operator::Softmax;
-        program.push(Instruction::riscv(all_heads, Routines::RECIPROCAL, sums, sums, 0));
-        program.multiply(attendees.iter().enumerate().flat_map(|(index, attendee)| {
+        let invert = Instruction::riscv(all_heads, Routines::RECIPROCAL, sums, sums, 0);
+        let quotients = attendees.iter().enumerate().flat_map(|(index, attendee)| {
             (0..layout.value_words()).map(move |word| Product {
                 target: attendee.output + word * layout.heads,
                 source: attendee.vectors + word * layout.heads,
                 factor: Factor::Vector(sums_of(index)),
                 words: layout.heads,
             })
-        }));
+        });
+        program.multiply_around(quotients, |program| program.push(invert));
     }
 }
 

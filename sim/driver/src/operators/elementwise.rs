@@ -75,13 +75,19 @@ impl Piece {
 impl Program {
     /// Forms the products in order, sharing each pass through the scratch row among as many as fit.
     pub fn multiply(&mut self, products: impl IntoIterator<Item = Product>) {
-        self.rows_of(products).iter().for_each(|row| self.multiply_row(row, |_| ()));
+        self.multiply_around(products, |_| ());
     }
 
-    /// The same for products that fit one pass. `between` comes after their sources are read, and before their factors.
-    pub(super) fn multiply_around(&mut self, products: impl Iterator<Item = Product>, between: impl FnOnce(&mut Self)) {
-        let [row] = &self.rows_of(products)[..] else { panic!("the registers hold less than a row") };
-        self.multiply_row(row, between);
+    /// The same with `between` after the first pass's sources are read, and before its vectors of factors are.
+    pub(super) fn multiply_around(
+        &mut self,
+        products: impl IntoIterator<Item = Product>,
+        between: impl FnOnce(&mut Self),
+    ) {
+        let mut between = Some(between);
+        for row in self.rows_of(products) {
+            self.multiply_row(&row, between.take());
+        }
     }
 
     /// Stripes of one column lie side by side while there are channels.
@@ -106,24 +112,39 @@ impl Program {
         rows
     }
 
-    fn multiply_row(&mut self, pieces: &[Piece], between: impl FnOnce(&mut Self)) {
+    /// The first pass finds the row closed. All that needs no source goes ahead, while the sources are on their way.
+    fn multiply_row(&mut self, pieces: &[Piece], first: Option<impl FnOnce(&mut Self)>) {
         let (row, channels) = (self.scratch_row, self.channels);
         let striped = |vector: Address, stripe: Stripe| Words::spread(vector + stripe.offset, channels);
+        let widest = Channels::range(0..pieces.iter().map(Piece::end_channel).max().unwrap_or(1));
+        let multiply = |columns| Instruction::ew_mul(widest, columns, row.in_bank(OPERAND_BANK), Slot(0));
+        let load = |piece: &Piece, factor| {
+            Instruction::wr_gb(piece.channels(), piece.stripe.columns, Slot(piece.column), factor)
+        };
+        self.meanwhile(|program| {
+            for piece in pieces {
+                if let Factor::Word(word) = piece.product.factor {
+                    program.push(load(piece, Words::shared(word, 0)));
+                }
+            }
+            // `WR_SBK` would open one bank alone, and `EW_MUL` then close it to open them all.
+            if first.is_some() {
+                program.push(multiply(1));
+            }
+        });
         for piece @ &Piece { product, stripe, column, .. } in pieces {
             let cell = row.plus(column).in_bank(OPERAND_BANK);
             self.push(Instruction::wr_sbk(piece.channels(), stripe.columns, cell, striped(product.source, stripe)));
         }
-        between(self);
-        for piece @ &Piece { product, stripe, column, .. } in pieces {
-            let factor = match product.factor {
-                Factor::Vector(vector) => striped(vector, stripe),
-                Factor::Word(word) => Words::shared(word, 0),
-            };
-            self.push(Instruction::wr_gb(piece.channels(), stripe.columns, Slot(column), factor));
+        if let Some(between) = first {
+            between(self);
         }
-        let widest = pieces.iter().map(Piece::end_channel).max().unwrap_or(1);
-        let columns = pieces.last().map_or(1, |last| last.column + last.stripe.columns);
-        self.push(Instruction::ew_mul(Channels::range(0..widest), columns, row.in_bank(OPERAND_BANK), Slot(0)));
+        for piece in pieces {
+            if let Factor::Vector(vector) = piece.product.factor {
+                self.push(load(piece, striped(vector, piece.stripe)));
+            }
+        }
+        self.push(multiply(pieces.last().map_or(1, |last| last.column + last.stripe.columns)));
         for piece @ &Piece { product, stripe, column, .. } in pieces {
             let cell = row.plus(column).in_bank(PRODUCT_BANK);
             self.push(Instruction::rd_sbk(piece.channels(), stripe.columns, cell, striped(product.target, stripe)));

@@ -81,6 +81,11 @@ impl Program {
         }
     }
 
+    /// Opens a row of every bank while the next instruction waits for its operands. It spoils the first register.
+    fn open_row(&mut self, channels: Channels, start: BankAddress) {
+        self.meanwhile(|program| program.dot(channels, start, Slot(0)..Slot(1), Register(0), true));
+    }
+
     /// Copies one row of a matrix to the Shared Buffer.
     pub fn fetch_row(&mut self, matrix: &Matrix, row: usize, target: Address) {
         self.fetch_row_words(matrix, row, &(0..matrix.input_words), target);
@@ -112,6 +117,9 @@ impl Program {
         output: Output<'_>,
         scratch: Scratch,
     ) {
+        if !input.is_spilled() && matrix.tiles() > 0 {
+            self.open_row(matrix.working_channels(), matrix.base());
+        }
         for pass in Pass::between(matrix, pairs.len(), [input, output.vectors], scratch) {
             self.sum_one(&pass, input, |token| pairs[token][0], scratch);
             self.finish(&pass, output, |token| pairs[token][1], scratch);
@@ -271,7 +279,8 @@ impl Program {
             read(self, 0, &target);
             self.multiply(tokens.clone().map(|token| gated(token, up(token))));
         } else {
-            // The up projection passes through the target on its way to the banks, and the gate follows it.
+            // The up projection passes through the target on its way to the banks, and the gate follows it. The
+            // registers hold less than one pass.
             read(self, 1, &target);
             let products = tokens.clone().map(|token| gated(token, target(token)));
             self.multiply_around(products, |program| read(program, 0, &target));

@@ -120,17 +120,20 @@ impl KvCache {
         let source = |offset: usize, word: usize| {
             Words::spread(vectors + offset + word * layout.kv_heads + held.start, layout.kv_heads)
         };
+        let channels = |copy: usize, number: usize| {
+            let group = number % layout.parts * layout.copies + copy;
+            self.channels(group * held.len()..(group + 1) * held.len())
+        };
+        // The values are there while the keys are still in RoPE.
         for copy in 0..layout.copies {
-            let channels = |number: usize| {
-                let group = number % layout.parts * layout.copies + copy;
-                self.channels(group * held.len()..(group + 1) * held.len())
-            };
             for word in 0..layout.value_words() {
                 let cell = self.values(layout, word, block).in_bank(0);
-                program.push(Instruction::wr_abk(channels(word), cell, lane, source(values, word)));
+                program.push(Instruction::wr_abk(channels(copy, word), cell, lane, source(values, word)));
             }
+        }
+        for copy in 0..layout.copies {
             for (words, cell) in self.keys(layout, block).by_row(lane, layout.key_words()) {
-                program.push(Instruction::wr_sbk(channels(block), words.len(), cell, source(keys, words.start)));
+                program.push(Instruction::wr_sbk(channels(copy, block), words.len(), cell, source(keys, words.start)));
             }
         }
     }

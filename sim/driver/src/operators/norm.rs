@@ -201,16 +201,18 @@ impl Norm<'_> {
         for wave in weights.waves(self.index, copy) {
             let values = |run: &Run| Words::spread(source + run.offset, weights.shares);
             let cell = |run: &Run| wave.cell(run.columns.start, OPERAND_BANK);
-            for run in weights.runs(&wave) {
-                program.push(Instruction::wr_gb(run.channels, run.columns.len(), run.columns.start, values(&run)));
-            }
-            for run in weights.runs(&wave) {
-                program.push(Instruction::wr_sbk(run.channels, run.columns.len(), cell(&run), values(&run)));
-            }
-            for run in weights.runs(&wave) {
-                let (slot, fresh) = (Slot(run.columns.start), run.columns.start == 0);
-                program.push(Instruction::mac_sbk(run.channels, run.columns.len(), cell(&run), slot, SUM, fresh));
-            }
+            program.overtake(|program| {
+                for run in weights.runs(&wave) {
+                    program.push(Instruction::wr_gb(run.channels, run.columns.len(), run.columns.start, values(&run)));
+                }
+                for run in weights.runs(&wave) {
+                    program.push(Instruction::wr_sbk(run.channels, run.columns.len(), cell(&run), values(&run)));
+                }
+                for run in weights.runs(&wave) {
+                    let (slot, fresh) = (Slot(run.columns.start), run.columns.start == 0);
+                    program.push(Instruction::mac_sbk(run.channels, run.columns.len(), cell(&run), slot, SUM, fresh));
+                }
+            });
             let sums = Words::spread(sums + wave.held.start, 0);
             program.push(Instruction::rd_mac(wave.channels(wave.held.len()), 1, SUM, Format::Rounded, sums));
         }

@@ -65,6 +65,8 @@ pub(crate) struct Program {
     pub ones: Address,
     /// It ends with a router, and more follows once the host has the choice.
     pub pauses: bool,
+    /// See [`Program::postpone`].
+    postponed: Option<(Instruction, Label)>,
 }
 
 impl Program {
@@ -88,6 +90,7 @@ impl Program {
             scratch_row,
             ones,
             pauses: false,
+            postponed: None,
         }
     }
 
@@ -101,12 +104,42 @@ impl Program {
     }
 
     pub fn push(&mut self, mut instruction: Instruction) {
+        self.catch_up();
         // RISCV keeps its argument in the mask's bits.
         if instruction.opcode != Opcode::Riscv {
             instruction.channels = instruction.channels << self.first_channel.0 as u64;
         }
         self.instructions.push(instruction);
         self.labels.push(self.label);
+    }
+
+    /// For instructions that fill the wait for the last operator's result. They count as that operator's, like the wait.
+    pub fn meanwhile(&mut self, emit: impl FnOnce(&mut Self)) {
+        let own = self.label;
+        self.label = self.labels.last().copied().unwrap_or(own);
+        emit(self);
+        self.label = own;
+    }
+
+    /// Pushes an instruction of the PNM that must wait for the one before it. What [`Program::overtake`] gives next goes first.
+    pub fn postpone(&mut self, instruction: Instruction) {
+        self.catch_up();
+        self.postponed = Some((instruction, self.label));
+    }
+
+    /// For instructions that write no word of the Shared Buffer, and read none that a postponed one writes.
+    pub fn overtake(&mut self, emit: impl FnOnce(&mut Self)) {
+        let postponed = self.postponed.take();
+        emit(self);
+        self.postponed = postponed;
+    }
+
+    /// A program ends with this.
+    pub fn catch_up(&mut self) {
+        if let Some((instruction, label)) = self.postponed.take() {
+            self.instructions.push(instruction);
+            self.labels.push(label);
+        }
     }
 
     /// Takes an instruction from each list in turn.

@@ -89,10 +89,11 @@ impl Residual {
                 (carry, Add, sum),
                 (sum, Add, update),
                 (carry, Subtract, sum),
-                (carry, Add, update),
             ] {
                 combine(program, &window, target, arithmetic, source);
             }
+            // The sum is ready, so the next norm can start.
+            program.postpone(Instruction::acc(window.size(), carry.start_of(&window), update.start_of(&window), Add));
             program.store(&self.sum, &window, sum);
             program.store(&self.carry, &window, carry);
         }

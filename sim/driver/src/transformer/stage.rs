@@ -101,6 +101,7 @@ impl<'a> Stage<'a> {
                 self.multiply(operation);
             }
         }
+        self.program.catch_up();
         self.program.pauses = leg > self.leg;
         (self.program.label.layer, self.program.label.phase) = (None, None);
     }

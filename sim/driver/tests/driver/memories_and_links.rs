@@ -16,6 +16,8 @@ fn run(fabric: &str, settings: &str) -> Result<(Vec<f32>, u64)> {
     }
     let (mut config, mut plan) = (Config::tiny(), Plan::new(2));
     (config.layers, plan.devices, plan.width, plan.fabric) = (1, 2, 2, fabric.parse().unwrap());
+    // With smaller matrices, HBM2's short latencies would count for more than its slow columns.
+    config.ffn = 2048;
     let options = MachineOptions::of(&hardware, Timing::gddr6(1000.0).unwrap());
     let mut runner = Runner::new(&Model::seeded(config, 1)?, &options, &plan)?;
     Ok((runner.decode(3, None)?, runner.usage().total_cycles()))

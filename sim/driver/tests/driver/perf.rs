@@ -235,7 +235,7 @@ fn the_macs_counted_are_those_of_the_weights() -> Result<()> {
 /// With every expert chosen, the rule's assumption about the choice holds.
 #[test]
 fn layers_of_several_kinds_take_the_time_of_a_whole_run() -> Result<()> {
-    let (mut config, mut window, mut experts) = (Config::tiny(), SlidingWindow::new(4), Experts::new(2, 2, 100));
+    let (mut config, mut window, mut experts) = (Config::tiny(), SlidingWindow::new(4), Experts::new(2, 2, 800));
     (window.full_layers, experts.dense_layers) = (vec![3], vec![0]);
     (config.window, config.experts, config.architecture.head_norms) = (Some(window), Some(experts), true);
     let (model, mut options) = (Model::seeded(config, 1)?, small_device(2, 4, 250.0));
