@@ -24,8 +24,8 @@ pub struct TargetClock {
 }
 
 impl TargetClock {
-    /// Half the clock that the blocks are designed for, and below that of every one that has been routed.
-    pub const UNMEASURED: Self = Self { mhz: DESIGN_MHZ as u32 / 2, is_measured: false };
+    /// Below the clock of every block that has been routed, a whole device's included.
+    pub const UNMEASURED: Self = Self { mhz: 100, is_measured: false };
 
     /// From each seed's MHz in [`crate::time_design`], where a seed counts for the lower of `fmax_mhz` and
     /// `plain_ram_mhz`. With no seed it is [`TargetClock::UNMEASURED`].

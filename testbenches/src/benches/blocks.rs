@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use nearbank_circuits::Circuit;
+use nearbank_circuits::cxl::SwitchSize;
 use nearbank_circuits::float::LANES;
 use nearbank_circuits::pim::BANKS;
 use nearbank_circuits::torus::Routing;
 use nearbank_flow::Rate;
-use nearbank_spec::{PORTS, WORD_BYTES};
+use nearbank_spec::{DeviceSize, PORTS, WORD_BYTES};
 
 use super::{Bench, axis, cxl, device, nic, pcie, pim, pnm, riscv, torus};
 use crate::rig::Rig;
@@ -21,7 +22,7 @@ pub(crate) struct Descriptor {
     pub traffic: Option<Traffic>,
     /// Its data sheet's, which its bench asserts. `None` if it has no single rate.
     pub rate: Option<Rate>,
-    /// Its MHz in `timing` with seed 1, or seeds 1, 2 and 3, if it has been routed. synth-notes/README.md shows the same.
+    /// Its MHz in `timing` with seeds 1, 2 and 3, if it has been routed. synth-notes/README.md shows the same.
     pub routed_mhz: &'static [f64],
 }
 
@@ -51,9 +52,13 @@ impl Descriptor {
                 .routed(&[292.6, 289.9, 297.4]),
             Circuit::SharedBuffer => Self::new(&[pnm::shared_buffer::BENCH], pnm::shared_buffer::traffic)
                 .rate((PORTS * WORD_BYTES) as f64, "bytes each way"),
-            Circuit::ResizedSharedBuffer(size) => {
-                Self::new(&[], pnm::shared_buffer::traffic).rate((size.ports() * WORD_BYTES) as f64, "bytes each way")
-            }
+            Circuit::ResizedSharedBuffer(size) => Self::new(&[], pnm::shared_buffer::traffic)
+                .rate((size.ports() * WORD_BYTES) as f64, "bytes each way")
+                .routed(match (size.ports(), size.buffer_words() == DeviceSize::CENT.buffer_words()) {
+                    (2, true) => &[279.5, 284.5, 272.8],
+                    (4, true) => &[209.3, 260.1, 215.4],
+                    _ => &[],
+                }),
             Circuit::Riscv => {
                 Self::new(&[riscv::BENCH], riscv::traffic).rate(1.0, "instructions").routed(&[253.9, 255.0, 235.7])
             }
@@ -73,7 +78,7 @@ impl Descriptor {
                 move |rig| cxl::switch::traffic(rig, size.devices().get()),
             )
             .rate(64.0 / 3.0, "payload bytes at each port")
-            .routed(if Circuit::all(Default::default()).contains(&circuit) { &[174.8] } else { &[] }),
+            .routed(if size == SwitchSize::default() { &[186.5, 183.2, 184.7] } else { &[] }),
             Circuit::Router(Routing::Adaptive) => Self::new(
                 &[torus::router::ADAPTIVE, torus::network::OVERLOAD, torus::network::DEADLOCK, torus::network::PLANES],
                 torus::router::traffic,
@@ -88,7 +93,11 @@ impl Descriptor {
                 move |rig| device::traffic(rig, size),
             ),
             Circuit::OnChipDevice(size, rows) => Self::new(&[], move |rig| device::on_chip::traffic(rig, size, rows)),
-            Circuit::Core(_) => Self::new(&[], device::core::traffic),
+            Circuit::Core(size) => Self::new(&[], device::core::traffic).routed(if size == DeviceSize::ECPIX5 {
+                &[126.3, 121.1, 114.1]
+            } else {
+                &[]
+            }),
             Circuit::AxisPu => {
                 Self::new(&[axis::pu::BENCH], axis::pu::traffic).rate(lanes, "MACs").routed(&[253.2, 252.0, 257.3])
             }
@@ -134,9 +143,19 @@ mod tests {
 
     use super::*;
 
+    /// Every block, and the sizes at which those that do not fit are timed, each with the arguments that name it.
+    fn blocks() -> impl Iterator<Item = (String, Circuit)> {
+        let buffer = |ports| {
+            let size = DeviceSize::new(ports, ports).and_then(|size| size.with_cores(ports)).unwrap();
+            (format!("shared-buffer --buffer-ports {ports}"), Circuit::ResizedSharedBuffer(size))
+        };
+        let resized = [buffer(2), buffer(4), ("device --hardware ecpix5".into(), Circuit::Core(DeviceSize::ECPIX5))];
+        Circuit::all(Default::default()).into_iter().map(|block| (block.name().into(), block)).chain(resized)
+    }
+
     #[test]
     fn an_unmeasured_block_is_asked_for_less_than_any_seed_has_reached() {
-        let mut seeds = Circuit::all(Default::default()).into_iter().flat_map(|block| Descriptor::of(block).routed_mhz);
+        let mut seeds = blocks().flat_map(|(_, block)| Descriptor::of(block).routed_mhz);
         assert!(seeds.all(|&mhz| mhz > f64::from(TargetClock::UNMEASURED.mhz)));
     }
 
@@ -144,8 +163,8 @@ mod tests {
     fn the_synthesis_notes_have_the_same_clocks() {
         let notes = include_str!("../../../synth-notes/README.md");
         let table = notes.split("\n\n").find(|part| part.starts_with("| Block | MHz, seeds")).unwrap();
-        for circuit in Circuit::all(Default::default()) {
-            let (block, seeds) = (circuit.name(), Descriptor::of(circuit).routed_mhz);
+        for (block, circuit) in blocks() {
+            let seeds = Descriptor::of(circuit).routed_mhz;
             let row = table.lines().find_map(|row| row.strip_prefix(&format!("| `{block}` | ")));
             let published = row.map(|row| row.split(" | ").take(2).collect::<Vec<_>>().join(" | "));
             let target = TargetClock::of(seeds).mhz;

@@ -21,7 +21,7 @@ pub(super) const BLOCK_RAM: &str = "DP16KD";
 const UNTIMED: [&str; 2] = ["ALU54B", "MULT18X18D"];
 
 /// An FPGA.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Part {
     pub name: &'static str,
     flag: &'static str,
@@ -33,7 +33,7 @@ pub(super) const FAST_PART: Part = Part { name: "LFE5UM5G-85F-8", flag: "--um5g-
 pub(super) const PLAIN_PART: Part = Part { name: "LFE5U-85F-8", flag: "--85k" };
 /// How many flip-flops either part has.
 pub(super) const FLIP_FLOPS: u64 = 83_640;
-/// With more, each pass of nextpnr's usual placer takes longer than the last to find legal sites. Its electrostatic one ends.
+/// With more, the wires are congested, and nextpnr takes most of an hour even without [`TIMING_DRIVEN`].
 const CROWDED_FLIP_FLOPS: u64 = FLIP_FLOPS / 5;
 /// The placer draws critical nets closer than it does by default, and the router tries them again.
 const TIMING_DRIVEN: [&str; 3] = ["--placer-heap-timingweight", "40", "--tmg-ripup"];
@@ -90,12 +90,17 @@ impl Part {
     pub fn route(self, folder: &Path, packed: &Report, mhz: f64, seed: u64) -> Result<Report> {
         let (report, delays) = (self.file(seed, "json"), self.file(seed, "sdf"));
         let (mhz, seed) = (mhz.to_string(), seed.to_string());
-        let placer = if packed.used(FLIP_FLOP) > CROWDED_FLIP_FLOPS { "static" } else { "heap" };
-        let options = ["--freq", &mhz, "--seed", &seed, "--placer", placer, "--timing-allow-fail", "--sdf", &delays];
-        self.run(folder, &report, &[&options[..], &TIMING_DRIVEN].concat())
+        let mut options = vec!["--freq", &mhz, "--seed", &seed, "--timing-allow-fail"];
+        if packed.used(FLIP_FLOP) <= CROWDED_FLIP_FLOPS {
+            options.extend(TIMING_DRIVEN);
+        }
+        if self == PLAIN_PART {
+            options.extend(["--sdf", &delays]);
+        }
+        self.run(folder, &report, &options)
     }
 
-    /// After [`Part::route`] has found the clock `mhz`: the clock that the paths to and from block RAM allow.
+    /// After [`Part::route`] has found the clock `mhz` on the plain part: the clock that the paths to and from block RAM allow.
     pub fn block_ram_mhz(self, folder: &Path, seed: u64, mhz: f64) -> Result<f64> {
         let periods = delays::periods(&String::from_utf8_lossy(&read(folder, &self.file(seed, "sdf"))?));
         let Longest { any, with_ram } = periods.unwrap_or_default();

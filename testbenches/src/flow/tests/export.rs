@@ -63,8 +63,8 @@ fn the_constraint_is_a_clock_that_the_block_meets_or_says_that_it_is_unmeasured(
         (Circuit::Pu, 240, "4.167", true),
         (Circuit::AxisRouter(Routing::Deterministic), 240, "4.167", true),
         (Circuit::ChannelControl, 235, "4.256", true),
-        (Circuit::Channel, 125, "8.000", false),
-        (Circuit::of_router(router.resized(128, 32).unwrap()), 125, "8.000", false),
+        (Circuit::Channel, 100, "10.000", false),
+        (Circuit::of_router(router.resized(128, 32).unwrap()), 100, "10.000", false),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let report = export_with(circuit, folder.path(), &named("", None)).unwrap();
