@@ -95,13 +95,25 @@ fn assert_delivers_the_estimate(model: &Model, options: &MachineOptions, case: [
     Ok(())
 }
 
-/// To the first token and to the last. There is a batch of queries for each stage, or else one.
 fn assert_queries_take_the_estimate(
     model: &Model,
     options: &MachineOptions,
     case: [usize; 5],
-    [prompt, output]: [usize; 2],
+    tokens: [usize; 2],
 ) -> Result<()> {
+    for (rule, whole) in times_of_queries(model, options, case, tokens)? {
+        approx::assert_relative_eq!(rule, whole, max_relative = 0.03);
+    }
+    Ok(())
+}
+
+/// To the first token and to the last, by the rule and in a whole run. There is a batch of queries for each stage, or else one.
+fn times_of_queries(
+    model: &Model,
+    options: &MachineOptions,
+    case: [usize; 5],
+    [prompt, output]: [usize; 2],
+) -> Result<[(f64, f64); 2]> {
     let mut plan = Plan::new(prompt + output - 1);
     [plan.devices, plan.stages, plan.width, plan.batch, plan.queries] = case;
     let rule = Estimator::new(model.config(), options, &plan, 1)?.run_query(prompt, None, |_| ())?;
@@ -125,8 +137,7 @@ fn assert_queries_take_the_estimate(
             100.0 * (rule / whole - 1.0)
         );
     }
-    times.into_iter().for_each(|(rule, whole)| approx::assert_relative_eq!(rule, whole, max_relative = 0.03));
-    Ok(())
+    Ok(times)
 }
 
 #[test]
@@ -141,10 +152,15 @@ fn queries_of_tiny_are_within_three_percent_of_a_whole_run() -> Result<()> {
         [3, 3, 1, 2, 6],
         [2, 1, 2, 4, 1],
         [4, 2, 2, 3, 1],
-        [1, 2, 1, 1, 2],
         [1, 4, 1, 2, 1],
     ];
-    cases.into_iter().try_for_each(|case| assert_queries_take_the_estimate(&model, &options, case, [12, 8]))
+    cases.into_iter().try_for_each(|case| assert_queries_take_the_estimate(&model, &options, case, [12, 8]))?;
+    // Stages side by side are charged a full step at both ends too, where one of them is idle.
+    assert_queries_take_the_estimate(&model, &options, [1, 2, 1, 1, 2], [12, 20])?;
+    for (rule, whole) in times_of_queries(&model, &options, [1, 2, 1, 1, 2], [12, 8])? {
+        assert!((1.0..1.03).contains(&(rule / whole)), "{rule} and {whole}");
+    }
+    Ok(())
 }
 
 #[test]
